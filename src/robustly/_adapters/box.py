@@ -1,0 +1,109 @@
+"""A container taken apart: its data, and how to put its labels back on results."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._engine import checks, groups
+from .._engine.data import Array, Data
+from .._engine.gate import admit
+
+
+class Box:
+    """NumPy's behaviour, which the other libraries' boxes refine."""
+
+    default_axis: int | None = None
+    column_names: list[Any] | None = None
+
+    def __init__(self, source: Any, name: str) -> None:
+        self.source, self.name = source, name
+        self._data: Data | None = None
+
+    @property
+    def data(self) -> Data:
+        """Read on first use, since labels and times come in boxes too and are not numbers."""
+        if self._data is None:
+            self._data = self.read()
+        return self._data
+
+    def read(self) -> Data:
+        return Array(*admit(self.source, self.name))
+
+    @property
+    def indexes(self) -> Sequence[Any]:
+        """A pandas index or None for each axis; empty if the container has no labels."""
+        return ()
+
+    def axes(self, axis: Any) -> tuple[int, ...]:
+        return checks.axes(self.default_axis if axis is None else axis, len(self.data.shape))
+
+    def one_axis(self, axis: Any) -> int:
+        axes = self.axes(axis)
+        if len(axes) != 1:
+            raise ValueError(f"axis must be one dimension of {self.name}; got {axis!r}")
+        return axes[0]
+
+    def check_index(self, axis: int, other: "Box", other_axis: int = 0) -> None:
+        if self.indexes and other.indexes:
+            own, theirs = self.indexes[axis], other.indexes[other_axis]
+            if own is not None and theirs is not None and not own.equals(theirs):
+                raise ValueError(
+                    f"the index of {other.name} differs from that of {self.name}; align them "
+                    "first, or pass .to_numpy() to match by position"
+                )
+
+    def axes_of(self, other: "Box", along: tuple[int, ...] | None) -> Sequence[int]:
+        """Which of this box's axes the axes of a companion argument stand for."""
+        ndim, other_ndim = len(self.data.shape), len(other.data.shape)
+        if other_ndim == 1 and ndim > 1 and along is None and self.indexes and other.indexes:
+            matches = (a for a, own in enumerate(self.indexes) if own is not None and own.equals(other.indexes[0]))
+            return [next(matches, 0)]
+        if along is not None and other_ndim == len(along):
+            return along
+        return range(ndim - other_ndim, ndim)
+
+    def as_array(self) -> Any:
+        """The contents, whatever their dtype, masked where they are null."""
+        if isinstance(self.source, list | tuple) and any(isinstance(item, str) for item in self.source):
+            return np.array(self.source, object)  # NumPy would turn a NaN among strings into "nan".
+        return np.asanyarray(self.source)
+
+    def as_groups(self) -> groups.Groups:
+        labels = self.as_array()
+        return groups.from_labels(np.asarray(labels), np.ma.getmask(labels))
+
+    def as_times(self) -> np.ndarray:
+        given = self.as_array()
+        times = np.asarray(given)
+        if times.dtype.kind == "O":
+            times = np.array([_as_instant(time) for time in times.tolist()])
+        if times.dtype.kind not in "Mm" and times.size:
+            raise TypeError(f"times must be dates or durations (datetime64, timedelta64); got {times.dtype}")
+        times = times if times.size else times.astype("M8[s]")
+        return np.where(given.mask, times.dtype.type("NaT"), times) if np.ma.is_masked(given) else times
+
+    def own_times(self, axis: int) -> Any:
+        return self.indexes[axis] if self.indexes else None
+
+    def reduced(self, result: Any, axes: tuple[int, ...], keepdims: bool, q: Any) -> Any:
+        """Label a reduction's result, which has its kept dimensions and any of ``q`` already."""
+        return result
+
+    def grouped(self, result: Any, axis: int, keys: Any, key_name: Any, q: Any) -> Any:
+        return result
+
+    def same_shape(self, result: Any, q: Any = None, keep_missing: bool = False) -> Any:
+        if keep_missing and isinstance(self.source, np.ma.MaskedArray):
+            return np.ma.MaskedArray(result, np.ma.getmaskarray(self.source).copy())
+        return result
+
+
+def _as_instant(time: Any) -> Any:
+    if time is None or time != time:
+        return np.datetime64("NaT")
+    if getattr(time, "tzinfo", None) is not None:
+        return np.datetime64(time.replace(tzinfo=None)) - np.timedelta64(time.utcoffset())
+    if hasattr(time, "total_seconds"):
+        return np.timedelta64(time)
+    return np.datetime64(time) if hasattr(time, "year") else time

@@ -1,0 +1,73 @@
+"""Data that arrives in pieces."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .._engine import checks
+from .._engine.data import Data, MappedFile, Stream
+from .._engine.diagnostics import optional_import
+from .box import Box
+
+
+class Chunks:
+    """Data too large for memory, which is read a few times over for an exact answer.
+
+    Parameters
+    ----------
+    factory
+        Returns a fresh iterator of arrays at each call. All their values form one sample.
+    progress
+        Show a tqdm bar for each pass.
+
+    Examples
+    --------
+    >>> chunks = rb.Chunks(lambda: (np.arange(start, start + 10) for start in (0, 10, 20)))
+    >>> print(rb.median(chunks))
+    14.5
+    """
+
+    def __init__(self, factory: Callable[[], Iterable[Any]], *, progress: bool = False) -> None:
+        if not callable(factory):
+            raise TypeError(
+                "factory must be a function that returns a fresh iterator of arrays, such as "
+                f"lambda: iter(arrays); got a {type(factory).__name__}"
+            )
+        self.factory, self.progress = factory, checks.flag("progress", progress)
+        if progress:
+            optional_import("tqdm.auto", "progress")
+
+    def __iter__(self) -> Iterator[Any]:
+        chunks = self.factory()
+        if not isinstance(chunks, Iterable):
+            raise TypeError(f"factory must return an iterator of arrays; got a {type(chunks).__name__}")
+        if self.progress:
+            chunks = optional_import("tqdm.auto", "progress").tqdm(chunks, "robustly", unit="chunk")
+        return iter(chunks)
+
+
+class ChunksBox(Box):
+    def __init__(self, source: Chunks, name: str, unwrap: Callable[[Any, str], Box]) -> None:
+        super().__init__(source, name)
+        self._unwrap = unwrap
+        self._flat = False
+
+    def axes(self, axis: Any) -> tuple[int, ...]:
+        self._flat = axis is not None
+        return super().axes(axis)
+
+    def _arrays(self) -> Iterator[np.ndarray]:
+        for chunk in self.source:
+            array = self._unwrap(chunk, "each chunk").data.in_memory().as_masked()
+            if self._flat and array.ndim > 1:
+                raise ValueError("Chunks are pooled into one sample, so axis must be None; use dask for axes")
+            yield array
+
+    def read(self) -> Data:
+        return Stream(self._arrays)
+
+
+class MappedBox(Box):
+    def read(self) -> Data:
+        return MappedFile(self.source)

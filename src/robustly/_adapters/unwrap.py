@@ -1,0 +1,35 @@
+"""Finds the box for a container, without importing a library that it did not come from."""
+
+import functools
+import importlib
+from typing import Any
+
+import numpy as np
+
+from .._engine.data import MappedFile
+from .box import Box
+from .chunks import Chunks, ChunksBox, MappedBox
+
+_LIBRARIES = ("pandas", "polars", "pyarrow", "xarray", "dask")
+
+
+@functools.cache
+def _box_class(kind: type) -> type[Box]:
+    for base in kind.__mro__:
+        library = base.__module__.partition(".")[0]
+        if library in _LIBRARIES:
+            module = importlib.import_module(f"{__package__}.{library}")
+            return getattr(module, f"{library.capitalize()}Box")
+    return Box
+
+
+def unwrap(x: Any, name: str = "x") -> Box:
+    if isinstance(x, Chunks):
+        return ChunksBox(x, name, unwrap)
+    kind: type = type(x)
+    return MappedBox(x, name) if MappedFile.suits(x) else _box_class(kind)(x, name)
+
+
+def floats_of(x: Any, name: str) -> np.ndarray:
+    """Any container as float64 in memory, with NaN for what is masked or null."""
+    return unwrap(x, name).data.in_memory().as_floats()

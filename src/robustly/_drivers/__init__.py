@@ -1,0 +1,1 @@
+"""Compiled loops that feed kernels with lanes, segments, windows and shards."""

@@ -1,0 +1,125 @@
+"""Binds an estimator's formula to each way of holding samples, for drivers to call by address."""
+
+from collections.abc import Callable
+from math import nan
+from typing import Any, NamedTuple
+
+from .._jit.compile import kernel
+from .._jit.entry import Entry, by_address
+from .._jit.memory import rest, span
+from .._jit.simd import WIDTH, store
+from .._jit.types import Floats, Ints, Singles, Triple
+from .._kernels.samples import Columns, Scratch
+from .._kernels.weighted import weighted
+
+Formula = Callable[[Any, Floats, Floats], int]
+
+SPARE_EXTRA = 1024  # Added to the working space of an estimator that asks for any.
+
+
+class Job(NamedTuple):
+    rows: int  # The addresses of the bound formulas; ``columns`` may be 0.
+    columns: int
+    params: Floats
+    slots: int  # The room for one sample's results.
+    spare: int  # The room that a formula works in.
+    omit: bool  # Whether NaN is missing.
+    least: int  # Fewer values than this give NaN.
+
+
+class Rows(NamedTuple):
+    """Samples ``pitch`` apart. A count that is not positive marks a sample with no result."""
+
+    values: Floats
+    weights: Floats
+    pitch: int
+    counts: Ints
+    ordered: bool
+
+
+class Output(NamedTuple):
+    """``width`` flat planes of results, in whichever of the arrays is not empty."""
+
+    doubles: Floats
+    singles: Singles
+    width: int
+    plane: int
+
+
+def _rows(rows: Rows, params: Floats, spare: Floats, results: Floats, slots: int) -> int:
+    raise NotImplementedError
+
+
+def _columns(tile: Floats, shape: Triple, params: Floats, results: Floats) -> int:
+    """``shape`` is (pitch, columns, sample size)."""
+    raise NotImplementedError
+
+
+call_rows, call_columns = by_address(_rows), by_address(_columns)
+
+
+def bind_rows(formula: Formula, count_slot: int, with_weights: bool) -> Entry:
+    """``count_slot`` is the result that holds a count, and so is never NaN; or -1."""
+    make_sample = _weighted_sample if with_weights else _plain_sample
+
+    def rows(rows: Rows, params: Floats, spare: Floats, results: Floats, slots: int) -> int:
+        status = 0
+        for i in range(len(rows.counts)):
+            count, out = rows.counts[i], span(results, i * slots, slots)
+            if count > 0:
+                status |= formula(make_sample(rows, i * rows.pitch, count, spare), params, out)
+            else:
+                blank(out, count_slot, -count)
+        return status
+
+    return Entry(rows, f"{formula.__name__}_{with_weights:d}", no_cpython_wrapper=True)
+
+
+@kernel
+def blank(out: Floats, count_slot: int, count: int) -> None:
+    for slot in range(len(out)):
+        store(out, slot, float(count) if slot == count_slot else nan)
+
+
+@kernel
+def _plain_sample(rows: Rows, start: int, count: int, spare: Floats) -> Scratch:
+    values = span(rows.values, start, count)
+    return Scratch(values, spare if len(spare) else values, rows.ordered)
+
+
+@kernel
+def _weighted_sample(rows: Rows, start: int, count: int, spare: Floats) -> Any:
+    return weighted(span(rows.values, start, count), span(rows.weights, start, count), spare)
+
+
+def bind_columns(formula: Formula) -> Entry:
+    def columns(tile: Floats, shape: Triple, params: Floats, results: Floats) -> int:
+        pitch, count, size = shape
+        status = 0
+        for column in range(0, count, WIDTH):
+            sample = Columns(rest(tile, column), pitch, size)
+            status |= formula(sample, params, rest(results, column))
+        return status
+
+    return Entry(columns, formula.__name__, no_cpython_wrapper=True)
+
+
+@kernel
+def _copy(results: Floats, step: int, target: Any) -> None:
+    if step == 1:
+        for i in range(len(target)):
+            target[i] = results[i]
+    else:
+        for i in range(len(target)):
+            target[i] = span(results, i * step, 1)[0]
+
+
+@kernel
+def emit(results: Floats, sample_step: int, slot_step: int, count: int, output: Output, at: int) -> None:
+    """Write the results of ``count`` samples to the output, from position ``at``."""
+    for slot in range(output.width):
+        source, start = rest(results, slot * slot_step), slot * output.plane + at
+        if len(output.doubles):
+            _copy(source, sample_step, span(output.doubles, start, count))
+        else:
+            _copy(source, sample_step, span(output.singles, start, count))

@@ -1,0 +1,166 @@
+"""Read-only passes over one long lane, block by block, with a row of results for each shard."""
+
+from collections.abc import Callable
+
+from numba.core import types
+
+from .._jit.bits import bits_of, scale_down, scramble, shift_right
+from .._jit.entry import Entry, by_address
+from .._jit.memory import fetch_add, floats_at, rest, row_of, span, stack_array
+from .._jit.simd import WIDTH, minimum
+from .._jit.types import Floats, FloatTable, Ints, IntTable
+from .._kernels import moments
+from .._kernels.brackets import drop_ties, sift, sum_inside
+from .._kernels.mestimators import loss_sums
+from .._kernels.missing import keep_present, true_nans
+from .._kernels.samples import finite_deviations
+from .._kernels.selection import place
+from .loading import HEADER, LENGTH, OUTER_DIMENSIONS, block_address, gather
+from .shards import Task
+
+BLOCK = 4096
+_block_space = stack_array(types.float64, BLOCK + WIDTH)
+_block_index = stack_array(types.int64, BLOCK)
+
+
+def _prototype(block: Floats, params: Floats, row: Floats, kept: Floats, cursors: Ints) -> int:
+    """Add a block to its shard's ``row``. All shards share ``kept`` and ``cursors``."""
+    raise NotImplementedError
+
+
+_call_visitor = by_address(_prototype)
+
+
+def _visitor(function: Callable[..., int]) -> Entry:
+    return Entry(function, no_cpython_wrapper=True)
+
+
+@Task
+def scan(
+    shard: int, worker: int, visitor: int, layout: IntTable, lane: int, shard_length: int,
+    params: Floats, table: FloatTable, kept: Floats, cursors: Ints,
+) -> int:  # fmt: skip
+    buffer, stop = _block_space(), minimum((shard + 1) * shard_length, layout[0, LENGTH])
+    for start in range(shard * shard_length, stop, BLOCK):
+        count = minimum(BLOCK, stop - start)
+        block = floats_at(block_address(layout, lane, start, span(buffer, 0, count)), count)
+        _call_visitor(visitor, block, params, row_of(table, shard), kept, cursors)
+    return 0
+
+
+@_visitor
+def tally(block: Floats, params: Floats, row: Floats, kept: Floats, cursors: Ints) -> int:
+    """params: the centre, then each bracket's bounds. cursors: each one's next place and limit.
+
+    row: the values present and the NaNs, then for each bracket those below, at its low end,
+    inside, and at its high end.
+    """
+    found, present = _block_space(), 0
+    for bracket in range(len(cursors) >> 1):
+        low, high = params[1 + 2 * bracket], params[2 + 2 * bracket]
+        below, between, present = sift(block, params[0], low, high, found)
+        at_low, inside = drop_ties(span(found, 0, between), low, high, found)
+        counts = span(row, 2 + 4 * bracket, 4)
+        counts[0] += below
+        counts[1] += at_low
+        counts[2] += inside
+        counts[3] += between - at_low - inside
+        at = fetch_add(cursors, 2 * bracket, inside)
+        if at + inside <= cursors[2 * bracket + 1]:
+            target = span(kept, at, inside)
+            for i in range(inside):
+                target[i] = found[i]
+    row[0] += present
+    if present < len(block):
+        row[1] += true_nans(block)
+    return 0
+
+
+@_visitor
+def add_moments(block: Floats, params: Floats, row: Floats, kept: Floats, cursors: Ints) -> int:
+    """row: the fields of `Moments`, then the NaNs."""
+    total, buffer = moments.read_moments(row), _block_space()
+    for start in range(0, len(block), moments.BLOCK):
+        part = span(block, start, minimum(moments.BLOCK, len(block) - start))
+        for attempt in range(2):
+            found = moments.block_moments(part)
+            if found.anchor == found.anchor or attempt == 1:
+                total = moments.merge(total, found)
+                break
+            row[moments.FIELDS] += true_nans(part)
+            part = span(buffer, 0, keep_present(part, buffer))
+            if len(part) == 0:
+                break
+    moments.write_moments(row, total)
+    return 0
+
+
+@_visitor
+def add_loss_sums(block: Floats, params: Floats, row: Floats, kept: Floats, cursors: Ints) -> int:
+    sums = loss_sums(block, (params[0], params[1], params[2], params[3]), params[4], params[5])
+    for i in range(4):
+        row[i] += sums[i]
+    return 0
+
+
+@_visitor
+def add_inside(block: Floats, params: Floats, row: Floats, kept: Floats, cursors: Ints) -> int:
+    total, up_to_low, from_high = sum_inside(block, params[0], params[1], params[2])
+    row[0] += total
+    row[1] += up_to_low
+    row[2] += from_high
+    return 0
+
+
+@_visitor
+def add_deviations(block: Floats, params: Floats, row: Floats, kept: Floats, cursors: Ints) -> int:
+    total, count = finite_deviations(block, params[0])
+    row[0] += total
+    row[1] += count
+    return 0
+
+
+@_visitor
+def add_hashes(block: Floats, params: Floats, row: Floats, kept: Floats, cursors: Ints) -> int:
+    """A fingerprint of the values, whatever their order, summed into the first cursor."""
+    total = 0
+    for i in range(len(block)):
+        bits = bits_of(block[i])
+        mixed = (bits ^ shift_right(bits, 32)) * 0x2545F4914F6CDD1D
+        total += mixed ^ shift_right(mixed, 29)
+    fetch_add(cursors, 0, total)
+    return 0
+
+
+@Entry
+def merge_shards(table: FloatTable) -> tuple[tuple[float, ...], float]:
+    """The fields of the moments of all the rows of `add_moments`, and their NaNs."""
+    nans = 0.0
+    for row in range(len(table)):
+        nans += table[row, moments.FIELDS]
+    moments.merge_pairwise(table)
+    size, anchor, offset, m2, low, high = moments.read_moments(row_of(table, 0))
+    return (size, anchor, offset, m2, low, high), nans
+
+
+@Task
+def draw(shard: int, worker: int, layout: IntTable, lane: int, seed: int, part: int, drawn: Floats) -> int:
+    """Fill one part of ``drawn`` with a random value from each of its equal stretches of a lane."""
+    length, first = layout[0, LENGTH], shard * part
+    index, stretch = span(_block_index(), 0, minimum(part, len(drawn) - first)), length / len(drawn)
+    for i in range(len(index)):
+        jitter = scale_down(scramble(seed + first + i), int(stretch) + 1)
+        index[i] = minimum(int((first + i) * stretch) + jitter, length - 1)
+    flat = layout.shape[1] == HEADER + layout[0, OUTER_DIMENSIONS] + 1
+    for i in range(1 if flat else len(index)):
+        positions = (0, len(index), 1) if flat else (index[i], 1, 1)
+        gather(layout, (lane, 1, 0), positions, span(index, 0, len(index) * flat), rest(drawn, first + i))
+    return 0
+
+
+@Task
+def place_each(shard: int, worker: int, pools: IntTable, ranks: Ints) -> int:
+    """Each row of ``pools`` is an address, a length, and where its ranks start and how many."""
+    pool = row_of(pools, shard)
+    place(floats_at(pool[0], pool[1]), span(ranks, pool[2], pool[3]))
+    return 0

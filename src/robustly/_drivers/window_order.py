@@ -1,0 +1,147 @@
+"""Three ways to give a formula each window in order: networks, a sorted row, and a rank tree."""
+
+from math import inf, nan
+
+from numba.core import types
+
+from .._jit.compile import kernel
+from .._jit.entry import Entry
+from .._jit.memory import address_of, ints_at, rest, short_ints_at, span, stack_array
+from .._jit.simd import WIDTH, maximum, minimum
+from .._jit.types import Floats
+from .._kernels.missing import count_present, keep_present
+from .._kernels.networks import TILE_STEP
+from .._kernels.order import summable_scale
+from .._kernels.ranktree import Ranked, RankSet, rank_block, tree_shape
+from .._kernels.selection import sort
+from .._kernels.sorted_window import replace
+from .binding import Formula, Job, Output, Rows, blank, call_rows, emit
+from .tiles import Tiling, reduce_tile
+from .windows import Block
+
+_BATCH = 64
+_BATCH_VALUES = 3072
+_MOST_REPLACEMENTS = 24  # Sorting afresh is quicker than more.
+_batch_counts = stack_array(types.int64, _BATCH)
+
+
+def _by_network(job: Job, tiling: Tiling, block: Block, space: Floats, output: Output) -> int:
+    status, pitch = 0, tiling.pitch
+    for first in range(0, len(block.starts), pitch):
+        columns = minimum(pitch, len(block.starts) - first)
+        for row in range(tiling.size):
+            source, cells = span(block.values, first + row, columns), span(space, row * pitch, pitch)
+            for i in range(columns):
+                cells[i] = source[i]
+            for i in range(columns, (columns + TILE_STEP - 1) & -TILE_STEP):
+                cells[i] = 0.0
+        covered = span(block.values, first, columns + tiling.size - 1)
+        complete = count_present(covered) == len(covered)
+        status |= reduce_tile(job, tiling, space, columns, complete, output, block.at + first)
+    return status
+
+
+def sorted_row_space(job: Job, reach: int) -> int:
+    return _BATCH_VALUES + 2 * (reach + 3 * WIDTH) + _BATCH * job.slots + job.spare + WIDTH
+
+
+@kernel
+def _sort_afresh(window: Floats, row: Floats) -> int:
+    count = keep_present(window, row)
+    sort(span(row, 0, count))
+    for i in range(count, len(row)):
+        row[i] = inf
+    return count
+
+
+def _by_sorted_row(job: Job, tiling: Tiling, block: Block, space: Floats, output: Output) -> int:
+    values, starts, stops, widest = block.values, block.starts, block.stops, 0
+    for i in range(len(starts)):
+        widest = maximum(widest, stops[i] - starts[i])
+    used = (widest + WIDTH) & -WIDTH
+    pitch = used + WIDTH
+    batch = maximum(minimum(_BATCH_VALUES // pitch, _BATCH), 1)
+    rows, results = span(space, 0, batch * pitch), span(space, batch * pitch, batch * job.slots)
+    spare = span(space, len(rows) + len(results), job.spare)
+    for i in range(len(rows)):
+        rows[i] = inf
+    previous, left, entered, present, status = span(rows, 0, pitch), 0, 0, 0, 0
+    for first in range(0, len(starts), batch):
+        counts = span(_batch_counts(), 0, minimum(batch, len(starts) - first))
+        for i in range(len(counts)):
+            start, stop, row = starts[first + i], stops[first + i], span(rows, i * pitch, pitch)
+            changes = maximum(maximum(start - left, stop - entered), 1)
+            if changes > _MOST_REPLACEMENTS or start > entered:
+                present = _sort_afresh(span(values, start, stop - start), row)
+            else:
+                for step in range(changes):
+                    old = span(values, left + step, 1)[0] if left + step < start else nan
+                    new = span(values, entered + step, 1)[0] if entered + step < stop else nan
+                    present += int(new == new) - int(old == old)
+                    replace(previous, minimum(old, inf), minimum(new, inf), span(row, 0, used))
+                    previous = row
+            previous, left, entered = row, start, stop
+            counts[i] = present if present >= job.least else -present
+        windows = Rows(rows, rows, pitch, counts, pitch > 0)
+        status |= call_rows(job.rows, windows, job.params, spare, results, job.slots)
+        emit(results, job.slots, 1, len(counts), output, block.at + first)
+    return status
+
+
+by_network = Entry(_by_network, no_cpython_wrapper=True)
+by_sorted_row = Entry(_by_sorted_row, no_cpython_wrapper=True)
+
+
+def rank_tree_space(job: Job, values: int) -> int:
+    _, words, counters = tree_shape(values)
+    return 4 * values + words + counters // 2 + _BATCH * job.slots + 2 * WIDTH
+
+
+@kernel
+def _empty_set(ordered: Floats, space: Floats, with_sums: bool) -> RankSet:
+    levels, words, counters = tree_shape(len(ordered))
+    used = span(space, 0, counters // 2 + words + 2 * len(ordered) * with_sums)
+    for i in range(len(used)):
+        used[i] = 0.0
+    scale = summable_scale(ordered[0], ordered[len(ordered) - 1]) if len(ordered) else 1.0
+    bits = ints_at(address_of(rest(used, counters // 2)), words)
+    sums = rest(used, counters // 2 + words)
+    return RankSet(ordered, bits, short_ints_at(address_of(used), counters), levels, sums, scale)
+
+
+def bind_rank_tree(formula: Formula, with_sums: bool) -> Entry:
+    def by_rank_tree(job: Job, tiling: Tiling, block: Block, space: Floats, output: Output) -> int:
+        size = (len(block.values) + WIDTH - 1) & -WIDTH
+        rank_of = ints_at(address_of(span(space, size, size)), size)
+        ordered = span(space, 0, rank_block(block.values, span(space, 0, size), rank_of))
+        results = span(space, 2 * size, _BATCH * job.slots)
+        members = _empty_set(ordered, rest(space, 2 * size + len(results)), with_sums)
+        hints, left, entered, present, status = _batch_counts(), 0, 0, 0, 0
+        hints[0] = hints[1] = 0
+        for first in range(0, len(block.starts), _BATCH):
+            count = minimum(_BATCH, len(block.starts) - first)
+            starts, stops = span(block.starts, first, count), span(block.stops, first, count)
+            for i in range(count):
+                while entered < stops[i]:
+                    present += _toggle(members, span(rank_of, entered, 1)[0], 1)
+                    entered += 1
+                while left < starts[i]:
+                    present += _toggle(members, span(rank_of, left, 1)[0], -1)
+                    left += 1
+                out = span(results, i * job.slots, job.slots)
+                if present >= job.least:
+                    status |= formula(Ranked(members, present, hints), job.params, out)
+                else:
+                    blank(out, -1, 0)
+            emit(results, job.slots, 1, count, output, block.at + first)
+        return status
+
+    return Entry(by_rank_tree, formula.__name__, no_cpython_wrapper=True)
+
+
+@kernel
+def _toggle(members: RankSet, rank: int, change: int) -> int:
+    if rank < 0:
+        return 0
+    members.toggle(rank, change)
+    return change

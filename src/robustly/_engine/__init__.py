@@ -1,0 +1,1 @@
+"""Plain Python that checks input and chooses a driver."""

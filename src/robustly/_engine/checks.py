@@ -1,0 +1,86 @@
+"""Argument checks, whose errors name the argument, what it got and what is allowed."""
+
+import math
+import operator
+from collections.abc import Collection
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+NAN_POLICIES = ("propagate", "omit", "raise")
+
+
+def choice(name: str, value: Any, allowed: Collection[str]) -> str:
+    if isinstance(value, str) and value in allowed:
+        return value
+    error = ValueError if isinstance(value, str) else TypeError
+    raise error(f"{name} must be one of {', '.join(map(repr, allowed))}; got {value!r}")
+
+
+def flag(name: str, value: Any) -> bool:
+    if isinstance(value, bool | np.bool_) or (isinstance(value, int) and value in (0, 1)):
+        return bool(value)
+    raise TypeError(f"{name} must be True or False; got {value!r}")
+
+
+def number(name: str, value: Any, low: float, high: float, ends: str = "()") -> float:
+    """A real number in an interval; ``ends`` holds its two brackets."""
+    if type(value) is not float:
+        if isinstance(value, np.ndarray) and value.ndim == 0:
+            value = value[()]
+        if isinstance(value, bool | np.timedelta64) or not isinstance(value, Real):
+            raise TypeError(f"{name} must be a real number; got {value!r}")
+    if low < value < high or (value == low and ends[0] == "[") or (value == high and ends[1] == "]"):
+        return float(value)
+    raise ValueError(f"{name} must be in {ends[0]}{low:g}, {high:g}{ends[1]}; got {value!r}")
+
+
+def positive(name: str, value: Any) -> float:
+    return number(name, value, 0, math.inf)
+
+
+def non_negative(name: str, value: Any) -> float:
+    return number(name, value, 0, math.inf, "[)")
+
+
+def integer(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool | np.timedelta64) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be an integer of at least {least}; got {value!r}")
+    if value < least:
+        raise ValueError(f"{name} must be at least {least}; got {value!r}")
+    return int(value)
+
+
+def fractions(name: str, value: Any) -> np.ndarray:
+    array = np.asarray(value)
+    if array.dtype.kind not in "iuf" or np.ma.is_masked(value):
+        raise TypeError(f"{name} must be a number from 0 to 1, or a sequence of them; got {value!r}")
+    if not all(0 <= fraction <= 1 for fraction in array.ravel().tolist()):
+        raise ValueError(f"{name} must be from 0 to 1 (a fraction, not a percentage); got {value!r}")
+    return array.astype(np.float64)
+
+
+def axes(axis: Any, ndim: int) -> tuple[int, ...]:
+    if axis is None:
+        return tuple(range(ndim))
+    given = axis if isinstance(axis, tuple | list) else (axis,)
+    if not all(isinstance(one, int | np.integer) and not isinstance(one, bool) for one in given):
+        raise TypeError(
+            f"axis must be None, an integer, a tuple of them or an xarray dimension; got {axis!r}"
+        )
+    for one in given:
+        if not -ndim <= one < ndim:
+            raise np.exceptions.AxisError(operator.index(one), ndim)
+    result = sorted({operator.index(one) % ndim for one in given})
+    if len(result) < len(given):
+        raise ValueError(f"axis must not repeat a dimension; got {axis!r}")
+    return tuple(result)
+
+
+def generator(rng: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        message = f"rng must be None, a non-negative integer seed or a Generator; got {rng!r}"
+        raise type(error)(message) from None

@@ -1,0 +1,193 @@
+"""Unlabelled data, and the four things that can be done to it: reduce, group, roll and map."""
+
+import mmap
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._drivers.windows import Windows
+from .._kernels.status import UNCONVERGED
+from .diagnostics import report
+from .gate import Mask, admit, result_dtype
+from .groups import Groups
+from .layout import lay_out
+from .multipass import run_in_passes
+from .reduction import reduce_layout, reduce_segments
+from .sources import ChunkReader, RereadSource, pieces
+from .statistic import Statistic
+from .windows import roll_layout
+
+LARGE_FILE = 1 << 28  # Bytes. The pages of a larger memory map are given back as they are read.
+LONG_COLUMN = 1 << 13  # Shorter columns are quicker stacked than one at a time.
+_MAP_BLOCK = 1 << 14
+
+Elementwise = Callable[..., Sequence[np.ndarray]]
+
+
+class Data:
+    """By default, operations are those of ``in_memory()``. A ``dtype`` argument is the results'."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype  # Of results.
+
+    def in_memory(self) -> "Array":
+        raise NotImplementedError
+
+    def only(self, where: Any) -> "Data":
+        return self.in_memory().only(where)
+
+    def reduce(self, statistic: Statistic, axes: tuple[int, ...], nan_policy: str, dtype: np.dtype, weights: Any = None) -> Any:
+        return self.in_memory().reduce(statistic, axes, nan_policy, dtype, weights)
+
+    def roll(self, statistic: Statistic, axis: int, windows: Windows, least: int, dtype: np.dtype) -> Any:
+        return self.in_memory().roll(statistic, axis, windows, least, dtype)
+
+    def map(self, function: Elementwise, dtypes: Sequence[Any], *operands: Any) -> Sequence[Any]:
+        """Apply a function of float64 blocks, in which missing values are NaN, and gather its results."""
+        return self.in_memory().map(function, dtypes, *operands)
+
+    def with_values(self, values: Any) -> "Data":
+        return Array(values, self.in_memory().masks)
+
+
+class Array(Data):
+    def __init__(self, values: np.ndarray, masks: tuple[Mask, ...] = ()) -> None:
+        self.values, self.masks = values, masks
+        self.shape, self.dtype = values.shape, result_dtype(values.dtype)
+
+    def in_memory(self) -> "Array":
+        return self
+
+    def hidden(self) -> Any:
+        """Which values are masked; False if none can be."""
+        hidden: Any = False
+        for flags, hides_when in self.masks:
+            hidden = hidden | (flags if hides_when else ~flags)
+        return hidden
+
+    def as_floats(self) -> np.ndarray:
+        """The values as float64, copied only if need be, with NaN for the masked."""
+        floats = self.values.astype(np.float64, copy=False)
+        return np.where(self.hidden(), np.nan, floats) if self.masks else floats
+
+    def as_masked(self) -> np.ndarray:
+        return np.ma.MaskedArray(self.values, self.hidden()) if self.masks else self.values
+
+    def only(self, where: Any) -> "Array":
+        return Array(self.values, (*self.masks, Mask(np.broadcast_to(where, self.shape), False)))
+
+    def reduce(self, statistic: Statistic, axes: tuple[int, ...], nan_policy: str, dtype: np.dtype, weights: Any = None) -> Any:
+        layout = lay_out(self.values, self.masks, axes, weights)
+        planes, status = reduce_layout(statistic, layout, nan_policy == "omit", dtype)
+        report(status, nan_policy)
+        return planes
+
+    def reduce_groups(
+        self, statistic: Statistic, axis: int, groups: Groups, nan_policy: str, dtype: np.dtype, weights: Any = None
+    ) -> np.ndarray:
+        layout = lay_out(self.values, self.masks, (axis,), weights)
+        planes, status = reduce_segments(statistic, layout, axis, nan_policy == "omit", dtype, *groups[1:])
+        report(status, nan_policy)
+        return planes
+
+    def roll(self, statistic: Statistic, axis: int, windows: Windows, least: int, dtype: np.dtype) -> Any:
+        layout = lay_out(self.values, self.masks, (axis,))
+        planes, status = roll_layout(statistic, layout, axis, windows, least, dtype)
+        report(status & UNCONVERGED, "omit")
+        return planes
+
+    def map(self, function: Elementwise, dtypes: Sequence[Any], *operands: Any, into: Any = None) -> Sequence[Any]:
+        results = [np.empty_like(self.values, dtype) for dtype in dtypes] if into is None else [into]
+        inputs = [self.values, *operands, *[mask.flags for mask in self.masks]]
+        kinds = ["f8"] * (1 + len(operands)) + ["?"] * len(self.masks) + [r.dtype for r in results]
+        access: Any = [["readonly"]] * len(inputs) + [["writeonly"]] * len(results)
+        flags: Any = ["external_loop", "buffered", "zerosize_ok"]
+        walk = np.nditer([*inputs, *results], flags, access, kinds, casting="unsafe", buffersize=_MAP_BLOCK)
+        with walk, np.errstate(all="ignore"):
+            for blocks in walk:
+                x = blocks[0]
+                for mask, block in zip(self.masks, blocks[1 + len(operands) :], strict=False):
+                    x = np.where(block == mask.hides_when, np.nan, x)
+                computed = function(x, *blocks[1 : 1 + len(operands)])
+                for target, block in zip(blocks[len(inputs) :], computed, strict=True):
+                    target[...] = block
+        return results
+
+
+class Table(Data):
+    """Columns that each have their own buffer, and are stacked only when that cannot be avoided."""
+
+    def __init__(self, columns: list[Array], rows: int) -> None:
+        self._columns, self.shape = columns, (rows, len(columns))
+        self.dtype = np.result_type(*[column.dtype for column in columns] or [np.float64])
+
+    def in_memory(self) -> Array:
+        if not self._columns:
+            return Array(np.empty(self.shape))
+        values = np.stack([column.values for column in self._columns], dtype=self.dtype).T
+        if not any(column.masks for column in self._columns):
+            return Array(values)
+        hidden = np.stack([np.broadcast_to(c.hidden(), c.shape) for c in self._columns]).T
+        return Array(values, (Mask(hidden, True),))
+
+    def reduce(self, statistic: Statistic, axes: tuple[int, ...], nan_policy: str, dtype: np.dtype, weights: Any = None) -> Any:
+        apart = axes == (0,) and self.shape[0] >= LONG_COLUMN and self._columns
+        if not apart or weights is not None or statistic.given is not None:
+            return super().reduce(statistic, axes, nan_policy, dtype, weights)
+        planes, status = np.empty((statistic.width, self.shape[1]), dtype), 0
+        for i, column in enumerate(self._columns):
+            layout = lay_out(column.values, column.masks, axes)
+            planes[:, i], flags = reduce_layout(statistic, layout, nan_policy == "omit", dtype)
+            status |= flags
+        report(status, nan_policy)
+        return planes
+
+
+class Stream(Data):
+    """Chunks that can be read any number of times. The dtype is known once they have been."""
+
+    shape = (-1,)
+
+    def __init__(self, chunks: Callable[[], Iterable[np.ndarray]]) -> None:
+        self.chunks = chunks
+        self.dtype = np.dtype(np.float64)
+
+    def in_memory(self) -> Array:
+        raise TypeError(
+            "Chunks work in whole-data quantiles, MAD, trimmed means, M-estimators and moments, "
+            "without where or weights; for anything else pass an array or a dask array"
+        )
+
+    def reduce(self, statistic: Statistic, axes: tuple[int, ...], nan_policy: str, dtype: np.dtype, weights: Any = None) -> Any:
+        if not (statistic.estimator.in_passes and axes and weights is None):
+            return super().reduce(statistic, axes, nan_policy, dtype, weights)
+        reader = ChunkReader(self.chunks)
+        results, status = run_in_passes(statistic, RereadSource(reader), nan_policy == "omit")
+        report(status, nan_policy)
+        self.dtype = reader.dtype
+        with np.errstate(over="ignore"):
+            return results if statistic.fields else results.astype(self.dtype)
+
+
+class MappedFile(Array):
+    """A large shared memory map, read so that it does not stay in the process's resident memory."""
+
+    def __init__(self, values: np.memmap) -> None:
+        super().__init__(*admit(values))
+        self._map: mmap.mmap = values._mmap  # type: ignore[attr-defined]
+
+    @staticmethod
+    def suits(x: Any) -> bool:
+        shared = isinstance(x, np.memmap) and x.mode in ("r", "r+", "w+")
+        return shared and x.nbytes >= LARGE_FILE and hasattr(mmap, "MADV_DONTNEED")
+
+    def _chunks(self) -> Iterator[np.ndarray]:
+        for piece in pieces(self.values):
+            yield piece
+            self._map.madvise(mmap.MADV_DONTNEED)
+
+    def reduce(self, statistic: Statistic, axes: tuple[int, ...], nan_policy: str, dtype: np.dtype, weights: Any = None) -> Any:
+        if len(axes) < len(self.shape) or weights is not None or not statistic.estimator.in_passes:
+            return super().reduce(statistic, axes, nan_policy, dtype, weights)
+        return Stream(self._chunks).reduce(statistic, (0,), nan_policy, dtype).astype(dtype)

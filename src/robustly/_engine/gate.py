@@ -1,0 +1,88 @@
+"""The input gate: whatever holds numbers becomes an array and its masks, without a copy."""
+
+from collections.abc import Iterator, Mapping, Set
+from decimal import Decimal
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_REMEDIES = {
+    "c": "complex numbers have no order; pass .real or abs() of it",
+    "M": "dates are not numbers; subtract a start and divide by np.timedelta64(1, 's')",
+    "m": "durations have a unit; divide by np.timedelta64(1, 's') first",
+    "V": "pass one field of a structured array",
+    **dict.fromkeys("UST", "strings are not numbers; convert with .astype(float)"),
+}
+
+
+class Mask(NamedTuple):
+    flags: np.ndarray  # Boolean, with the shape of the values.
+    hides_when: bool
+
+
+def result_dtype(dtype: np.dtype) -> np.dtype:
+    return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
+
+
+def refuse_dtype(dtype: np.dtype, name: str) -> None:
+    if dtype.kind not in "biuf":
+        remedy = _REMEDIES.get(dtype.kind, "convert it with .astype(float)")
+        raise TypeError(f"{name} must hold booleans, integers or floats; got dtype {dtype}: {remedy}")
+
+
+def is_null(item: Any) -> bool:
+    return item is None or type(item).__name__ in ("NAType", "MaskedConstant")
+
+
+def _holds_masked(items: list | tuple) -> bool:
+    kinds = set(map(type, items))
+    if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
+        return True
+    return bool(kinds & {list, tuple}) and any(
+        _holds_masked(item) for item in items if isinstance(item, list | tuple)
+    )
+
+
+def _stack_masked(item: Any) -> Any:
+    if isinstance(item, list | tuple):
+        return np.ma.stack([_stack_masked(part) for part in item])
+    return item
+
+
+def _from_objects(objects: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:
+    nulls = np.array([is_null(item) for item in objects.flat], bool).reshape(objects.shape)
+    present = objects[~nulls]
+    for kind in set(map(type, present)):
+        if not issubclass(kind, Real | Decimal | np.bool_) or kind is np.timedelta64:
+            raise TypeError(f"{name} must hold real numbers; got a {kind.__name__}: convert it to float")
+    values = np.zeros(objects.shape)
+    values[~nulls] = present
+    return values, nulls
+
+
+def admit(x: Any, name: str = "x") -> tuple[np.ndarray, tuple[Mask, ...]]:
+    """Numeric values of at most 8 bytes each, and the masks that hide some of them."""
+    hidden: list[Any] = []
+    if type(x) is not np.ndarray:
+        if isinstance(x, Iterator | Mapping | Set):
+            raise TypeError(
+                f"{name} must be an array or a sequence; got a {type(x).__name__}: pass a list of "
+                "its values, or rb.Chunks for a stream of arrays"
+            )
+        if isinstance(x, range):
+            x = np.arange(x.start, x.stop, x.step)
+        try:
+            if isinstance(x, list | tuple) and _holds_masked(x):
+                x = _stack_masked(x)
+            hidden += [] if np.ma.getmask(x) is np.ma.nomask else [np.ma.getmask(x)]
+            x = np.asarray(x)
+        except ValueError as error:
+            raise ValueError(f"{name} must be rectangular: {error}") from None
+    if x.dtype.kind == "O":
+        x, nulls = _from_objects(np.where(hidden[0], np.array(None), x) if hidden else x, name)
+        hidden = [nulls] if nulls.any() else []
+    refuse_dtype(x.dtype, name)
+    if x.itemsize > 8:
+        x = x.astype(np.float64)
+    return x, tuple([Mask(flags, True) for flags in hidden])

@@ -1,0 +1,77 @@
+"""Describes arrays to the compiled loaders: axes become lanes, with no copy or transpose."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._drivers.binding import Output
+from .._drivers.loading import ABSENT_IF_FALSE, ABSENT_IF_TRUE, DATA, loader
+from .gate import Mask
+from .statistic import NO_FLOATS
+
+_SHORT_RUN = 16
+_NO_SINGLES = np.empty(0, np.float32)
+_NO_LAYOUT = np.empty((0, 0), np.int64)
+
+
+class Layout(NamedTuple):
+    table: np.ndarray
+    weights: np.ndarray
+    lanes: int
+    length: int
+    kept: list[int]  # The axes that count lanes, slowest first.
+    arrays: list[np.ndarray]  # Keeps alive what the tables point to.
+
+
+def _memory_order(array: np.ndarray, axes: Sequence[int]) -> list[int]:
+    return sorted(axes, key=lambda axis: -abs(array.strides[axis]))
+
+
+def _merged(arrays: list[np.ndarray], axes: Sequence[int]) -> list[tuple[int, list[int]]]:
+    """Each dimension's size and strides, after joining those that every array steps through evenly."""
+    dimensions: list[tuple[int, list[int]]] = []
+    for axis in axes:
+        size, strides = arrays[0].shape[axis], [array.strides[axis] for array in arrays]
+        if dimensions and dimensions[-1][1] == [stride * size for stride in strides]:
+            dimensions[-1] = (dimensions[-1][0] * size, strides)
+        elif size != 1:
+            dimensions.append((size, strides))
+    return dimensions or [(1, [0] * len(arrays))]
+
+
+def lay_out(
+    values: np.ndarray, masks: Sequence[Mask], axes: Sequence[int], weights: np.ndarray | None = None
+) -> Layout:
+    """Lanes along ``axes``. A lane along one axis keeps its order."""
+    arrays = [values, *[mask.flags for mask in masks]] + ([] if weights is None else [weights])
+    roles = [DATA, *[ABSENT_IF_TRUE if mask.hides_when else ABSENT_IF_FALSE for mask in masks], DATA]
+    kept = _memory_order(values, [axis for axis in range(values.ndim) if axis not in axes])
+    outer, inner = _merged(arrays, kept), _merged(arrays, _memory_order(values, axes))
+    if inner[-1][0] < _SHORT_RUN:
+        inner.sort(key=lambda dimension: dimension[0])
+    lanes, length = math.prod([d[0] for d in outer]), math.prod([d[0] for d in inner])
+    in_place = (
+        not masks and len(inner) == 1 and inner[0][1][0] == 8
+        and values.dtype == np.float64 and values.flags.aligned
+    )  # fmt: skip
+    dimensions = outer + inner
+    rows = [[len(outer), length, in_place, *[d[0] for d in dimensions]]]
+    for i, array in enumerate(arrays):
+        strides = [d[1][i] for d in dimensions]
+        rows.append([array.ctypes.data, loader(array.dtype, roles[i]), 0, *strides])
+    weight_table = _NO_LAYOUT if weights is None else np.array([rows[0], rows.pop()], np.int64)
+    return Layout(np.array(rows, np.int64), weight_table, lanes, length, kept, arrays)
+
+
+def output_for(planes: np.ndarray) -> Output:
+    flat, size = planes.reshape(-1), math.prod(planes.shape[1:])
+    if planes.dtype == np.float64:
+        return Output(flat, _NO_SINGLES, len(planes), size)
+    return Output(NO_FLOATS, flat, len(planes), size)
+
+
+def in_axis_order(planes: np.ndarray, axes: Sequence[int]) -> np.ndarray:
+    """Planes whose dimensions stand for ``axes``, as a view with those in ascending order."""
+    return planes.transpose(0, *[1 + axes.index(axis) for axis in sorted(axes)])

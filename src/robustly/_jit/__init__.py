@@ -1,0 +1,1 @@
+"""Compilation: flags, the disk cache, vector instructions and the thread policy."""

@@ -1,0 +1,65 @@
+"""Numba's disk cache, made safe against stale, damaged and unwritable files."""
+
+import contextlib
+import functools
+import hashlib
+import pickle
+from pathlib import Path
+from typing import Any
+
+from numba.core import caching, config, serialize
+
+_COMPILED_PACKAGES = ("_jit", "_kernels", "_drivers")
+
+
+@functools.cache
+def source_hash() -> str:
+    """Changes with any compiled source; Numba by itself watches the entry point's file alone."""
+    root = Path(__file__).parent.parent
+    digest = hashlib.sha256(repr((config.BOUNDSCHECK, int(config.OPT))).encode())
+    for package in _COMPILED_PACKAGES:
+        for path in sorted((root / package).glob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+def _checksum(payload: bytes, codegen: Any) -> bytes:
+    # With the CPU in it, code that another machine raced into a shared folder is never run.
+    return hashlib.sha256(payload + repr(codegen.magic_tuple()).encode()).digest()
+
+
+class _ChecksummedResult(caching.CompileResultCacheImpl):
+    def reduce(self, cres: Any) -> tuple[bytes, bytes]:
+        payload = serialize.dumps(super().reduce(cres))
+        return _checksum(payload, cres.codegen), payload
+
+    def rebuild(self, target_context: Any, stored: tuple[bytes, bytes]) -> Any:
+        checksum, payload = stored
+        if checksum != _checksum(payload, target_context.codegen()):
+            return None
+        return super().rebuild(target_context, pickle.loads(payload))
+
+
+class _SafeCache(caching.FunctionCache):
+    _impl_class = _ChecksummedResult
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        # The file name already holds the function, its variant and the source hash.
+        return codegen.magic_tuple()
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(Exception):  # A full disk, or a damaged and read-only index.
+            super().save_overload(sig, data)
+
+
+def enable_cache(dispatcher: Any) -> None:
+    with contextlib.suppress(RuntimeError):  # Raised when no folder is writable.
+        dispatcher._cache = _SafeCache(dispatcher.py_func)

@@ -1,0 +1,140 @@
+"""Array views, stack space, raw reads and atomics that need no runtime."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.np.arrayobj import populate_array
+
+from .compile import builtin
+
+WORD = ir.IntType(64)
+
+
+def element_pointer(
+    context: Any, builder: Any, kind: Any, array: Any, index: Any, count: Any
+) -> Any:
+    """The address of ``count`` elements of a contiguous array, from flat position ``index``."""
+    fields = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        room = builder.add(fields.nitems, WORD(1))
+        with builder.if_then(builder.icmp_signed("!=", count, WORD(0))):
+            for bound in (index, count, builder.add(index, count)):
+                cgutils.do_boundscheck(context, builder, bound, room, 0)
+    return builder.gep(fields.data, [index], inbounds=True)
+
+
+def _view(context: Any, builder: Any, kind: Any, data: Any, count: Any) -> Any:
+    array = context.make_array(kind)(context, builder)
+    itemsize = WORD(kind.dtype.bitwidth // 8)
+    populate_array(array, data, [count], [itemsize], itemsize, meminfo=None)
+    return array._getvalue()
+
+
+@builtin(lambda array, *_: array.dtype[::1], python=lambda a, start, n: a[start : start + n])
+def span(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """``span(array, start, count)``: a flat slice, without the cost of clamping its bounds."""
+    data = element_pointer(context, builder, signature.args[0], *args)
+    return _view(context, builder, signature.return_type, data, args[2])
+
+
+@builtin(lambda table, _: table.dtype[::1], python=lambda table, row: table[row])
+def row_of(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """``row_of(table, row)``."""
+    fields = context.make_array(signature.args[0])(context, builder, args[0])
+    width = builder.extract_value(fields.shape, 1)
+    start = builder.mul(args[1], width)
+    data = element_pointer(context, builder, signature.args[0], args[0], start, width)
+    return _view(context, builder, signature.return_type, data, width)
+
+
+@builtin(lambda array, _: array.dtype[::1])
+def rest(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """``rest(array, start)``: the `span` up to the end."""
+    count = builder.sub(context.make_array(signature.args[0])(context, builder, args[0]).nitems, args[1])
+    data = element_pointer(context, builder, signature.args[0], *args, count)
+    return _view(context, builder, signature.return_type, data, count)
+
+
+@builtin(types.int64)
+def address_of(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    fields = context.make_array(signature.args[0])(context, builder, args[0])
+    return builder.ptrtoint(fields.data, WORD)
+
+
+def _array_at(dtype: Any) -> Callable[[int, int], Any]:
+    @builtin(dtype[::1])
+    def view(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = builder.inttoptr(args[0], context.get_data_type(dtype).as_pointer())
+        return _view(context, builder, signature.return_type, data, args[1])
+
+    return view
+
+
+# Each takes an address and a count.
+floats_at, ints_at, short_ints_at = map(_array_at, (types.float64, types.int64, types.int32))
+
+
+def stack_array(dtype: Any, size: int) -> Callable[[], Any]:
+    """An instruction that gives ``size`` uninitialised elements until its caller returns."""
+
+    @builtin(dtype[::1])
+    def allocate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        element = context.get_data_type(dtype)
+        with builder.goto_entry_block():
+            space = builder.alloca(ir.ArrayType(element, size))
+            space.align = 64
+        data = builder.bitcast(space, element.as_pointer())
+        return _view(context, builder, signature.return_type, data, WORD(size))
+
+    return allocate
+
+
+def _half_to_double(builder: Any, bits: Any) -> Any:
+    # By hand, because LLVM calls a missing runtime function on CPUs without F16C.
+    wide = builder.zext(bits, WORD)
+    magnitude = builder.shl(builder.and_(wide, WORD(0x7FFF)), WORD(42))
+    special = builder.icmp_unsigned(">=", magnitude, WORD(0x7C00 << 42))
+    magnitude = builder.select(special, builder.or_(magnitude, WORD(0x7FF << 52)), magnitude)
+    sign = builder.shl(builder.lshr(wide, WORD(15)), WORD(63))
+    unscaled = builder.bitcast(builder.or_(magnitude, sign), ir.DoubleType())
+    return builder.fmul(unscaled, ir.DoubleType()(2.0 ** (1023 - 15)))
+
+
+@functools.cache
+def reader(kind: str, itemsize: int, swapped: bool) -> Callable[[int, int], float]:
+    """``read(address, offset)``: one value of a NumPy dtype, at any alignment, as a float64."""
+
+    @builtin(types.float64)
+    def read(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        double = ir.DoubleType()
+        start = builder.gep(builder.inttoptr(args[0], ir.IntType(8).as_pointer()), [args[1]])
+        bits = builder.load(builder.bitcast(start, ir.IntType(8 * itemsize).as_pointer()), align=1)
+        if swapped:
+            bits = builder.bswap(bits)
+        if kind == "b":
+            return builder.uitofp(builder.icmp_unsigned("!=", bits, bits.type(0)), double)
+        if kind != "f":
+            return (builder.sitofp if kind == "i" else builder.uitofp)(bits, double)
+        if itemsize == 2:
+            return _half_to_double(builder, bits)
+        if itemsize == 4:
+            return builder.fpext(builder.bitcast(bits, ir.FloatType()), double)
+        return builder.bitcast(bits, double)
+
+    return read
+
+
+def _atomic(operation: str) -> Callable[[Any, int, int], int]:
+    @builtin(types.int64)
+    def update(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = element_pointer(context, builder, signature.args[0], args[0], args[1], WORD(1))
+        return builder.atomic_rmw(operation, pointer, args[2], "monotonic")
+
+    return update
+
+
+fetch_add = _atomic("add")
+fetch_or = _atomic("or")

@@ -1,0 +1,50 @@
+"""When a call may enter ``prange``, and with how many threads.
+
+GNU OpenMP kills a forked child that enters a parallel region, and Numba's workqueue layer aborts
+when two threads are in one. Callers that may not enter run the same shards serially.
+"""
+
+import os
+import threading
+from contextvars import ContextVar
+from pathlib import Path
+
+import numba
+
+_FORKED_WITHOUT_EXEC = 0x40  # PF_FORKNOEXEC, in the ninth field of /proc/self/stat
+
+limit: ContextVar[int] = ContextVar("thread_limit", default=numba.config.NUMBA_NUM_THREADS)
+_region = threading.Lock()
+
+
+def _imported_in_forked_child() -> bool:
+    try:
+        stat = Path("/proc/self/stat").read_bytes()
+    except OSError:
+        return False
+    return bool(int(stat.rpartition(b")")[2].split()[6]) & _FORKED_WITHOUT_EXEC)
+
+
+def _note_fork() -> None:
+    global _forked
+    _forked = True
+
+
+_forked = _imported_in_forked_child()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
+
+
+def available() -> int:
+    return 1 if _forked else min(limit.get(), numba.config.NUMBA_NUM_THREADS)
+
+
+def try_enter() -> bool:
+    """Claim the thread pool, which must be running; call `leave` if this succeeds."""
+    if numba.threading_layer() == "workqueue" and threading.active_count() > 1:
+        return False
+    return _region.acquire(blocking=False)
+
+
+def leave() -> None:
+    _region.release()

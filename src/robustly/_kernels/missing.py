@@ -1,0 +1,54 @@
+"""Missing values. Masked entries reach kernels as `ABSENT`, a NaN with its own bit pattern."""
+
+from math import nan
+
+from .._jit.bits import bits_of, float_of
+from .._jit.compile import kernel
+from .._jit.shuffles import split
+from .._jit.simd import WIDTH, count_true, load, load_padded, store
+from .._jit.types import Floats, Real
+
+ABSENT_BITS = 0x7FFD_A5C3_96E1_7B2D
+
+
+@kernel
+def is_true_nan(vector: Real) -> Real:
+    """NaNs that are in the data, and so follow ``nan_policy``."""
+    return (vector != vector) & (bits_of(vector) != ABSENT_BITS)
+
+
+@kernel
+def true_nans(values: Floats) -> int:
+    count = 0
+    for i in range(0, len(values), WIDTH):
+        count += count_true(is_true_nan(load_padded(values, i, 0.0)))
+    return count
+
+
+@kernel
+def count_present(values: Floats) -> int:
+    count = 0
+    for i in range(0, len(values), WIDTH):
+        vector = load_padded(values, i, nan)
+        count += count_true(vector == vector)
+    return count
+
+
+@kernel
+def keep_present(values: Floats, target: Floats) -> int:
+    """Pack the values that are not missing into ``target``, which may be ``values``."""
+    count, whole = 0, len(values) & -WIDTH
+    for i in range(0, whole, WIDTH):
+        vector = load(values, i)
+        store(target, count, split(vector, vector == vector))
+        count += count_true(vector == vector)
+    for i in range(whole, len(values)):
+        value = values[i]
+        store(target, count, value)
+        count += value == value
+    return count
+
+
+@kernel
+def absent() -> float:
+    return float_of(ABSENT_BITS)

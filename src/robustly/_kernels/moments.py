@@ -1,0 +1,201 @@
+"""Means and variances from centred blocks, joined by merges. No raw sum of squares is formed.
+
+Welford (1962), "Note on a method for calculating corrected sums of squares and products";
+Chan, Golub and LeVeque (1983), "Algorithms for computing the sample variance".
+"""
+
+from math import inf, nan
+from typing import Any, NamedTuple
+
+from .._jit.compile import kernel, routine
+from .._jit.memory import row_of, span
+from .._jit.simd import (
+    WIDTH,
+    absolute,
+    lane_max,
+    lane_min,
+    lane_sum,
+    load,
+    load_padded,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    where,
+)
+from .._jit.types import Floats, FloatTable, Real
+from .order import median_of, summable_scale
+from .status import OK, TOO_FEW
+
+BLOCK = 1024  # Read twice, so it must stay in the first-level cache.
+
+
+class Moments(NamedTuple):
+    size: float
+    anchor: Real  # The mean is anchor + offset; two parts keep the digits of data far from 0.
+    offset: Real
+    m2: Real  # The sum of squared deviations from the mean.
+    low: Real
+    high: Real
+
+
+FIELDS = len(Moments._fields)
+
+
+@kernel
+def no_moments() -> Moments:
+    return Moments(0.0, 0.0, 0.0, 0.0, inf, -inf)
+
+
+@kernel
+def two_sum(a: Real, b: Real) -> tuple[Real, Real]:
+    """A rounded sum and its exact error (Knuth, The Art of Computer Programming, 4.2.2)."""
+    total = a + b
+    from_b = total - a
+    return total, (a - (total - from_b)) + (b - from_b)
+
+
+@kernel
+def merge(a: Moments, b: Moments) -> Moments:
+    """Chan's formula. With a single value in ``b`` it is Welford's update."""
+    if a.size == 0 or b.size == 0:
+        return b if a.size == 0 else a
+    if a.size < b.size:
+        a, b = b, a
+    size, low, high = a.size + b.size, minimum(a.low, b.low), maximum(a.high, b.high)
+    share = b.size / size
+    delta = (b.anchor - a.anchor) + (b.offset - a.offset)
+    m2 = a.m2 + b.m2 + delta * (a.size * share) * delta
+    if not absolute(delta) < inf:
+        return Moments(size, a.anchor * (1 - share) + b.anchor * share, 0.0, m2, low, high)
+    anchor, offset = two_sum(a.anchor, a.offset + delta * share)
+    return Moments(size, anchor, offset, m2, low, high)
+
+
+@kernel
+def corrected(size: float, anchor: Real, linear: Real, square: Real, low: Real, high: Real) -> Any:
+    """Moments from the sums of the deviations from a rough mean, and of their squares."""
+    offset = where(absolute(linear) < inf, linear / size, 0.0)
+    m2 = where(square < inf, maximum(0.0, square - linear * offset), square)
+    return Moments(size, anchor, offset, m2, low, high)
+
+
+@kernel
+def rough_mean(total: Real, size: float, low: Real, high: Real) -> Real:
+    return minimum(high, maximum(low, total / size))
+
+
+@routine
+def _scaled_mean(values: Floats, scale: float) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i] * scale
+    return total / len(values) / scale
+
+
+@kernel
+def block_moments(values: Floats) -> Moments:
+    """The corrected two-pass algorithm. The anchor is NaN if a value is."""
+    size, paired = len(values), len(values) & -(2 * WIDTH)
+    even, odd, lows, highs = splat(0.0), splat(0.0), splat(inf), splat(-inf)
+    for i in range(0, paired, 2 * WIDTH):
+        a, b = load(values, i), load(values, i + WIDTH)
+        even, odd = even + a, odd + b
+        lows, highs = minimum(minimum(a, b), lows), maximum(maximum(a, b), highs)
+    for i in range(paired, size, WIDTH):
+        even += load_padded(values, i, 0.0)
+        a = load_padded(values, i, values[0])
+        lows, highs = minimum(a, lows), maximum(a, highs)
+    low, high = lane_min(lows), lane_max(highs)
+    anchor = rough_mean(lane_sum(even + odd), float(size), low, high)
+    if maximum(-low, high) > 1e280:
+        anchor = rough_mean(_scaled_mean(values, summable_scale(low, high)), 1.0, low, high)
+    linear, square = splat(0.0), splat(0.0)
+    for i in range(0, paired, 2 * WIDTH):
+        a, b = load(values, i) - anchor, load(values, i + WIDTH) - anchor
+        linear, square = linear + (a + b), square + (a * a + b * b)
+    for i in range(paired, size, WIDTH):
+        a = load_padded(values, i, anchor) - anchor
+        linear, square = linear + a, square + a * a
+    return corrected(float(size), anchor, lane_sum(linear), lane_sum(square), low, high)
+
+
+@kernel
+def moments_of(values: Floats) -> Moments:
+    result = no_moments()
+    for start in range(0, len(values), BLOCK):
+        block = span(values, start, minimum(BLOCK, len(values) - start))
+        result = merge(result, block_moments(block))
+    return result
+
+
+@kernel
+def read_moments(cells: Floats) -> Moments:
+    return Moments(cells[0], cells[1], cells[2], cells[3], cells[4], cells[5])
+
+
+@kernel
+def write_moments(cells: Floats, moments: Moments) -> None:
+    for field in range(FIELDS):
+        store(cells, field, moments[field])
+
+
+@kernel
+def merge_into(cells: Floats, moments: Moments) -> None:
+    write_moments(cells, merge(read_moments(cells), moments))
+
+
+@kernel
+def single(value: float) -> Moments:
+    return Moments(1.0, value, 0.0, value - value, value, value)
+
+
+@kernel
+def merge_pairwise(table: FloatTable) -> None:
+    """Merge all rows into the first, along a binary tree."""
+    gap = 1
+    while gap < len(table):
+        for row in range(0, len(table) - gap, 2 * gap):
+            merge_into(row_of(table, row), read_moments(row_of(table, row + gap)))
+        gap *= 2
+
+
+@kernel
+def variance_of(moments: Moments, ddof: float) -> Real:
+    return moments.m2 / (moments.size - ddof if moments.size > ddof else nan)
+
+
+@kernel
+def mean(sample: Any, params: Floats, out: Floats) -> int:
+    moments = sample.moments()
+    store(out, 0, moments.anchor + moments.offset)
+    return OK
+
+
+@kernel
+def spread(sample: Any, params: Floats, out: Floats) -> int:
+    """params: ddof, and whether to take the root. Gives the variance or root, then the mean."""
+    moments = sample.moments()
+    variance = variance_of(moments, params[0])
+    store(out, 0, sqrt(variance) if params[1] else variance)
+    store(out, sample.slot(1), moments.anchor + moments.offset)
+    return OK if moments.size > params[0] else TOO_FEW
+
+
+@kernel
+def summary(sample: Any, params: Floats, out: Floats) -> int:
+    """params: ddof. Gives the fields of `Summary`."""
+    moments = sample.moments()
+    variance = variance_of(moments, params[0])
+    out[0], out[1] = moments.size, moments.anchor + moments.offset
+    out[2], out[3], out[4], out[5] = variance, sqrt(variance), moments.low, moments.high
+    out[6] = median_of(sample)
+    return OK if moments.size > params[0] else TOO_FEW
+
+
+@kernel
+def state(sample: Any, params: Floats, out: Floats) -> int:
+    """The fields of `Moments`, for accumulators."""
+    write_moments(out, sample.moments())
+    return OK

@@ -1,0 +1,181 @@
+"""A sliding window as a set of ranks within a block that is sorted once.
+
+The ranks are bits, under a 16-way tree of running counts, so adding, removing and finding the
+k-th value each take one vector operation a level. Sorting blocks follows Suomela (2014), "Median
+filtering is equivalent to sorting".
+"""
+
+from math import inf
+from typing import NamedTuple
+
+from .._jit.bits import bits_of, float_of, nth_set_bit, shift_right
+from .._jit.compile import kernel, routine
+from .._jit.memory import span
+from .._jit.simd import absolute, count_true, load, maximum, minimum, step_after, store
+from .._jit.types import Floats, Ints, ShortInts
+from . import ranks
+from .samples import ignore_hint, scalar_slot
+from .selection import ordered_bits, sort
+
+_KEY_BITS = 62
+_NORMAL_FLOAT = 1 << 52  # Added to a key, so that its bits are a positive normal float.
+_SIGN = -(1 << 63)
+
+
+@kernel
+def _key(value: float) -> int:
+    """An unsigned word that sorts as the value does."""
+    return ordered_bits(bits_of(value)) ^ _SIGN
+
+
+@routine
+def rank_block(values: Floats, ordered: Floats, rank_of: Ints) -> int:
+    """Sort the values present into ``ordered`` and note each one's rank, or -1. Gives their count.
+
+    The vector sort moves single floats, so each is the top of a value's key with its position
+    below. Runs that agree in those top bits are sorted again by the other bits.
+    """
+    width = 1
+    while (1 << width) < len(values):
+        width += 1
+    positions, dropped, count = (1 << width) - 1, 64 - _KEY_BITS + width, 0
+    for i in range(len(values)):
+        top = shift_right(_key(values[i]), dropped)
+        store(ordered, count, float_of((top << width | i) + _NORMAL_FLOAT))
+        rank_of[i] = -1
+        count += values[i] == values[i]
+    sort(span(ordered, 0, count))
+    start = 0
+    while start < count:
+        top, stop = bits_of(ordered[start]) >> width, start + 1
+        while stop < count and bits_of(ordered[stop]) >> width == top:
+            stop += 1
+        if stop - start > 1:
+            previous, shuffled = 0, False
+            for rank in range(start, stop):
+                i = bits_of(ordered[rank]) & positions
+                packed = (_key(values[i]) & ((1 << dropped) - 1)) << width | i
+                ordered[rank] = float_of(packed + _NORMAL_FLOAT)
+                shuffled, previous = shuffled | (packed < previous), packed
+            if shuffled:
+                sort(span(ordered, start, stop - start))
+        for rank in range(start, stop):
+            i = bits_of(ordered[rank]) & positions
+            store(ordered, rank, values[i])
+            store(rank_of, i, rank)
+        start = stop
+    return count
+
+
+@kernel
+def tree_shape(count: int) -> tuple[int, int, int]:
+    """The levels, words of bits, and counters for ``count`` ranks."""
+    words, levels, upper_nodes = (count + 63) >> 6, 1, 0
+    while 1 << (4 * levels) < words:
+        levels, upper_nodes = levels + 1, 16 * upper_nodes + 1
+    return levels, words, 16 * (upper_nodes + (words >> 4) + 1)
+
+
+class RankSet(NamedTuple):
+    ordered: Floats
+    bits: Ints
+    counters: ShortInts  # For each node, the members before each of its 16 children.
+    levels: int
+    sums: Floats  # A binary tree of the members' values times ``scale``; empty if not wanted.
+    scale: float
+
+    @kernel
+    def toggle(self, rank: int, change: int) -> None:
+        word, node = span(self.bits, rank >> 6, 1), 0
+        word[0] ^= 1 << (rank & 63)
+        for level in range(self.levels):
+            child = (rank >> (2 + 4 * (self.levels - level))) & 15
+            counts = load(self.counters, 16 * node) + step_after(child, change)
+            store(self.counters, 16 * node, counts)
+            node = 16 * node + 1 + child
+        if len(self.sums):
+            # Sums are rebuilt, never reduced, so a value that has left leaves no rounding behind.
+            node = len(self.ordered) + rank
+            total = self.ordered[rank] * self.scale if change > 0 else 0.0
+            while node > 0:
+                self.sums[node] = total
+                total, node = total + self.sums[node ^ 1], node >> 1
+
+    @kernel
+    def rank(self, k: int) -> int:
+        """The rank in the block of member number ``k``."""
+        node, word = 0, 0
+        for _ in range(self.levels):
+            child = count_true(load(self.counters, 16 * node) <= k) - 1
+            k -= span(self.counters, 16 * node + child, 1)[0]
+            node, word = 16 * node + 1 + child, 16 * word + child
+        return 64 * word + nth_set_bit(span(self.bits, word, 1)[0], k)
+
+    @kernel
+    def value(self, k: int) -> float:
+        return span(self.ordered, self.rank(k), 1)[0]
+
+    @kernel
+    def sum_between(self, low: int, high: int) -> float:
+        left, right = len(self.ordered) + self.rank(low), len(self.ordered) + self.rank(high) + 1
+        total = 0.0
+        while left < right:
+            total += (self.sums[left] if left & 1 else 0.0) + (self.sums[right - 1] if right & 1 else 0.0)
+            left, right = (left + 1) >> 1, right >> 1
+        return total
+
+
+class Ranked(NamedTuple):
+    """A sample whose ``members`` can give ``value(k)``, the k-th in order."""
+
+    members: RankSet
+    length: int
+    hints: Ints  # Where the two runs of nearest values began last time.
+
+    middle, locate, slot = ranks.middle, ranks.locate, scalar_slot
+    prepare = anticipate = ignore_hint
+
+    @kernel
+    def size(self) -> int:
+        return self.length
+
+    @kernel
+    def order_pair(self, low: int, high: int) -> tuple[float, float]:
+        first = self.members.value(low)
+        return first, first if low == high else self.members.value(high)
+
+    @kernel
+    def deviation(self, center: float, rank: int, hint: int) -> float:
+        """Gallop from the last answer to the first run that reaches further up than down."""
+        failed, passed, least = -1, self.length - rank, inf
+        probe, stride = minimum(self.hints[hint], passed - 1), 1
+        while passed - failed > 1:
+            down, up = center - self.members.value(probe), self.members.value(probe + rank) - center
+            least = minimum(maximum(down, up), least)
+            failed, passed = (failed, probe) if up >= down else (probe, passed)
+            probe, stride = probe - stride if up >= down else probe + stride, 2 * stride
+            if not failed < probe < passed:
+                probe = (failed + passed) >> 1
+        self.hints[hint] = passed
+        return least
+
+    @kernel
+    def deviation_pair(self, center: float, low: int, high: int) -> tuple[float, float]:
+        first = self.deviation(center, low, 0)
+        return first, first if low == high else self.deviation(center, high, 1)
+
+    @kernel
+    def rank_sum(self, low: int, high: int, scale: float) -> float:
+        return self.members.sum_between(low, high) * (scale / self.members.scale)
+
+    @kernel
+    def mean_deviation(self, center: float) -> float:
+        """Walks in from both ends, so the many values at the centre cost nothing."""
+        total, count = 0.0, self.length
+        for k, step in ((0, 1), (self.length - 1, -1)):
+            distance = absolute(self.members.value(k) - center)
+            while distance > 0:
+                total, count = (total + distance, count) if distance < inf else (total, count - 1)
+                k += step
+                distance = absolute(self.members.value(k) - center)
+        return total / count

@@ -1,0 +1,213 @@
+"""Samples: what an estimator may ask of its data, whichever way that is held.
+
+``size()``                              the number of values, at least 1
+``middle()``, ``locate(q, method)``     the ranks around the median, or a quantile
+``order_pair(low, high)``               the values at two ranks
+``deviation_pair(center, low, high)``   the same for the distances from a centre
+``rank_sum(low, high, scale)``          the scaled sum between ranks just given to ``order_pair``
+``prepare(fractions)``                  a hint that ranks near these will be wanted
+``anticipate(fractions)``               the same, giving the sample to ask for them
+``moments()``, ``loss_sums(...)``, ``mean_deviation(center)``
+``slot(i)``                             where result number ``i`` goes in ``out``
+
+A sample answers those that its estimators need.
+"""
+
+from math import floor, inf
+from typing import Any, NamedTuple
+
+from numba.core import types
+
+from .._jit.compile import kernel
+from .._jit.memory import span, stack_array
+from .._jit.simd import (
+    WIDTH,
+    absolute,
+    count_true,
+    lane_min,
+    lane_sum,
+    load,
+    load_padded,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where,
+)
+from .._jit.types import Floats, Real
+from . import ranks
+from .mestimators import Loss, Sums, loss_sums
+from .moments import Moments, corrected, moments_of, rough_mean
+from .order import summable_scale
+from .selection import place, place_pair, sort
+
+_FEW_FRACTIONS = 32
+_nearby_ranks = stack_array(types.int64, 4 * _FEW_FRACTIONS)
+
+
+@kernel
+def ignore_hint(sample: Any, fractions: Floats) -> Any:
+    return sample
+
+
+@kernel
+def scalar_slot(sample: Any, index: int) -> int:
+    return index
+
+
+@kernel
+def finite_deviations(values: Floats, center: float) -> tuple[float, int]:
+    """The sum and the number of the finite distances from ``center``."""
+    total, count = splat(0.0), 0
+    for i in range(0, len(values), WIDTH):
+        distance = absolute(load_padded(values, i, inf) - center)
+        total += where(distance < inf, distance, 0.0)
+        count += count_true(distance < inf)
+    return lane_sum(total), count
+
+
+@kernel
+def _sorted_deviation(values: Floats, center: float, rank: int) -> float:
+    """The nearest ``rank + 1`` values are neighbours: find the run that reaches least far."""
+    ends = span(values, rank, len(values) - rank)
+    least = splat(inf)
+    for i in range(0, len(ends), WIDTH):
+        reach = maximum(center - load_padded(values, i, 0.0), load_padded(ends, i, inf) - center)
+        least = minimum(reach, least)
+    return lane_min(least)
+
+
+class Scratch(NamedTuple):
+    """One sample's values, which may be reordered unless they are in order already.
+
+    ``spare`` is working space. For estimators that ask for none, it is ``values`` itself.
+    """
+
+    values: Floats
+    spare: Floats
+    ordered: bool
+
+    middle, locate, prepare, slot = ranks.middle, ranks.locate, ignore_hint, scalar_slot
+
+    @kernel
+    def size(self) -> int:
+        return len(self.values)
+
+    @kernel
+    def ascending(self) -> "Scratch":
+        if not self.ordered:
+            sort(self.values)
+        return Scratch(self.values, self.spare, len(self.values) >= 0)
+
+    @kernel
+    def anticipate(self, fractions: Floats) -> "Scratch":
+        if self.ordered or len(fractions) == 1:
+            return self
+        wanted, count, previous = _nearby_ranks(), 0, -1
+        if len(fractions) <= _FEW_FRACTIONS:
+            for i in range(len(fractions)):
+                near = floor(fractions[i] * (self.size() - 1))
+                for rank in range(maximum(near - 1, previous + 1), minimum(near + 3, self.size())):
+                    wanted[count], count, previous = rank, count + 1, rank
+        place(self.values, span(wanted, 0, count))
+        return Scratch(self.values, self.spare, not self.ordered)
+
+    @kernel
+    def order_pair(self, low: int, high: int) -> tuple[float, float]:
+        if not self.ordered:
+            place_pair(self.values, low, high)
+        return span(self.values, low, 1)[0], span(self.values, high, 1)[0]
+
+    @kernel
+    def deviation_pair(self, center: float, low: int, high: int) -> tuple[float, float]:
+        if self.ordered:
+            first = _sorted_deviation(self.values, center, low)
+            return first, first if low == high else _sorted_deviation(self.values, center, high)
+        distances, whole = span(self.spare, 0, self.size()), self.size() & -WIDTH
+        for i in range(0, whole, WIDTH):
+            store(distances, i, absolute(load(self.values, i) - center))
+        for i in range(whole, self.size()):
+            distances[i] = absolute(self.values[i] - center)
+        place_pair(distances, low, high)
+        return distances[low], distances[high]
+
+    @kernel
+    def rank_sum(self, low: int, high: int, scale: float) -> float:
+        kept, total = span(self.values, low, high - low + 1), splat(0.0)
+        for i in range(0, len(kept), WIDTH):
+            total += load_padded(kept, i, 0.0) * scale
+        return lane_sum(total)
+
+    @kernel
+    def moments(self) -> Moments:
+        return moments_of(self.values)
+
+    @kernel
+    def loss_sums(self, loss: Loss, center: float, scale: float) -> Sums:
+        return loss_sums(self.values, loss, center, scale)
+
+    @kernel
+    def mean_deviation(self, center: float) -> float:
+        total, count = finite_deviations(self.values, center)
+        return total / count
+
+
+class Columns(NamedTuple):
+    """Eight samples of one size, side by side in a tile. Every answer is a vector.
+
+    They are in order, unless the estimator asks only for moments.
+    """
+
+    tile: Floats
+    pitch: int
+    length: int
+
+    middle, locate, prepare, anticipate = ranks.middle, ranks.locate, ignore_hint, ignore_hint
+
+    @kernel
+    def size(self) -> int:
+        return self.length
+
+    @kernel
+    def slot(self, index: int) -> int:
+        return index * self.pitch
+
+    @kernel
+    def row(self, rank: int) -> Real:
+        return load(self.tile, rank * self.pitch)
+
+    @kernel
+    def order_pair(self, low: int, high: int) -> tuple[Real, Real]:
+        return self.row(low), self.row(high)
+
+    @kernel
+    def deviation(self, center: Real, rank: int) -> Real:
+        least = splat(inf)
+        for i in range(self.length - rank):
+            least = minimum(maximum(center - self.row(i), self.row(i + rank) - center), least)
+        return least
+
+    @kernel
+    def deviation_pair(self, center: Real, low: int, high: int) -> tuple[Real, Real]:
+        first = self.deviation(center, low)
+        return first, first if low == high else self.deviation(center, high)
+
+    @kernel
+    def rank_sum(self, low: int, high: int, scale: Real) -> Real:
+        total = splat(0.0)
+        for rank in range(low, high + 1):
+            total += self.row(rank) * scale
+        return total
+
+    @kernel
+    def moments(self) -> Moments:
+        size, low, high = float(self.length), splat(inf), splat(-inf)
+        for i in range(self.length):
+            low, high = minimum(self.row(i), low), maximum(self.row(i), high)
+        scale = summable_scale(low, high)
+        anchor = rough_mean(self.rank_sum(0, self.length - 1, scale) / size / scale, 1.0, low, high)
+        linear, square = splat(0.0), splat(0.0)
+        for i in range(self.length):
+            deviation = self.row(i) - anchor
+            linear, square = linear + deviation, square + deviation * deviation
+        return corrected(size, anchor, linear, square, low, high)

@@ -1,0 +1,92 @@
+"""Window statistics that only ever add values.
+
+Each window is a suffix of one block joined to a prefix of the next (van Herk 1992, "A fast
+algorithm for local minimum and maximum filters"). Nothing is subtracted, so a spike is gone as
+soon as it leaves. A state is four numbers, the first a count; each may be a vector.
+"""
+
+from collections.abc import Callable
+from math import inf, nan
+from typing import Any, NamedTuple
+
+from .._jit.compile import kernel
+from .._jit.simd import absolute, fma, maximum, minimum, sqrt, where
+from .._jit.types import Floats, Real
+from .moments import two_sum
+
+State = tuple[Real, Real, Real, Real]
+_SHRINK = 2.0**-64
+
+
+class Accumulator(NamedTuple):
+    add: Callable[[State, Real], State]
+    finish: Callable[[State, State, Floats], tuple[Real, Any]]  # Two results.
+
+
+@kernel
+def _add_spread(state: State, x: Real) -> State:
+    """Youngs and Cramer (1971), about the first value, which is in every window that uses this."""
+    count, shift, total, m2 = state
+    present = x == x
+    shift = where(present & (count == 0), x, shift)
+    excess = count * (x - shift) - total
+    m2 += where(present, excess * (excess / maximum(count * (count + 1), 1.0)), 0.0)
+    return where(present, count + 1, count), shift, where(present, total + (x - shift), total), m2
+
+
+@kernel
+def _finish_spread(a: State, b: State, params: Floats) -> tuple[Real, Real]:
+    """Chan's merge. params and results are those of `moments.spread`."""
+    size, pairs = a[0] + b[0], a[0] * b[0]
+    gap = where(pairs > 0, b[1] - a[1], 0.0)
+    excess = gap * pairs + (b[2] * a[0] - a[2] * b[0])
+    m2 = a[3] + b[3] + excess * (excess / maximum(pairs * size, 1.0))
+    variance = where(size > params[0], m2 / (size - params[0]), nan)
+    mean = where(a[0] > 0, a[1], b[1]) + (a[2] + b[2] + gap * b[0]) / size
+    return sqrt(variance) if params[1] else variance, mean
+
+
+@kernel
+def _add_sum(state: State, x: Real) -> State:
+    """A compensated sum, and a shrunken one for when that is not finite."""
+    count, total, error, shrunk = state
+    term = where(x == x, x, 0.0)
+    total, lost = two_sum(total, term)
+    return where(x == x, count + 1, count), total, error + lost, shrunk + term * _SHRINK
+
+
+@kernel
+def _finish_mean(a: State, b: State, params: Floats) -> tuple[Real, Real]:
+    """The division is corrected by its remainder, so equal values give exactly themselves."""
+    size = a[0] + b[0]
+    total, lost = two_sum(a[1], b[1])
+    inverse = 1.0 / size
+    rough = total * inverse
+    mean = rough + (fma(0.0 - rough, size, total) + (lost + a[2] + b[2])) * inverse
+    return where(absolute(mean) < inf, mean, (a[3] + b[3]) * inverse * (1 / _SHRINK)), total
+
+
+@kernel
+def _finish_total(a: State, b: State, params: Floats) -> tuple[Real, Real]:
+    return a[1] + b[1], a[0] + b[0]
+
+
+@kernel
+def _add_extremes(state: State, x: Real) -> State:
+    count, low, high, unused = state
+    low, high = where(count > 0, low, inf), where(count > 0, high, -inf)
+    return where(x == x, count + 1, count), minimum(x, low), maximum(x, high), unused
+
+
+@kernel
+def _finish_extreme(a: State, b: State, params: Floats) -> tuple[Real, Real]:
+    """params: whether the maximum is wanted."""
+    low = minimum(where(a[0] > 0, a[1], inf), where(b[0] > 0, b[1], inf))
+    high = maximum(where(a[0] > 0, a[2], -inf), where(b[0] > 0, b[2], -inf))
+    return (high, low) if params[0] else (low, high)
+
+
+SPREAD = Accumulator(_add_spread, _finish_spread)
+MEAN = Accumulator(_add_sum, _finish_mean)
+TOTAL = Accumulator(_add_sum, _finish_total)
+EXTREME = Accumulator(_add_extremes, _finish_extreme)

@@ -1,0 +1,139 @@
+"""A sample with weights, whose ranks are cumulative weights.
+
+Selection as in Bleich and Overton (1983), "A linear-time algorithm for the weighted median
+problem": weigh both sides of a pivot, and keep the side that holds the target.
+"""
+
+from math import inf, nan
+from typing import NamedTuple
+
+from .._jit.compile import kernel, routine
+from .._jit.memory import span
+from .._jit.shuffles import split
+from .._jit.simd import (
+    WIDTH,
+    absolute,
+    count_true,
+    lane_sum,
+    load_padded,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where,
+)
+from .._jit.types import Floats, Real
+from .moments import Moments, corrected, rough_mean, two_sum
+from .order import summable_scale
+from .ranks import AVERAGED, EPSILON, locate_among
+from .samples import ignore_hint, scalar_slot
+from .selection import choose_pivot
+
+
+@kernel
+def _accumulate(sums: tuple[Real, Real], term: Real) -> tuple[Real, Real]:
+    total, error = two_sum(sums[0], term)
+    return total, sums[1] + error
+
+
+@kernel
+def _weigh(values: Floats, weights: Floats, pivot: float) -> tuple[float, float]:
+    """The weights below and at the pivot; compensated, so that ties survive a rescaling."""
+    below, at = (splat(0.0), splat(0.0)), (splat(0.0), splat(0.0))
+    for i in range(0, len(values), WIDTH):
+        vector, weight = load_padded(values, i, nan), load_padded(weights, i, 0.0)
+        below = _accumulate(below, where(vector < pivot, weight, 0.0))
+        at = _accumulate(at, where(vector == pivot, weight, 0.0))
+    return lane_sum(below[0] + below[1]), lane_sum(at[0] + at[1])
+
+
+@routine
+def _crossing(values: Floats, weights: Floats, spare: Floats, target: float) -> tuple[float, float]:
+    """The least value whose cumulative weight passes ``target``, and that cumulative weight."""
+    room = len(values) + WIDTH
+    kept_values, kept_weights = span(spare, 0, room), span(spare, room, room)
+    passed, poor = (0.0, 0.0), 0
+    while True:
+        pivot = choose_pivot(values, 0, len(values), len(values) >> 1, poor)
+        below, at = _weigh(values, weights, pivot)
+        go_down = below > 0 and passed[0] + (passed[1] + below) > target
+        if not go_down:
+            passed = _accumulate(passed, below + at)
+            if at > 0 and passed[0] + passed[1] > target:
+                return pivot, passed[0] + passed[1]
+        count = 0
+        for i in range(0, len(values), WIDTH):
+            vector, weight = load_padded(values, i, nan), load_padded(weights, i, 0.0)
+            keep = vector < pivot if go_down else vector > pivot
+            store(kept_values, count, split(vector, keep))
+            store(kept_weights, count, split(weight, keep))
+            count += count_true(keep)
+        if count == 0:
+            return pivot, inf
+        poor += 8 * count > 7 * len(values)
+        values, weights = span(kept_values, 0, count), span(kept_weights, 0, count)
+
+
+class Weighted(NamedTuple):
+    """Values with positive weights. ``spare`` holds three times as many, plus two vectors."""
+
+    values: Floats
+    weights: Floats
+    spare: Floats
+    total: float
+
+    anticipate, slot = ignore_hint, scalar_slot
+
+    @kernel
+    def locate(self, q: float, method: int) -> tuple[float, float, float]:
+        if method > AVERAGED:  # Only with whole weights, which are repeats.
+            low, high, fraction = locate_among(self.total, q, method)
+            return low + 0.5, high + 0.5, fraction
+        target = q * self.total
+        slack = 4 * EPSILON * target
+        return target - slack, target + (slack if method == AVERAGED else -slack), 0.5
+
+    @kernel
+    def middle(self) -> tuple[float, float]:
+        low, high, _ = self.locate(0.5, AVERAGED)
+        return low, high
+
+    @kernel
+    def order_pair(self, low: float, high: float) -> tuple[float, float]:
+        first, reached = _crossing(self.values, self.weights, self.spare, low)
+        if reached > high:
+            return first, first
+        return first, _crossing(self.values, self.weights, self.spare, high)[0]
+
+    @kernel
+    def deviation_pair(self, center: float, low: float, high: float) -> tuple[float, float]:
+        size = len(self.values)
+        distances = span(self.spare, 2 * (size + WIDTH), size)
+        for i in range(size):
+            distances[i] = absolute(self.values[i] - center)
+        return Weighted(distances, self.weights, self.spare, self.total).order_pair(low, high)
+
+    @kernel
+    def moments(self) -> Moments:
+        low, high, mean, inverse = inf, -inf, 0.0, 1 / self.total
+        for i in range(len(self.values)):
+            low, high = minimum(self.values[i], low), maximum(self.values[i], high)
+        scale = summable_scale(low, high)
+        for i in range(len(self.values)):
+            mean += self.values[i] * scale * (self.weights[i] * inverse)
+        anchor = rough_mean(mean, scale, low, high)
+        linear, square = (splat(0.0), splat(0.0)), (splat(0.0), splat(0.0))
+        for i in range(0, len(self.values), WIDTH):
+            deviation = load_padded(self.values, i, anchor) - anchor
+            weighted = load_padded(self.weights, i, 0.0) * deviation
+            linear, square = _accumulate(linear, weighted), _accumulate(square, weighted * deviation)
+        squares = lane_sum(square[0] + where(square[0] < inf, square[1], 0.0))
+        return corrected(self.total, anchor, lane_sum(linear[0] + linear[1]), squares, low, high)
+
+
+@kernel
+def weighted(values: Floats, weights: Floats, spare: Floats) -> Weighted:
+    total = (splat(0.0), splat(0.0))
+    for i in range(0, len(weights), WIDTH):
+        total = _accumulate(total, load_padded(weights, i, 0.0))
+    return Weighted(values, weights, spare, lane_sum(total[0] + total[1]))
