@@ -16,7 +16,6 @@ from dask.highlevelgraph import HighLevelGraph
 
 from .._drivers.windows import Windows
 from .._engine.data import Array, Data, Elementwise
-from .._engine.diagnostics import report
 from .._engine.gate import admit, refuse_dtype, result_dtype
 from .._engine.multipass import run_in_passes
 from .._engine.passes import Pass
@@ -69,7 +68,7 @@ class _Passes:
             source = RereadSource(partial(self._run_pass, get))
             omit = self.nan_policy == "omit"
             results, status = _on_one_thread(run_in_passes, self.statistic, source, omit)
-        report(status, self.nan_policy)
+        self.statistic.report(status, self.nan_policy)
         return _on_one_thread(results.astype, self.dtype)
 
 
@@ -102,13 +101,13 @@ class DaskData(Data):
     def in_memory(self) -> Array:
         return Array(*admit(self.array.compute()))
 
-    def _sized(self) -> Any:
+    def with_shape(self) -> "DaskData":
         if math.isnan(self.array.size):
             raise ValueError("this needs the chunk sizes of x; call x.compute_chunk_sizes() first")
-        return self.array
+        return self
 
     def only(self, where: Any) -> "DaskData":
-        hidden = ~da.broadcast_to(da.asarray(where), self._sized().shape)
+        hidden = ~da.broadcast_to(da.asarray(where), self.with_shape().array.shape)
         return DaskData(da.ma.masked_array(self.array, hidden.rechunk(self.array.chunks)))
 
     def with_values(self, values: Any) -> "DaskData":
@@ -136,7 +135,7 @@ class DaskData(Data):
             raise TypeError(f"{statistic.given[0]} must be one number for dask input; got an array")
         if len(axes) == self.array.ndim and weights is None and statistic.estimator.in_passes:
             return self._reduce_whole(statistic, nan_policy, dtype)
-        array = self._sized()
+        array = self.with_shape().array
         if array.size == 0:
             return da.from_array(super().reduce(statistic, axes, nan_policy, dtype, weights))
         if any(array.numblocks[axis] > 1 for axis in axes):
@@ -148,7 +147,7 @@ class DaskData(Data):
         return planes[(slice(None), *[0 if axis in axes else slice(None) for axis in range(array.ndim)])]
 
     def roll(self, statistic: Statistic, axis: int, windows: Windows, least: int, dtype: np.dtype) -> Any:
-        array, depth = self._sized(), max(windows.back, windows.ahead, 0)
+        array, depth = self.with_shape().array, max(windows.back, windows.ahead, 0)
         if array.size == 0:
             return da.from_array(super().roll(statistic, axis, windows, least, dtype))
         if len(windows.times) or 2 * depth >= array.shape[axis]:

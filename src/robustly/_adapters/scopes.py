@@ -1,5 +1,6 @@
 """What a statistic is taken over: slices along axes here; groups and windows subclass `Scope`."""
 
+import copy
 import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -39,9 +40,17 @@ class Scope:
         return plane
 
     def _reduce(self, statistic: Statistic, where: Any = None, weights: Any = None) -> Any:
-        data = self._data if where is None else self._data.only(read_where(self._box, where))
+        data = self._only(where)._data
         planes = self._planes(statistic, statistic.plane_dtype(data.dtype), data, weights)
         return statistic.assemble(planes, data.dtype, self._label)
+
+    def _over(self, data: Data) -> "Scope":
+        twin = copy.copy(self)
+        twin._data = data
+        return twin
+
+    def _only(self, where: Any) -> "Scope":
+        return self if where is None else self._over(self._data.only(read_where(self._box, where)))
 
     def _exact(self, statistic: Statistic) -> Any:
         """Planes in float64, for scoring or clamping the data with."""
@@ -85,19 +94,17 @@ class Slices(Scope):
         return self._box.reduced(self._spread(plane) if self._keepdims else plane, self._axes, self._keepdims, q)
 
 
-def _refuse_options(scope: Scope, axis: Axis, keepdims: bool, other_policy: bool) -> None:
-    if axis is not None or keepdims or other_policy:
+def scope_of(
+    x: Any, axis: Axis, nan_policy: str, keepdims: bool = False, default_policy: str = "omit"
+) -> Scope:
+    if not isinstance(x, Scope):
+        return Slices(x, axis, nan_policy, keepdims)
+    if axis is not None or keepdims or nan_policy != default_policy:
         raise TypeError(
-            f"axis, keepdims and nan_policy are settled when a {type(scope).__name__} is made, not in its methods"
+            f"axis, keepdims and nan_policy are settled when a {type(x).__name__} is made, "
+            "not in its methods"
         )
-
-
-def scope_of(x: Any, axis: Axis, nan_policy: str) -> Scope:
-    """The scope of a same-shape function."""
-    if isinstance(x, Scope):
-        _refuse_options(x, axis, False, nan_policy != "omit")
-        return x
-    return Slices(x, axis, nan_policy)
+    return x
 
 
 def reduce(
@@ -117,10 +124,7 @@ def reduce(
                     return result
                 with np.errstate(over="ignore"):
                     return np.float32(result)
-    if isinstance(x, Scope):
-        _refuse_options(x, axis, keepdims, nan_policy != "propagate")
-        return x._reduce(statistic, where, weights)
-    return Slices(x, axis, nan_policy, keepdims)._reduce(statistic, where, weights)
+    return scope_of(x, axis, nan_policy, keepdims, "propagate")._reduce(statistic, where, weights)
 
 
 def method_of_scopes(function: Function) -> Function:

@@ -47,6 +47,11 @@ def _work(worker: int, function: Any, state: Ints, args: Any) -> None:
     fetch_or(state, _STATUS, status)
 
 
+def start_pool() -> int:
+    """Start Numba's threads, and give the address of the parallel loop."""
+    return _pool.address
+
+
 def workers_for(shards: int, cost: float) -> int:
     return max(1, min(threads.available(), shards)) if cost >= PARALLEL_COST else 1
 
@@ -83,7 +88,7 @@ class Task:
         launch, status = self.entry.call, 0
         batch = max(workers, int(shards * _CALL_COST / (cost + 1)))
         for first in range(0, shards, batch):
-            pool = _pool.address if workers > 1 else 0
+            pool = start_pool() if workers > 1 else 0
             if pool and threads.try_enter():
                 try:
                     status |= launch(pool, workers, first, min(first + batch, shards), args)

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._drivers.windows import Windows
 from .._kernels.status import UNCONVERGED
-from .diagnostics import report
 from .gate import Mask, admit, result_dtype
 from .groups import Groups
 from .layout import lay_out
@@ -33,6 +32,10 @@ class Data:
 
     def in_memory(self) -> "Array":
         raise NotImplementedError
+
+    def with_shape(self) -> "Data":
+        """Itself, or an error if the shape is not known."""
+        return self
 
     def only(self, where: Any) -> "Data":
         return self.in_memory().only(where)
@@ -80,7 +83,7 @@ class Array(Data):
     def reduce(self, statistic: Statistic, axes: tuple[int, ...], nan_policy: str, dtype: np.dtype, weights: Any = None) -> Any:
         layout = lay_out(self.values, self.masks, axes, weights)
         planes, status = reduce_layout(statistic, layout, nan_policy == "omit", dtype)
-        report(status, nan_policy)
+        statistic.report(status, nan_policy)
         return planes
 
     def reduce_groups(
@@ -88,13 +91,13 @@ class Array(Data):
     ) -> np.ndarray:
         layout = lay_out(self.values, self.masks, (axis,), weights)
         planes, status = reduce_segments(statistic, layout, axis, nan_policy == "omit", dtype, *groups[1:])
-        report(status, nan_policy)
+        statistic.report(status, nan_policy)
         return planes
 
     def roll(self, statistic: Statistic, axis: int, windows: Windows, least: int, dtype: np.dtype) -> Any:
         layout = lay_out(self.values, self.masks, (axis,))
         planes, status = roll_layout(statistic, layout, axis, windows, least, dtype)
-        report(status & UNCONVERGED, "omit")
+        statistic.report(status & UNCONVERGED, "omit")
         return planes
 
     def map(self, function: Elementwise, dtypes: Sequence[Any], *operands: Any, into: Any = None) -> Sequence[Any]:
@@ -140,7 +143,7 @@ class Table(Data):
             layout = lay_out(column.values, column.masks, axes)
             planes[:, i], flags = reduce_layout(statistic, layout, nan_policy == "omit", dtype)
             status |= flags
-        report(status, nan_policy)
+        statistic.report(status, nan_policy)
         return planes
 
 
@@ -153,6 +156,9 @@ class Stream(Data):
         self.chunks = chunks
         self.dtype = np.dtype(np.float64)
 
+    def with_shape(self) -> Array:
+        return self.in_memory()
+
     def in_memory(self) -> Array:
         raise TypeError(
             "Chunks work in whole-data quantiles, MAD, trimmed means, M-estimators and moments, "
@@ -164,7 +170,7 @@ class Stream(Data):
             return super().reduce(statistic, axes, nan_policy, dtype, weights)
         reader = ChunkReader(self.chunks)
         results, status = run_in_passes(statistic, RereadSource(reader), nan_policy == "omit")
-        report(status, nan_policy)
+        statistic.report(status, nan_policy)
         self.dtype = reader.dtype
         with np.errstate(over="ignore"):
             return results if statistic.fields else results.astype(self.dtype)

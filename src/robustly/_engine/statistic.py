@@ -9,6 +9,7 @@ import numpy as np
 
 from .._drivers.binding import SPARE_EXTRA, Formula, Job, bind_columns, bind_rows
 from .._kernels.sliding import Accumulator
+from .diagnostics import report
 
 NO_FLOATS = np.empty(0)
 NO_INTS = np.empty(0, np.int64)
@@ -51,6 +52,10 @@ class Statistic(NamedTuple):
     fields: tuple[tuple[int, Any], ...] = ()  # Each is a slot, and a dtype or None for the data's.
     given: Any = None  # An argument's name and its value for each slice, replacing params[0].
     fractional_weights_error: str = ""
+    quiet: int = 0  # Statuses that are no cause for a warning.
+
+    def report(self, status: int, nan_policy: str) -> None:
+        report(status & ~self.quiet, nan_policy)
 
     @property
     def slots(self) -> int:

@@ -133,6 +133,7 @@ def _method_template(method: Any) -> type:
         key = method
 
         def generic(self, args: Any, kws: Any) -> Any:
-            return _TEMPLATES[method](self.context).generic((self.this, *args), kws).as_method()
+            plain = _TEMPLATES[method](self.context).generic((self.this, *args), kws)
+            return templates.signature(plain.return_type, *plain.args[1:], recvr=self.this)
 
     return Template

@@ -45,6 +45,9 @@ def hampel_terms(r: Real, loss: Loss) -> tuple[Real, Real, Real]:
     return where(r < 0, 0.0 - height, height), where(size <= a, 1.0, height / maximum(size, a)), slope
 
 
+TERMS = (huber_terms, biweight_terms, hampel_terms)
+
+
 @kernel
 def _sum_terms(terms: Any, values: Floats, loss: Loss, center: float, scale: float) -> Sums:
     psis, weights, slopes, squares = splat(0.0), splat(0.0), splat(0.0), splat(0.0)

@@ -195,6 +195,14 @@ def summary(sample: Any, params: Floats, out: Floats) -> int:
 
 
 @kernel
+def extreme(sample: Any, params: Floats, out: Floats) -> int:
+    """params: whether the maximum is wanted."""
+    moments = sample.moments()
+    store(out, 0, moments.high if params[0] else moments.low)
+    return OK
+
+
+@kernel
 def state(sample: Any, params: Floats, out: Floats) -> int:
     """The fields of `Moments`, for accumulators."""
     write_moments(out, sample.moments())

@@ -57,18 +57,13 @@ def _add_sum(state: State, x: Real) -> State:
 
 @kernel
 def _finish_mean(a: State, b: State, params: Floats) -> tuple[Real, Real]:
-    """The division is corrected by its remainder, so equal values give exactly themselves."""
+    """The mean, then the sum. Correcting by the remainder makes the mean of equal values exact."""
     size = a[0] + b[0]
     total, lost = two_sum(a[1], b[1])
     inverse = 1.0 / size
     rough = total * inverse
     mean = rough + (fma(0.0 - rough, size, total) + (lost + a[2] + b[2])) * inverse
     return where(absolute(mean) < inf, mean, (a[3] + b[3]) * inverse * (1 / _SHRINK)), total
-
-
-@kernel
-def _finish_total(a: State, b: State, params: Floats) -> tuple[Real, Real]:
-    return a[1] + b[1], a[0] + b[0]
 
 
 @kernel
@@ -88,5 +83,4 @@ def _finish_extreme(a: State, b: State, params: Floats) -> tuple[Real, Real]:
 
 SPREAD = Accumulator(_add_spread, _finish_spread)
 MEAN = Accumulator(_add_sum, _finish_mean)
-TOTAL = Accumulator(_add_sum, _finish_total)
 EXTREME = Accumulator(_add_extremes, _finish_extreme)

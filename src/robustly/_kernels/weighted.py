@@ -114,6 +114,15 @@ class Weighted(NamedTuple):
         return Weighted(distances, self.weights, self.spare, self.total).order_pair(low, high)
 
     @kernel
+    def mean_deviation(self, center: float) -> float:
+        total, weight = 0.0, 0.0
+        for i in range(len(self.values)):
+            distance = absolute(self.values[i] - center)
+            if distance < inf:
+                total, weight = total + distance * self.weights[i], weight + self.weights[i]
+        return total / weight
+
+    @kernel
     def moments(self) -> Moments:
         low, high, mean, inverse = inf, -inf, 0.0, 1 / self.total
         for i in range(len(self.values)):

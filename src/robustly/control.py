@@ -1,0 +1,63 @@
+"""Threads and compilation."""
+
+import contextlib
+from collections.abc import Iterator
+
+import numpy as np
+
+from ._drivers.shards import start_pool
+from ._engine import checks
+from ._jit import threads as _threads
+from .location import huber_location
+from .moments import mean, summarize, var
+from .outliers import outliers
+from .quantiles import iqr, median, quantile
+from .rolling import rolling
+from .scale import mad
+from .trimming import trimmed_mean
+
+
+@contextlib.contextmanager
+def _limited(count: int) -> Iterator[None]:
+    token = _threads.limit.set(count)
+    try:
+        yield
+    finally:
+        _threads.limit.reset(token)
+
+
+def threads(n: int) -> contextlib.AbstractContextManager[None]:
+    """Use at most ``n`` threads in this block, and never more than ``NUMBA_NUM_THREADS``.
+
+    The limit belongs to the calling thread. It changes no result.
+
+    Examples
+    --------
+    >>> with rb.threads(1):
+    ...     print(rb.median([1, 2, 3]))
+    2.0
+    """
+    return _limited(checks.integer("n", n, 1))
+
+
+def warmup() -> None:
+    """Compile the common kernels into the disk cache, for instance while building an image.
+
+    It covers float64, float32 and int64 data, whole and along axes, and rolling medians, MADs,
+    means and variances.
+
+    Examples
+    --------
+    >>> rb.warmup()
+    """
+    start_pool()
+    values = np.arange(1 << 17) % 1001.0
+    for estimator in (median, iqr, mad, trimmed_mean, huber_location, mean, var, summarize, outliers):
+        for x, axis in ((values, None), (values[:9], None), (values.reshape(8, -1), 0), (values.reshape(8, -1), 1)):
+            estimator(x, axis=axis)
+    for dtype in (np.float64, np.float32, np.int64):
+        quantile(values.astype(dtype).reshape(8, -1), [0.1, 0.9], axis=0)
+    for window in (5, 75, 5001):
+        windows = rolling(values[:9999], window)
+        for method in (windows.median, windows.mad, windows.mean, windows.var):
+            method()

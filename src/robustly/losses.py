@@ -1,0 +1,128 @@
+"""Loss functions, shared by the location and regression M-estimators."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from ._adapters.unwrap import unwrap
+from ._engine import checks
+from ._kernels import mestimators
+
+
+class Loss:
+    """A function rho of residuals in units of the scale, its derivative psi, and psi(r) / r."""
+
+    _kind: int
+
+    def __post_init__(self) -> None:
+        for field in fields(self):  # type: ignore[arg-type]
+            object.__setattr__(self, field.name, checks.positive(field.name, getattr(self, field.name)))
+
+    @property
+    def _constants(self) -> mestimators.Loss:
+        a, b, c = (*vars(self).values(), 0.0, 0.0)[:3]
+        return float(self._kind), a, b, c
+
+    def _terms(self, r: np.ndarray) -> tuple[Any, Any, Any]:
+        return mestimators.TERMS[self._kind](r, self._constants)
+
+    def _rho(self, size: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _apply(self, function: Any, r: Any) -> Any:
+        box = unwrap(r, "r")
+        (result,) = box.data.map(lambda r: [np.where(r == r, function(r), r)], [box.data.dtype])
+        return box.same_shape(result[()], None, True)
+
+    def rho(self, r: Any) -> Any:
+        """The loss; about r² / 2 near 0."""
+        return self._apply(lambda r: self._rho(abs(r)), r)
+
+    def psi(self, r: Any) -> Any:
+        """The influence of a residual: the derivative of `rho`."""
+        return self._apply(lambda r: self._terms(r)[0], r)
+
+    def weight(self, r: Any) -> Any:
+        """psi(r) / r, which is 1 at 0."""
+        return self._apply(lambda r: self._terms(r)[1], r)
+
+
+@dataclass(frozen=True)
+class Huber(Loss):
+    """psi(r) = r clamped to [-k, k]. The default is 95% efficient on normal data.
+
+    References
+    ----------
+    Huber (1964), "Robust estimation of a location parameter".
+
+    Examples
+    --------
+    >>> rb.Huber(2).weight([0, 2, 8])
+    array([1.  , 1.  , 0.25])
+    """
+
+    k: float = 1.345
+    _kind = mestimators.HUBER
+
+    def _rho(self, size: np.ndarray) -> np.ndarray:
+        inner = np.minimum(size, self.k)
+        return inner * (size - inner / 2)
+
+
+@dataclass(frozen=True)
+class Biweight(Loss):
+    """psi(r) = r (1 - (r / c)²)² within c, and 0 beyond. The default is 95% efficient.
+
+    References
+    ----------
+    Beaton and Tukey (1974), "The fitting of power series".
+
+    Examples
+    --------
+    >>> rb.Biweight(4).weight([0, 2, 8])
+    array([1.    , 0.5625, 0.    ])
+    """
+
+    c: float = 4.685
+    _kind = mestimators.BIWEIGHT
+
+    def _rho(self, size: np.ndarray) -> np.ndarray:
+        square = np.minimum(size / self.c, 1) ** 2
+        return self.c**2 / 6 * square * (3 + square * (square - 3))
+
+
+@dataclass(frozen=True)
+class Hampel(Loss):
+    """psi(r) rises as r up to a, stays level up to b, and falls in a line to 0 at c.
+
+    References
+    ----------
+    Andrews et al. (1972), "Robust Estimates of Location".
+
+    Examples
+    --------
+    >>> rb.Hampel(2, 4, 8).psi([1, 3, 6, 9])
+    array([1., 2., 1., 0.])
+    """
+
+    a: float = 2.0
+    b: float = 4.0
+    c: float = 8.0
+    _kind = mestimators.HAMPEL
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.a <= self.b < self.c:
+            raise ValueError(f"a, b and c must satisfy 0 < a <= b < c; got {self.a}, {self.b}, {self.c}")
+
+    def _rho(self, size: np.ndarray) -> np.ndarray:
+        fallen = np.clip(size, self.b, self.c) - self.b
+        descent = self.a * fallen * (1 - fallen / (2 * (self.c - self.b)))
+        return Huber(self.a)._rho(np.minimum(size, self.b)) + descent
+
+
+def _checked_loss(loss: Any) -> Loss:
+    if not isinstance(loss, Loss):
+        raise TypeError(f"loss must be rb.Huber(), rb.Biweight() or rb.Hampel(); got {loss!r}")
+    return loss
