@@ -52,8 +52,23 @@ def warmup() -> None:
     """
     start_pool()
     values = np.arange(1 << 17) % 1001.0
-    for estimator in (median, iqr, mad, trimmed_mean, huber_location, mean, var, summarize, outliers):
-        for x, axis in ((values, None), (values[:9], None), (values.reshape(8, -1), 0), (values.reshape(8, -1), 1)):
+    for estimator in (
+        median,
+        iqr,
+        mad,
+        trimmed_mean,
+        huber_location,
+        mean,
+        var,
+        summarize,
+        outliers,
+    ):
+        for x, axis in (
+            (values, None),
+            (values[:9], None),
+            (values.reshape(8, -1), 0),
+            (values.reshape(8, -1), 1),
+        ):
             estimator(x, axis=axis)
     for dtype in (np.float64, np.float32, np.int64):
         quantile(values.astype(dtype).reshape(8, -1), [0.1, 0.9], axis=0)

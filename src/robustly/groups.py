@@ -24,7 +24,9 @@ class GroupBy(Scope):
         shape = getattr(labels, "shape", None) or np.shape(labels)
         length = self._data.shape[self._axis]
         if shape != (length,):
-            raise ValueError(f"labels must have shape ({length},), one for each row along axis; got shape {shape}")
+            raise ValueError(
+                f"labels must have shape ({length},), one for each row along axis; got shape {shape}"
+            )
         self._box.check_index(self._axis, label_box)
         self._groups, self._key_name = label_box.as_groups(), getattr(labels, "name", None)
 
@@ -36,12 +38,16 @@ class GroupBy(Scope):
     def __repr__(self) -> str:
         return f"GroupBy({len(self._groups.keys)} groups along axis {self._axis} of shape {self._data.shape})"
 
-    def _planes(self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Any = None) -> Any:
+    def _planes(
+        self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Any = None
+    ) -> Any:
         if statistic.given is not None:
             raise TypeError(f"{statistic.given[0]} must be one number for groups; got an array")
         if weights is not None:
             weights = read_weights(self._box, weights, (self._axis,), statistic)
-        return data.in_memory().reduce_groups(statistic, self._axis, self._groups, self._nan_policy, dtype, weights)
+        return data.in_memory().reduce_groups(
+            statistic, self._axis, self._groups, self._nan_policy, dtype, weights
+        )
 
     def _label(self, plane: Any, q: Any = None) -> Any:
         return self._box.grouped(plane, self._axis, self._groups.keys, self._key_name, q)

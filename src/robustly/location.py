@@ -20,7 +20,9 @@ _LOCATION = Estimator(mestimators.location, slots=5, spare=1, cost=10, in_passes
 _DEFAULT_LOSS = Huber()
 
 
-def _statistic(loss: Loss, scale: Any, tol: float, max_iter: int, details: bool = False) -> Statistic:
+def _statistic(
+    loss: Loss, scale: Any, tol: float, max_iter: int, details: bool = False
+) -> Statistic:
     fixed, given = math.nan, None
     if scale is not None and np.ndim(scale) == 0:
         fixed = checks.non_negative("scale", scale if np.isscalar(scale) else np.asarray(scale))
@@ -34,7 +36,18 @@ def _statistic(loss: Loss, scale: Any, tol: float, max_iter: int, details: bool 
 
 
 @reduction
-def huber_location(x: Any, k: float = 1.345, *, scale: Any = None, tol: float = 1e-10, max_iter: int = 100, axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None) -> Any:
+def huber_location(
+    x: Any,
+    k: float = 1.345,
+    *,
+    scale: Any = None,
+    tol: float = 1e-10,
+    max_iter: int = 100,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+) -> Any:
     """Huber's M-estimate: the mean reweighted by w = min(1, k s / |r|), from the median on.
 
     Parameters
@@ -62,7 +75,18 @@ def huber_location(x: Any, k: float = 1.345, *, scale: Any = None, tol: float = 
 
 
 @reduction
-def biweight_location(x: Any, c: float = 4.685, *, scale: Any = None, tol: float = 1e-10, max_iter: int = 100, axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None) -> Any:
+def biweight_location(
+    x: Any,
+    c: float = 4.685,
+    *,
+    scale: Any = None,
+    tol: float = 1e-10,
+    max_iter: int = 100,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+) -> Any:
     """Tukey's M-estimate, with w = (1 - (r / c s)²)² within c s and 0 beyond.
 
     It is iterated to convergence on the normal MAD; astropy's takes one step on the raw MAD. The
@@ -77,11 +101,26 @@ def biweight_location(x: Any, c: float = 4.685, *, scale: Any = None, tol: float
     >>> print(rb.biweight_location([1, 2, 3, 4, 5, 1000]).round(6))
     3.0
     """
-    return reduce(_statistic(Biweight(c), scale, tol, max_iter), x, axis, keepdims, nan_policy, where)
+    return reduce(
+        _statistic(Biweight(c), scale, tol, max_iter), x, axis, keepdims, nan_policy, where
+    )
 
 
 @reduction
-def hampel_location(x: Any, a: float = 2.0, b: float = 4.0, c: float = 8.0, *, scale: Any = None, tol: float = 1e-10, max_iter: int = 100, axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None) -> Any:
+def hampel_location(
+    x: Any,
+    a: float = 2.0,
+    b: float = 4.0,
+    c: float = 8.0,
+    *,
+    scale: Any = None,
+    tol: float = 1e-10,
+    max_iter: int = 100,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+) -> Any:
     """The M-estimate that solves sum(psi(r / s)) = 0 for the three-part psi of `Hampel`.
 
     The other arguments are those of `huber_location`.
@@ -95,7 +134,9 @@ def hampel_location(x: Any, a: float = 2.0, b: float = 4.0, c: float = 8.0, *, s
     >>> print(rb.hampel_location([1, 2, 3, 4, 5, 1000]).round(6))
     3.0
     """
-    return reduce(_statistic(Hampel(a, b, c), scale, tol, max_iter), x, axis, keepdims, nan_policy, where)
+    return reduce(
+        _statistic(Hampel(a, b, c), scale, tol, max_iter), x, axis, keepdims, nan_policy, where
+    )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -115,12 +156,25 @@ class LocationFit(Result):
         values, x, ax = plots.series(self._values), plots.positions(self._values), plots.axes(ax)
         plots.weighted_points(ax, x, values, plots.series(self.weights))
         location, error = plots.series(self.location), 2 * plots.series(self.stderr)
-        plots.band(ax, x, location, location - error, location + error, ("location", "± 2 standard errors"))
+        plots.band(
+            ax, x, location, location - error, location + error, ("location", "± 2 standard errors")
+        )
         return plots.finish(ax, "M-estimate of location", "position", "value")
 
 
 @method_of_scopes
-def fit_location(x: Any, loss: Loss = _DEFAULT_LOSS, *, scale: Any = None, tol: float = 1e-10, max_iter: int = 100, axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None) -> LocationFit:
+def fit_location(
+    x: Any,
+    loss: Loss = _DEFAULT_LOSS,
+    *,
+    scale: Any = None,
+    tol: float = 1e-10,
+    max_iter: int = 100,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+) -> LocationFit:
     """An M-estimate of location, with its standard error and the weight that each point got.
 
     The standard error is s sqrt(sum(psi²)) / sum(psi'). ``loss`` is a `Huber`, `Biweight` or

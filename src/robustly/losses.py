@@ -17,7 +17,9 @@ class Loss:
 
     def __post_init__(self) -> None:
         for field in fields(self):  # type: ignore[arg-type]
-            object.__setattr__(self, field.name, checks.positive(field.name, getattr(self, field.name)))
+            object.__setattr__(
+                self, field.name, checks.positive(field.name, getattr(self, field.name))
+            )
 
     @property
     def _constants(self) -> mestimators.Loss:
@@ -114,7 +116,9 @@ class Hampel(Loss):
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.a <= self.b < self.c:
-            raise ValueError(f"a, b and c must satisfy 0 < a <= b < c; got {self.a}, {self.b}, {self.c}")
+            raise ValueError(
+                f"a, b and c must satisfy 0 < a <= b < c; got {self.a}, {self.b}, {self.c}"
+            )
 
     def _rho(self, size: np.ndarray) -> np.ndarray:
         fallen = np.clip(size, self.b, self.c) - self.b

@@ -17,7 +17,11 @@ _unordered = functools.partial(Estimator, cost=1, needs_order=False, in_passes=T
 _MEAN = Statistic(_unordered(moments.mean, on_columns=True, sliding=sliding.MEAN))
 _SPREAD = _unordered(moments.spread, slots=2, on_columns=True, sliding=sliding.SPREAD)
 _EXTREME = _unordered(moments.extreme, on_columns=True, sliding=sliding.EXTREME)
-_STATE = Statistic(_unordered(moments.state, slots=moments.FIELDS, count_slot=0), width=moments.FIELDS, quiet=TOO_FEW)
+_STATE = Statistic(
+    _unordered(moments.state, slots=moments.FIELDS, count_slot=0),
+    width=moments.FIELDS,
+    quiet=TOO_FEW,
+)
 _SUMMARY = Estimator(moments.summary, slots=7, cost=3, count_slot=0, in_passes=True)
 
 
@@ -37,11 +41,21 @@ class Summary(Result):
 def _spread_statistic(ddof: Any, root: bool) -> Statistic:
     ddof = checks.non_negative("ddof", ddof)
     error = f"fractional weights need ddof=0, since they are not counts; got ddof={ddof:g}"
-    return Statistic(_SPREAD, np.array([ddof, root]), fractional_weights_error=error if ddof else "")
+    return Statistic(
+        _SPREAD, np.array([ddof, root]), fractional_weights_error=error if ddof else ""
+    )
 
 
 @reduction
-def mean(x: Any, *, axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None, weights: Any = None) -> Any:
+def mean(
+    x: Any,
+    *,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+    weights: Any = None,
+) -> Any:
     """The arithmetic mean, sum(x) / n, kept in float64. The arguments are those of `median`.
 
     References
@@ -57,7 +71,16 @@ def mean(x: Any, *, axis: Axis = None, keepdims: bool = False, nan_policy: str =
 
 
 @reduction
-def var(x: Any, *, ddof: float = 1, axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None, weights: Any = None) -> Any:
+def var(
+    x: Any,
+    *,
+    ddof: float = 1,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+    weights: Any = None,
+) -> Any:
     """The variance, sum((x - mean)²) / (n - ddof), from centred blocks merged in pairs.
 
     Parameters
@@ -81,7 +104,16 @@ def var(x: Any, *, ddof: float = 1, axis: Axis = None, keepdims: bool = False, n
 
 
 @reduction
-def std(x: Any, *, ddof: float = 1, axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None, weights: Any = None) -> Any:
+def std(
+    x: Any,
+    *,
+    ddof: float = 1,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+    weights: Any = None,
+) -> Any:
     """The standard deviation: the square root of `var`, whose arguments it takes.
 
     References
@@ -97,7 +129,15 @@ def std(x: Any, *, ddof: float = 1, axis: Axis = None, keepdims: bool = False, n
 
 
 @reduction
-def summarize(x: Any, *, ddof: float = 1, axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None) -> Summary:
+def summarize(
+    x: Any,
+    *,
+    ddof: float = 1,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+) -> Summary:
     """The count, `mean`, `var`, `std`, extremes and `median`. The arguments are those of `var`.
 
     References
@@ -110,5 +150,7 @@ def summarize(x: Any, *, ddof: float = 1, axis: Axis = None, keepdims: bool = Fa
     Summary(count=3, mean=3, variance=7, std=2.64575, minimum=1, maximum=6, median=2)
     """
     fields = ((0, np.int64), *[(slot, None) for slot in range(1, 7)])
-    statistic = Statistic(_SUMMARY, np.array([checks.non_negative("ddof", ddof)]), 7, None, Summary, fields)
+    statistic = Statistic(
+        _SUMMARY, np.array([checks.non_negative("ddof", ddof)]), 7, None, Summary, fields
+    )
     return reduce(statistic, x, axis, keepdims, nan_policy, where)

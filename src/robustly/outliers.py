@@ -49,7 +49,10 @@ def zscores(x: Any, *, ddof: float = 1, axis: Axis = None, nan_policy: str = "om
     >>> rb.zscores([1, 2, 3])
     array([-1.,  0.,  1.])
     """
-    statistic, scope = _spread_statistic(ddof, True)._replace(width=2), scope_of(x, axis, nan_policy)
+    statistic, scope = (
+        _spread_statistic(ddof, True)._replace(width=2),
+        scope_of(x, axis, nan_policy),
+    )
     return scope._map(_scores, [None], *scope._exact(statistic))[0]
 
 
@@ -99,13 +102,22 @@ def _logarithms(x: np.ndarray) -> list[np.ndarray]:
     return [np.log(x)]
 
 
-def _flag(threshold: float, x: np.ndarray, scale: np.ndarray, center: np.ndarray) -> list[np.ndarray]:
+def _flag(
+    threshold: float, x: np.ndarray, scale: np.ndarray, center: np.ndarray
+) -> list[np.ndarray]:
     (scores,) = _scores(x, scale, center)
     return [abs(scores) > threshold, scores]
 
 
 @method_of_scopes
-def outliers(x: Any, threshold: float = 3.0, *, log: bool = False, axis: Axis = None, nan_policy: str = "omit") -> Outliers:
+def outliers(
+    x: Any,
+    threshold: float = 3.0,
+    *,
+    log: bool = False,
+    axis: Axis = None,
+    nan_policy: str = "omit",
+) -> Outliers:
     """Flag the points whose `robust_zscores` pass ``threshold`` in size.
 
     Small samples flag more than the nominal rate: at 3, about 2.8% of normal data for n = 10,
@@ -137,7 +149,16 @@ def outliers(x: Any, threshold: float = 3.0, *, log: bool = False, axis: Axis = 
         limits = [center - threshold * scale, center + threshold * scale]
         limits = [np.exp(limit) if log else limit for limit in limits]
     lower, upper = map(scope._report, limits)
-    return Outliers(mask, scores, scope._report(center), scope._report(scale), lower, upper, scope._box.source, bool(log))
+    return Outliers(
+        mask,
+        scores,
+        scope._report(center),
+        scope._report(scale),
+        lower,
+        upper,
+        scope._box.source,
+        bool(log),
+    )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -159,8 +180,14 @@ def _outside(x: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> list[np.nda
 
 @method_of_scopes
 def sigma_clip(
-    x: Any, sigma: float = 3.0, *, center: str = "median", spread: str = "std", max_iter: int | None = 5,
-    axis: Axis = None, nan_policy: str = "omit",
+    x: Any,
+    sigma: float = 3.0,
+    *,
+    center: str = "median",
+    spread: str = "std",
+    max_iter: int | None = 5,
+    axis: Axis = None,
+    nan_policy: str = "omit",
 ) -> SigmaClip:
     """Drop what lies further than ``sigma`` spreads from the centre, and repeat, as astropy does.
 

@@ -22,7 +22,15 @@ _IQR = {
 
 
 @reduction
-def median(x: Any, *, axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None, weights: Any = None) -> Any:
+def median(
+    x: Any,
+    *,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+    weights: Any = None,
+) -> Any:
     """The middle value, or the midpoint of the two middle values, found by selection.
 
     Parameters
@@ -75,7 +83,17 @@ def _quantile_statistic(q: Any, method: str) -> Statistic:
 
 
 @reduction
-def quantile(x: Any, q: Any, *, method: str | None = None, axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None, weights: Any = None) -> Any:
+def quantile(
+    x: Any,
+    q: Any,
+    *,
+    method: str | None = None,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+    weights: Any = None,
+) -> Any:
     """Quantiles. By default, with h = q (n - 1), the line between the order statistics around h.
 
     Parameters
@@ -103,7 +121,15 @@ def quantile(x: Any, q: Any, *, method: str | None = None, axis: Axis = None, ke
 
 
 @reduction
-def iqr(x: Any, *, scale: str = "raw", axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None) -> Any:
+def iqr(
+    x: Any,
+    *,
+    scale: str = "raw",
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+) -> Any:
     """The interquartile range, Q(0.75) - Q(0.25).
 
     Parameters

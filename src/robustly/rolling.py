@@ -23,7 +23,16 @@ _CLOSED = ("right", "left", "both", "neither")
 class Rolling(Scope):
     """Made by `rolling`. Every reduction and score is a method, without ``x``."""
 
-    def __init__(self, x: Any, window: Any, min_periods: int | None, center: bool, closed: str | None, times: Any, axis: int | str) -> None:
+    def __init__(
+        self,
+        x: Any,
+        window: Any,
+        min_periods: int | None,
+        center: bool,
+        closed: str | None,
+        times: Any,
+        axis: int | str,
+    ) -> None:
         closed = "right" if closed is None else checks.choice("closed", closed, _CLOSED)
         center = checks.flag("center", center)
         self._box, self._window = unwrap(x), window
@@ -50,13 +59,19 @@ class Rolling(Scope):
         self._box.check_index(self._axis, box)
         instants, length = box.as_times(), self._data.shape[self._axis]
         if instants.shape != (length,):
-            raise ValueError(f"times must have shape ({length},), like x along axis; got shape {instants.shape}")
+            raise ValueError(
+                f"times must have shape ({length},), like x along axis; got shape {instants.shape}"
+            )
         return instants
 
     def __repr__(self) -> str:
-        return f"Rolling(window {self._window!r} along axis {self._axis} of shape {self._data.shape})"
+        return (
+            f"Rolling(window {self._window!r} along axis {self._axis} of shape {self._data.shape})"
+        )
 
-    def _planes(self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Any = None) -> Any:
+    def _planes(
+        self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Any = None
+    ) -> Any:
         if weights is not None:
             raise TypeError("weights are not supported in rolling windows")
         if statistic.given is not None:
@@ -77,13 +92,21 @@ class Rolling(Scope):
     def count(self) -> Any:
         """The values present in each window. As in pandas, ``min_periods`` counts positions here."""
         present = unwrap(self._data.map(lambda x: [x == x], [bool])[0]).data
-        planes = present.roll(_MEAN._replace(width=2), self._axis, self._windows, self._least, FLOAT64)
+        planes = present.roll(
+            _MEAN._replace(width=2), self._axis, self._windows, self._least, FLOAT64
+        )
         return self._report(planes[1])
 
 
 def rolling(
-    x: Any, window: Any, *, min_periods: int | None = None, center: bool = False,
-    closed: str | None = None, times: Any = None, axis: int | str = 0,
+    x: Any,
+    window: Any,
+    *,
+    min_periods: int | None = None,
+    center: bool = False,
+    closed: str | None = None,
+    times: Any = None,
+    axis: int | str = 0,
 ) -> Rolling:
     """A moving window with pandas' bounds. Results have the shape of ``x``.
 
@@ -152,8 +175,14 @@ class _Despike:
 
 
 def hampel_filter(
-    x: Any, window: Any = 11, threshold: float = 3.0, *, min_scale: float = 0.0,
-    center: bool = True, times: Any = None, axis: int | str = 0,
+    x: Any,
+    window: Any = 11,
+    threshold: float = 3.0,
+    *,
+    min_scale: float = 0.0,
+    center: bool = True,
+    times: Any = None,
+    axis: int | str = 0,
 ) -> HampelFilter:
     """Replace by the rolling median each point with |x - median| > threshold * max(MAD, min_scale).
 
@@ -176,7 +205,9 @@ def hampel_filter(
     >>> rb.hampel_filter([1, 2, 90, 4, 5], 5).cleaned
     array([1., 2., 4., 4., 5.])
     """
-    despike = _Despike(checks.non_negative("threshold", threshold), checks.non_negative("min_scale", min_scale))
+    despike = _Despike(
+        checks.non_negative("threshold", threshold), checks.non_negative("min_scale", min_scale)
+    )
     scope = Rolling(x, window, 1, center, None, times, axis)
     mad, median = scope._exact(_MAD["normal"]._replace(width=2))
     cleaned, mask, scores, scale = scope._map(despike, [None, bool, None, None], mad, median)

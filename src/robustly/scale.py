@@ -43,7 +43,17 @@ def _checked_scale(scale: Any) -> str:
 
 
 @reduction
-def mad(x: Any, *, scale: str = "normal", center: Any = None, axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None, weights: Any = None) -> Any:
+def mad(
+    x: Any,
+    *,
+    scale: str = "normal",
+    center: Any = None,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+    weights: Any = None,
+) -> Any:
     """The median absolute deviation, median(|x - median(x)|), times 1.4826.
 
     **SciPy's and astropy's default leaves that factor out**; ``scale="raw"`` matches them.
@@ -77,7 +87,16 @@ def mad(x: Any, *, scale: str = "normal", center: Any = None, axis: Axis = None,
 
 
 @reduction
-def median_mad(x: Any, *, scale: str = "normal", axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None, weights: Any = None) -> MedianMad:
+def median_mad(
+    x: Any,
+    *,
+    scale: str = "normal",
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+    weights: Any = None,
+) -> MedianMad:
     """The pair ``(median(x), mad(x))``, for the price of `mad`, whose arguments it takes.
 
     References
@@ -89,12 +108,21 @@ def median_mad(x: Any, *, scale: str = "normal", axis: Axis = None, keepdims: bo
     >>> print(*rb.median_mad([1, 2, 3, 4, 1000], scale="raw"))
     3.0 1.0
     """
-    both = _MAD[_checked_scale(scale)]._replace(width=2, result=MedianMad, fields=((1, None), (0, None)))
+    both = _MAD[_checked_scale(scale)]._replace(
+        width=2, result=MedianMad, fields=((1, None), (0, None))
+    )
     return reduce(both, x, axis, keepdims, nan_policy, where, weights)
 
 
 @reduction
-def robust_scale(x: Any, *, axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None) -> Any:
+def robust_scale(
+    x: Any,
+    *,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+) -> Any:
     """A standard deviation that is 0 only when the finite values are all equal.
 
     It is the normal `mad`; where that is 0, the normal `iqr`; where that is 0, sqrt(pi / 2) times
@@ -113,7 +141,15 @@ def robust_scale(x: Any, *, axis: Axis = None, keepdims: bool = False, nan_polic
 
 
 @reduction
-def biweight_scale(x: Any, c: float = 9.0, *, axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None) -> Any:
+def biweight_scale(
+    x: Any,
+    c: float = 9.0,
+    *,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+) -> Any:
     """The root of the biweight midvariance, as in astropy.
 
     With d = x - median and u = d / (c raw MAD), summing where |u| < 1, it is

@@ -32,7 +32,15 @@ def _tails(proportion: Any) -> np.ndarray:
 
 
 @reduction
-def trimmed_mean(x: Any, proportion: Proportion = 0.2, *, axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None) -> Any:
+def trimmed_mean(
+    x: Any,
+    proportion: Proportion = 0.2,
+    *,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+) -> Any:
     """The mean after dropping g = floor(proportion * n) values from each end.
 
     Parameters
@@ -57,7 +65,15 @@ def trimmed_mean(x: Any, proportion: Proportion = 0.2, *, axis: Axis = None, kee
 
 
 @reduction
-def winsorized_mean(x: Any, proportion: Proportion = 0.2, *, axis: Axis = None, keepdims: bool = False, nan_policy: str = "propagate", where: Any = None) -> Any:
+def winsorized_mean(
+    x: Any,
+    proportion: Proportion = 0.2,
+    *,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    where: Any = None,
+) -> Any:
     """The mean of `winsorize`. The arguments are those of `trimmed_mean`.
 
     References
@@ -78,13 +94,24 @@ def _clamp(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> list[np.ndarray]
 
 def _check_out(out: Any, shape: tuple[int, ...]) -> None:
     if not isinstance(out, np.ndarray) or out.dtype.kind != "f":
-        raise TypeError(f"out must be a NumPy array of floats; got {getattr(out, 'dtype', '')} {type(out).__name__}")
+        raise TypeError(
+            f"out must be a NumPy array of floats; got {getattr(out, 'dtype', '')} {type(out).__name__}"
+        )
     if out.shape != shape or not out.flags.writeable:
-        raise ValueError(f"out must be writable and of shape {shape}; got shape {out.shape}, writeable={out.flags.writeable}")
+        raise ValueError(
+            f"out must be writable and of shape {shape}; got shape {out.shape}, writeable={out.flags.writeable}"
+        )
 
 
 @method_of_scopes
-def winsorize(x: Any, proportion: Proportion = 0.2, *, axis: Axis = None, nan_policy: str = "omit", out: np.ndarray | None = None) -> Any:
+def winsorize(
+    x: Any,
+    proportion: Proportion = 0.2,
+    *,
+    axis: Axis = None,
+    nan_policy: str = "omit",
+    out: np.ndarray | None = None,
+) -> Any:
     """Clamp to the order statistics g and n - 1 - g, where g = floor(proportion * n).
 
     Parameters

@@ -57,7 +57,11 @@ class Box:
         """Which of this box's axes the axes of a companion argument stand for."""
         ndim, other_ndim = len(self.data.shape), len(other.data.shape)
         if other_ndim == 1 and ndim > 1 and along is None and self.indexes and other.indexes:
-            matches = (a for a, own in enumerate(self.indexes) if own is not None and own.equals(other.indexes[0]))
+            matches = (
+                a
+                for a, own in enumerate(self.indexes)
+                if own is not None and own.equals(other.indexes[0])
+            )
             return [next(matches, 0)]
         if along is not None and other_ndim == len(along):
             return along
@@ -65,7 +69,9 @@ class Box:
 
     def as_array(self) -> Any:
         """The contents, whatever their dtype, masked where they are null."""
-        if isinstance(self.source, list | tuple) and any(isinstance(item, str) for item in self.source):
+        if isinstance(self.source, list | tuple) and any(
+            isinstance(item, str) for item in self.source
+        ):
             return np.array(self.source, object)  # NumPy would turn a NaN among strings into "nan".
         return np.asanyarray(self.source)
 
@@ -79,9 +85,15 @@ class Box:
         if times.dtype.kind == "O":
             times = np.array([_as_instant(time) for time in times.tolist()])
         if times.dtype.kind not in "Mm" and times.size:
-            raise TypeError(f"times must be dates or durations (datetime64, timedelta64); got {times.dtype}")
+            raise TypeError(
+                f"times must be dates or durations (datetime64, timedelta64); got {times.dtype}"
+            )
         times = times if times.size else times.astype("M8[s]")
-        return np.where(given.mask, times.dtype.type("NaT"), times) if np.ma.is_masked(given) else times
+        return (
+            np.where(given.mask, times.dtype.type("NaT"), times)
+            if np.ma.is_masked(given)
+            else times
+        )
 
     def own_times(self, axis: int) -> Any:
         return self.indexes[axis] if self.indexes else None

@@ -41,7 +41,9 @@ class Chunks:
     def __iter__(self) -> Iterator[Any]:
         chunks = self.factory()
         if not isinstance(chunks, Iterable):
-            raise TypeError(f"factory must return an iterator of arrays; got a {type(chunks).__name__}")
+            raise TypeError(
+                f"factory must return an iterator of arrays; got a {type(chunks).__name__}"
+            )
         if self.progress:
             chunks = optional_import("tqdm.auto", "progress").tqdm(chunks, "robustly", unit="chunk")
         return iter(chunks)
@@ -61,7 +63,9 @@ class ChunksBox(Box):
         for chunk in self.source:
             array = self._unwrap(chunk, "each chunk").data.in_memory().as_masked()
             if self._flat and array.ndim > 1:
-                raise ValueError("Chunks are pooled into one sample, so axis must be None; use dask for axes")
+                raise ValueError(
+                    "Chunks are pooled into one sample, so axis must be None; use dask for axes"
+                )
             yield array
 
     def read(self) -> Data:

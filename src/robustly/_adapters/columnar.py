@@ -27,7 +27,9 @@ class ColumnarBox(Box):
         if self.column_names is None:
             return self.read_column(self.source, self.name)
         named = zip(self.columns(), self.column_names, strict=True)
-        return Table([self.read_column(c, f"column {name!r}") for c, name in named], len(self.source))
+        return Table(
+            [self.read_column(c, f"column {name!r}") for c, name in named], len(self.source)
+        )
 
     def _rebuilt(self, result: np.ndarray, keep_missing: bool = False) -> Any:
         models = [column if keep_missing else None for column in self.columns()]

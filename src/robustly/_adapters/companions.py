@@ -12,7 +12,9 @@ from .unwrap import unwrap
 def _lined_up(box: Box, other: Box, array: Any, along: tuple[int, ...] | None) -> Any:
     """``array``, the contents of ``other``, with its axes where the data has them."""
     shape = box.data.shape
-    error = ValueError(f"{other.name} has shape {array.shape}, which does not fit x of shape {shape}")
+    error = ValueError(
+        f"{other.name} has shape {array.shape}, which does not fit x of shape {shape}"
+    )
     if array.ndim > len(shape):
         raise error
     targets = list(box.axes_of(other, along))
@@ -39,7 +41,9 @@ def checked_weights(box: Box) -> np.ndarray:
     weights = array.as_floats() if array.masks else array.values
     if weights.size and not (weights.min() >= 0 and weights.max() <= 1e290):
         bad = weights[~((weights >= 0) & (weights <= 1e290))].flat[0]
-        raise ValueError(f"{box.name} must be finite (up to 1e290), not negative and not missing; got {bad}")
+        raise ValueError(
+            f"{box.name} must be finite (up to 1e290), not negative and not missing; got {bad}"
+        )
     return weights
 
 
@@ -54,7 +58,9 @@ def read_weights(box: Box, weights: Any, axes: tuple[int, ...], statistic: Stati
         raise ValueError(statistic.fractional_weights_error)
     lined_up = _lined_up(box, other, values, axes)
     named = type(other) is type(box) and hasattr(weights, "dims")
-    fits = values.ndim in (len(shape), len(axes)) and all(lined_up.shape[a] == shape[a] for a in axes)
+    fits = values.ndim in (len(shape), len(axes)) and all(
+        lined_up.shape[a] == shape[a] for a in axes
+    )
     if not (fits or named):
         raise ValueError(
             f"weights must have the shape of x, {shape}, or of the axes reduced; got shape {values.shape}"
@@ -73,7 +79,9 @@ def per_slice(box: Box, statistic: Statistic, axes: tuple[int, ...]) -> Statisti
         return per_slice(box, statistic._replace(given=(name, values[None])), axes)
     lined_up = _lined_up(box, other, values, kept)
     if any(lined_up.shape[axis] != 1 for axis in axes):
-        raise ValueError(f"{name} must be a number, or one for each slice; got shape {values.shape}")
+        raise ValueError(
+            f"{name} must be a number, or one for each slice; got shape {values.shape}"
+        )
     values = np.broadcast_to(lined_up, full).squeeze(axes)
     if not kept:
         return statistic._replace(params=np.append(values, statistic.params[1:]), given=None)

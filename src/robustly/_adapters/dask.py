@@ -81,16 +81,22 @@ def _first(result: Any, *_: Any) -> Any:
     return result
 
 
-def _reduce_block(statistic: Statistic, axes: Any, nan_policy: str, dtype: Any, block: Any, weights: Any = None) -> Any:
+def _reduce_block(
+    statistic: Statistic, axes: Any, nan_policy: str, dtype: Any, block: Any, weights: Any = None
+) -> Any:
     planes = Array(*admit(block)).reduce(statistic, axes, nan_policy, dtype, weights)
     return np.expand_dims(planes, [axis + 1 for axis in axes])
 
 
-def _roll_block(statistic: Statistic, axis: int, windows: Windows, least: int, dtype: Any, block: Any) -> Any:
+def _roll_block(
+    statistic: Statistic, axis: int, windows: Windows, least: int, dtype: Any, block: Any
+) -> Any:
     return Array(*admit(block)).roll(statistic, axis, windows, least, dtype)
 
 
-def _map_block(function: Elementwise, dtypes: Sequence[Any], which: int, block: Any, *operands: Any) -> Any:
+def _map_block(
+    function: Elementwise, dtypes: Sequence[Any], which: int, block: Any, *operands: Any
+) -> Any:
     return Array(*admit(block)).map(function, dtypes, *operands)[which]
 
 
@@ -125,12 +131,23 @@ class DaskData(Data):
         layers = HighLevelGraph.from_collections(name, graph)
         return da.Array(layers, name, ((statistic.width,),), meta=np.empty(0, dtype))
 
-    def _planes(self, work: Callable[..., Any], width: int, dtype: Any, chunks: Any, *arrays: Any) -> Any:
+    def _planes(
+        self, work: Callable[..., Any], width: int, dtype: Any, chunks: Any, *arrays: Any
+    ) -> Any:
         meta = np.empty((0,) * (1 + len(chunks)), dtype)
         task, name = partial(_on_one_thread, work), f"robustly-{uuid.uuid4().hex}"
-        return da.map_blocks(task, *arrays, new_axis=0, chunks=((width,), *chunks), meta=meta, name=name)
+        return da.map_blocks(
+            task, *arrays, new_axis=0, chunks=((width,), *chunks), meta=meta, name=name
+        )
 
-    def reduce(self, statistic: Statistic, axes: tuple[int, ...], nan_policy: str, dtype: np.dtype, weights: Any = None) -> Any:
+    def reduce(
+        self,
+        statistic: Statistic,
+        axes: tuple[int, ...],
+        nan_policy: str,
+        dtype: np.dtype,
+        weights: Any = None,
+    ) -> Any:
         if statistic.given is not None:
             raise TypeError(f"{statistic.given[0]} must be one number for dask input; got an array")
         if len(axes) == self.array.ndim and weights is None and statistic.estimator.in_passes:
@@ -144,9 +161,13 @@ class DaskData(Data):
         chunks = [(1,) if axis in axes else sizes for axis, sizes in enumerate(array.chunks)]
         work = partial(_reduce_block, statistic, axes, nan_policy, dtype)
         planes = self._planes(work, statistic.width, dtype, chunks, *arrays)
-        return planes[(slice(None), *[0 if axis in axes else slice(None) for axis in range(array.ndim)])]
+        return planes[
+            (slice(None), *[0 if axis in axes else slice(None) for axis in range(array.ndim)])
+        ]
 
-    def roll(self, statistic: Statistic, axis: int, windows: Windows, least: int, dtype: np.dtype) -> Any:
+    def roll(
+        self, statistic: Statistic, axis: int, windows: Windows, least: int, dtype: np.dtype
+    ) -> Any:
         array, depth = self.with_shape().array, max(windows.back, windows.ahead, 0)
         if array.size == 0:
             return da.from_array(super().roll(statistic, axis, windows, least, dtype))

@@ -20,7 +20,10 @@ def _read_column(column: Any, name: str) -> Array:
         return Array(*admit(column.to_numpy(), name))
     if isinstance(dtype, pd.SparseDtype):
         return Array(*admit(np.asarray(column), name))
-    if not (pd.api.types.is_numeric_dtype(dtype) or pd.api.types.is_bool_dtype(dtype)) or dtype == "category":
+    if (
+        not (pd.api.types.is_numeric_dtype(dtype) or pd.api.types.is_bool_dtype(dtype))
+        or dtype == "category"
+    ):
         raise TypeError(
             f"{name} must be numeric; got dtype {dtype}: leave it out, or convert it with .astype(float)"
         )
@@ -28,7 +31,9 @@ def _read_column(column: Any, name: str) -> Array:
     storage = np.float64 if dtype.kind == "O" else dtype.numpy_dtype
     if not nulls.any():
         return Array(column.to_numpy(dtype=storage))
-    return Array(column.to_numpy(dtype=storage, na_value=np.dtype(storage).type(0)), (Mask(nulls, True),))
+    return Array(
+        column.to_numpy(dtype=storage, na_value=np.dtype(storage).type(0)), (Mask(nulls, True),)
+    )
 
 
 class PandasBox(Box):
@@ -44,7 +49,9 @@ class PandasBox(Box):
         dtypes = set(source.dtypes)
         if len(dtypes) == 1 and all(isinstance(d, np.dtype) and d.kind in "biuf" for d in dtypes):
             # The first row tells, without copying the rest, whether the columns share one block.
-            if len(source) == 0 or np.may_share_memory(source.iloc[:1].to_numpy(), source.iloc[:, 0].to_numpy()):
+            if len(source) == 0 or np.may_share_memory(
+                source.iloc[:1].to_numpy(), source.iloc[:, 0].to_numpy()
+            ):
                 return Array(*admit(source.to_numpy(), self.name))
         columns = [_read_column(column, f"column {name!r}") for name, column in source.items()]
         return Table(columns, len(source))
@@ -59,8 +66,11 @@ class PandasBox(Box):
     def as_array(self) -> Any:
         dtype = getattr(self.source, "dtype", None)
         if isinstance(dtype, pd.ArrowDtype) and dtype.kind in "Mm":
-            return np.asarray(self.source.astype(dtype.numpy_dtype) if getattr(dtype.pyarrow_dtype, "tz", None) is None
-                              else pd.DatetimeIndex(self.source).tz_convert(None))
+            return np.asarray(
+                self.source.astype(dtype.numpy_dtype)
+                if getattr(dtype.pyarrow_dtype, "tz", None) is None
+                else pd.DatetimeIndex(self.source).tz_convert(None)
+            )
         if isinstance(dtype, pd.DatetimeTZDtype):
             return pd.DatetimeIndex(self.source).tz_convert(None).to_numpy()
         if isinstance(dtype, pd.PeriodDtype):
@@ -77,10 +87,16 @@ class PandasBox(Box):
             return result
         if len(indexes) == 2:
             return pd.DataFrame(result, *indexes, copy=False)
-        return pd.Series(result, indexes[0], name=self.source.name if self.source.ndim == 1 else None, copy=False)
+        return pd.Series(
+            result, indexes[0], name=self.source.name if self.source.ndim == 1 else None, copy=False
+        )
 
     def reduced(self, result: Any, axes: tuple[int, ...], keepdims: bool, q: Any) -> Any:
-        kept = [None if a in axes else index for a, index in enumerate(self.indexes) if keepdims or a not in axes]
+        kept = [
+            None if a in axes else index
+            for a, index in enumerate(self.indexes)
+            if keepdims or a not in axes
+        ]
         return self._labelled(result, kept if q is None else [pd.Index(q.ravel()), *kept])
 
     def _with_quantiles(self, result: Any, indexes: list[Any], q: Any) -> Any:
@@ -92,7 +108,10 @@ class PandasBox(Box):
         return self._labelled(result.reshape(len(rows), len(indexes[1])), [rows, indexes[1]])
 
     def grouped(self, result: Any, axis: int, keys: Any, key_name: Any, q: Any) -> Any:
-        indexes = [pd.Index(keys, name=key_name) if a == axis else own for a, own in enumerate(self.indexes)]
+        indexes = [
+            pd.Index(keys, name=key_name) if a == axis else own
+            for a, own in enumerate(self.indexes)
+        ]
         return self._with_quantiles(result, indexes, q)
 
     def same_shape(self, result: Any, q: Any = None, keep_missing: bool = False) -> Any:

@@ -15,7 +15,9 @@ class PolarsBox(ColumnarBox):
     def __init__(self, source: Any, name: str) -> None:
         if not isinstance(source, pl.Series | pl.DataFrame):
             kind = type(source).__name__
-            raise TypeError(f"{name} must be a polars Series or DataFrame; got a {kind}: collect it first")
+            raise TypeError(
+                f"{name} must be a polars Series or DataFrame; got a {kind}: collect it first"
+            )
         super().__init__(source, name)
         if isinstance(source, pl.DataFrame):
             self.default_axis, self.column_names = 0, source.columns
@@ -25,7 +27,9 @@ class PolarsBox(ColumnarBox):
 
     def read_column(self, column: Any, name: str) -> Array:
         if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
-            raise TypeError(f"{name} must be numeric; got dtype {column.dtype}: leave it out, or cast it")
+            raise TypeError(
+                f"{name} must be numeric; got dtype {column.dtype}: leave it out, or cast it"
+            )
         if column.dtype.is_decimal() or str(column.dtype) in ("Null", "Int128", "UInt128"):
             column = column.cast(pl.Float64)
         if not column.null_count():
@@ -35,7 +39,9 @@ class PolarsBox(ColumnarBox):
 
     def column(self, values: np.ndarray, like: Any = None) -> Any:
         result = pl.Series(getattr(self.source, "name", ""), values)
-        return result.set(like.is_null(), None) if like is not None and like.null_count() else result
+        return (
+            result.set(like.is_null(), None) if like is not None and like.null_count() else result
+        )
 
     def table(self, columns: dict[str, Any]) -> Any:
         return pl.DataFrame(columns)
@@ -50,5 +56,7 @@ class PolarsBox(ColumnarBox):
         if labels.dtype not in (pl.String, pl.Categorical, pl.Enum):
             return super().as_groups()
         keys = labels.drop_nulls().unique().sort().cast(pl.String)
-        codes = labels.cast(pl.String).cast(pl.Enum(keys)).to_physical().cast(pl.Int64).fill_null(-1)
+        codes = (
+            labels.cast(pl.String).cast(pl.Enum(keys)).to_physical().cast(pl.Int64).fill_null(-1)
+        )
         return groups.from_codes(codes.to_numpy(), keys.to_numpy())

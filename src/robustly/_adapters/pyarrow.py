@@ -33,7 +33,9 @@ class PyarrowBox(ColumnarBox):
             values = pa.Array.from_buffers(kind, len(column), buffers, 0, column.offset).to_numpy()
         else:
             raise TypeError(f"{name} must be numeric; got type {kind}: leave it out, or cast it")
-        return Array(values, (Mask(np.asarray(column.is_null()), True),) if column.null_count else ())
+        return Array(
+            values, (Mask(np.asarray(column.is_null()), True),) if column.null_count else ()
+        )
 
     def column(self, values: np.ndarray, like: Any = None) -> Any:
         nulls = np.asarray(like.is_null()) if like is not None and like.null_count else None
@@ -46,4 +48,8 @@ class PyarrowBox(ColumnarBox):
         source = self.source
         if pa.types.is_dictionary(source.type):
             return PyarrowBox(source.cast(source.type.value_type), self.name).as_array()
-        return self.data.in_memory().as_masked() if pa.types.is_integer(source.type) else np.asarray(source)
+        return (
+            self.data.in_memory().as_masked()
+            if pa.types.is_integer(source.type)
+            else np.asarray(source)
+        )

@@ -28,7 +28,9 @@ class Scope:
     _box: Box
     _data: Data
 
-    def _planes(self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Any = None) -> Any:
+    def _planes(
+        self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Any = None
+    ) -> Any:
         """One unlabelled plane of results a slot."""
         raise NotImplementedError
 
@@ -79,7 +81,9 @@ class Slices(Scope):
         self._data = self._box.data
         self._axes = self._box.axes(axis)
 
-    def _planes(self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Any = None) -> Any:
+    def _planes(
+        self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Any = None
+    ) -> Any:
         if weights is not None:
             weights = read_weights(self._box, weights, self._axes, statistic)
         if statistic.given is not None:
@@ -91,7 +95,9 @@ class Slices(Scope):
         return plane[(..., *[None if axis in self._axes else slice(None) for axis in axes])]
 
     def _label(self, plane: Any, q: Any = None) -> Any:
-        return self._box.reduced(self._spread(plane) if self._keepdims else plane, self._axes, self._keepdims, q)
+        return self._box.reduced(
+            self._spread(plane) if self._keepdims else plane, self._axes, self._keepdims, q
+        )
 
 
 def scope_of(
@@ -108,7 +114,13 @@ def scope_of(
 
 
 def reduce(
-    statistic: Statistic, x: Any, axis: Axis, keepdims: bool, nan_policy: str, where: Any, weights: Any = None
+    statistic: Statistic,
+    x: Any,
+    axis: Axis,
+    keepdims: bool,
+    nan_policy: str,
+    where: Any,
+    weights: Any = None,
 ) -> Any:
     if (
         axis is None and keepdims is False and where is None and weights is None
@@ -116,7 +128,12 @@ def reduce(
     ):  # fmt: skip
         if type(x) is list and set(map(type, x)) <= {float, int}:
             x = np.array(x, np.float64)
-        if type(x) is np.ndarray and x.ndim == 1 and 0 < len(x) < LONG_SAMPLE and x.dtype.kind in "fiub":
+        if (
+            type(x) is np.ndarray
+            and x.ndim == 1
+            and 0 < len(x) < LONG_SAMPLE
+            and x.dtype.kind in "fiub"
+        ):
             short = x.dtype is FLOAT64
             result = reduce_short(statistic, x if short else x.astype(np.float64))
             if result is not None and (statistic.q is None or statistic.q.ndim == 0):

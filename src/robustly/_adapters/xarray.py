@@ -43,7 +43,9 @@ class XarrayBox(Box):
             return [self._axis_number(dim, other.name) for dim in other.source.dims]
         return super().axes_of(other, along)
 
-    def _labelled(self, result: Any, dims: list[Any], lost: Sequence[int], q: Any, **added: Any) -> Any:
+    def _labelled(
+        self, result: Any, dims: list[Any], lost: Sequence[int], q: Any, **added: Any
+    ) -> Any:
         gone = {self.source.dims[axis] for axis in lost}
         coords = {name: c for name, c in self.source.coords.items() if not gone & set(c.dims)}
         if q is not None:

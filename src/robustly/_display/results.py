@@ -11,13 +11,19 @@ _LISTED = 6  # Longer arrays are summarised.
 def _describe(value: Any) -> str:
     if isinstance(value, str | Result) or value is None:
         return str(value)
-    if hasattr(value, "dask") or getattr(value, "chunks", None) is not None and hasattr(value, "dims"):
+    if (
+        hasattr(value, "dask")
+        or getattr(value, "chunks", None) is not None
+        and hasattr(value, "dims")
+    ):
         return f"lazy, shape {value.shape}"
     array = np.asarray(value)
     if array.size > _LISTED:
         counted = f"{np.count_nonzero(array)} true of " if array.dtype == bool else ""
         return f"{counted}{' x '.join(map(str, array.shape))} values"
-    return np.array2string(array, separator=", ", formatter={"float_kind": "{:.6g}".format}).replace("\n", "")
+    return np.array2string(
+        array, separator=", ", formatter={"float_kind": "{:.6g}".format}
+    ).replace("\n", "")
 
 
 def describe_fields(fields: dict[str, Any]) -> dict[str, str]:
@@ -25,7 +31,9 @@ def describe_fields(fields: dict[str, Any]) -> dict[str, str]:
 
 
 def table(caption: str, rows: dict[str, str]) -> str:
-    cells = (f"<tr><th>{html.escape(k)}</th><td>{html.escape(v)}</td></tr>" for k, v in rows.items())
+    cells = (
+        f"<tr><th>{html.escape(k)}</th><td>{html.escape(v)}</td></tr>" for k, v in rows.items()
+    )
     return f"<table><caption>{caption}</caption>{''.join(cells)}</table>"
 
 

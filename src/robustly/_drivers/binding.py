@@ -115,7 +115,9 @@ def _copy(results: Floats, step: int, target: Any) -> None:
 
 
 @kernel
-def emit(results: Floats, sample_step: int, slot_step: int, count: int, output: Output, at: int) -> None:
+def emit(
+    results: Floats, sample_step: int, slot_step: int, count: int, output: Output, at: int
+) -> None:
     """Write the results of ``count`` samples to the output, from position ``at``."""
     for slot in range(output.width):
         source, start = rest(results, slot * slot_step), slot * output.plane + at

@@ -35,7 +35,13 @@ def number_distinct(words: ReadOnlyInts, width: int, table: Ints, firsts: Ints, 
 
 @Task
 def deal_positions(
-    shard: int, worker: int, codes: ReadOnlyInts, low: int, part: int, cursors: IntTable, order: Ints
+    shard: int,
+    worker: int,
+    codes: ReadOnlyInts,
+    low: int,
+    part: int,
+    cursors: IntTable,
+    order: Ints,
 ) -> int:
     """Advance a shard's cursor for each code; and, unless ``order`` is empty, note the position there."""
     own, first = row_of(cursors, shard), shard * part

@@ -78,7 +78,13 @@ def _drop_missing(job: Job, values: Floats, weights: Floats) -> tuple[int, int]:
 
 @Task
 def reduce_lanes(
-    shard: int, worker: int, job: Job, lanes: Lanes, segments: Segments, spaces: FloatTable, output: Output
+    shard: int,
+    worker: int,
+    job: Job,
+    lanes: Lanes,
+    segments: Segments,
+    spaces: FloatTable,
+    output: Output,
 ) -> int:
     space, has_weights = row_of(spaces, worker), len(lanes.weights) > 0
     values, weights = span(space, 0, lanes.room), span(space, lanes.room, lanes.room * has_weights)

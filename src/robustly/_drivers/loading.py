@@ -84,9 +84,7 @@ def _offset(shape: Ints, strides: Ints, first: int, last: int, position: int) ->
 
 
 @routine
-def gather(
-    layout: IntTable, lanes: Triple, positions: Triple, index: Ints, target: Floats
-) -> None:
+def gather(layout: IntTable, lanes: Triple, positions: Triple, index: Ints, target: Floats) -> None:
     """Read a block; ``lanes`` and ``positions`` are each (first, count, step in the target).
 
     A non-empty ``index`` maps positions to places in a lane that has one dimension.

@@ -144,7 +144,9 @@ def merge_shards(table: FloatTable) -> tuple[tuple[float, ...], float]:
 
 
 @Task
-def draw(shard: int, worker: int, layout: IntTable, lane: int, seed: int, part: int, drawn: Floats) -> int:
+def draw(
+    shard: int, worker: int, layout: IntTable, lane: int, seed: int, part: int, drawn: Floats
+) -> int:
     """Fill one part of ``drawn`` with a random value from each of its equal stretches of a lane."""
     length, first = layout[0, LENGTH], shard * part
     index, stretch = span(_block_index(), 0, minimum(part, len(drawn) - first)), length / len(drawn)
@@ -154,7 +156,13 @@ def draw(shard: int, worker: int, layout: IntTable, lane: int, seed: int, part: 
     flat = layout.shape[1] == HEADER + layout[0, OUTER_DIMENSIONS] + 1
     for i in range(1 if flat else len(index)):
         positions = (0, len(index), 1) if flat else (index[i], 1, 1)
-        gather(layout, (lane, 1, 0), positions, span(index, 0, len(index) * flat), rest(drawn, first + i))
+        gather(
+            layout,
+            (lane, 1, 0),
+            positions,
+            span(index, 0, len(index) * flat),
+            rest(drawn, first + i),
+        )
     return 0
 
 

@@ -86,7 +86,13 @@ def reduce_tile(
 
 @Task
 def reduce_short_lanes(
-    shard: int, worker: int, job: Job, tiling: Tiling, layout: IntTable, spaces: FloatTable, output: Output
+    shard: int,
+    worker: int,
+    job: Job,
+    tiling: Tiling,
+    layout: IntTable,
+    spaces: FloatTable,
+    output: Output,
 ) -> int:
     space, pitch, size, status = row_of(spaces, worker), tiling.pitch, tiling.size, 0
     first = shard * TILES_PER_SHARD * pitch

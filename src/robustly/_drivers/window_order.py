@@ -30,7 +30,10 @@ def _by_network(job: Job, tiling: Tiling, block: Block, space: Floats, output: O
     for first in range(0, len(block.starts), pitch):
         columns = minimum(pitch, len(block.starts) - first)
         for row in range(tiling.size):
-            source, cells = span(block.values, first + row, columns), span(space, row * pitch, pitch)
+            source, cells = (
+                span(block.values, first + row, columns),
+                span(space, row * pitch, pitch),
+            )
             for i in range(columns):
                 cells[i] = source[i]
             for i in range(columns, (columns + TILE_STEP - 1) & -TILE_STEP):

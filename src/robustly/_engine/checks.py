@@ -31,7 +31,11 @@ def number(name: str, value: Any, low: float, high: float, ends: str = "()") -> 
             value = value[()]
         if isinstance(value, bool | np.timedelta64) or not isinstance(value, Real):
             raise TypeError(f"{name} must be a real number; got {value!r}")
-    if low < value < high or (value == low and ends[0] == "[") or (value == high and ends[1] == "]"):
+    if (
+        low < value < high
+        or (value == low and ends[0] == "[")
+        or (value == high and ends[1] == "]")
+    ):
         return float(value)
     raise ValueError(f"{name} must be in {ends[0]}{low:g}, {high:g}{ends[1]}; got {value!r}")
 
@@ -55,9 +59,13 @@ def integer(name: str, value: Any, least: int) -> int:
 def fractions(name: str, value: Any) -> np.ndarray:
     array = np.asarray(value)
     if array.dtype.kind not in "iuf" or np.ma.is_masked(value):
-        raise TypeError(f"{name} must be a number from 0 to 1, or a sequence of them; got {value!r}")
+        raise TypeError(
+            f"{name} must be a number from 0 to 1, or a sequence of them; got {value!r}"
+        )
     if not all(0 <= fraction <= 1 for fraction in array.ravel().tolist()):
-        raise ValueError(f"{name} must be from 0 to 1 (a fraction, not a percentage); got {value!r}")
+        raise ValueError(
+            f"{name} must be from 0 to 1 (a fraction, not a percentage); got {value!r}"
+        )
     return array.astype(np.float64)
 
 

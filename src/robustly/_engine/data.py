@@ -40,10 +40,19 @@ class Data:
     def only(self, where: Any) -> "Data":
         return self.in_memory().only(where)
 
-    def reduce(self, statistic: Statistic, axes: tuple[int, ...], nan_policy: str, dtype: np.dtype, weights: Any = None) -> Any:
+    def reduce(
+        self,
+        statistic: Statistic,
+        axes: tuple[int, ...],
+        nan_policy: str,
+        dtype: np.dtype,
+        weights: Any = None,
+    ) -> Any:
         return self.in_memory().reduce(statistic, axes, nan_policy, dtype, weights)
 
-    def roll(self, statistic: Statistic, axis: int, windows: Windows, least: int, dtype: np.dtype) -> Any:
+    def roll(
+        self, statistic: Statistic, axis: int, windows: Windows, least: int, dtype: np.dtype
+    ) -> Any:
         return self.in_memory().roll(statistic, axis, windows, least, dtype)
 
     def map(self, function: Elementwise, dtypes: Sequence[Any], *operands: Any) -> Sequence[Any]:
@@ -80,33 +89,56 @@ class Array(Data):
     def only(self, where: Any) -> "Array":
         return Array(self.values, (*self.masks, Mask(np.broadcast_to(where, self.shape), False)))
 
-    def reduce(self, statistic: Statistic, axes: tuple[int, ...], nan_policy: str, dtype: np.dtype, weights: Any = None) -> Any:
+    def reduce(
+        self,
+        statistic: Statistic,
+        axes: tuple[int, ...],
+        nan_policy: str,
+        dtype: np.dtype,
+        weights: Any = None,
+    ) -> Any:
         layout = lay_out(self.values, self.masks, axes, weights)
         planes, status = reduce_layout(statistic, layout, nan_policy == "omit", dtype)
         statistic.report(status, nan_policy)
         return planes
 
     def reduce_groups(
-        self, statistic: Statistic, axis: int, groups: Groups, nan_policy: str, dtype: np.dtype, weights: Any = None
+        self,
+        statistic: Statistic,
+        axis: int,
+        groups: Groups,
+        nan_policy: str,
+        dtype: np.dtype,
+        weights: Any = None,
     ) -> np.ndarray:
         layout = lay_out(self.values, self.masks, (axis,), weights)
-        planes, status = reduce_segments(statistic, layout, axis, nan_policy == "omit", dtype, *groups[1:])
+        planes, status = reduce_segments(
+            statistic, layout, axis, nan_policy == "omit", dtype, *groups[1:]
+        )
         statistic.report(status, nan_policy)
         return planes
 
-    def roll(self, statistic: Statistic, axis: int, windows: Windows, least: int, dtype: np.dtype) -> Any:
+    def roll(
+        self, statistic: Statistic, axis: int, windows: Windows, least: int, dtype: np.dtype
+    ) -> Any:
         layout = lay_out(self.values, self.masks, (axis,))
         planes, status = roll_layout(statistic, layout, axis, windows, least, dtype)
         statistic.report(status & UNCONVERGED, "omit")
         return planes
 
-    def map(self, function: Elementwise, dtypes: Sequence[Any], *operands: Any, into: Any = None) -> Sequence[Any]:
-        results = [np.empty_like(self.values, dtype) for dtype in dtypes] if into is None else [into]
+    def map(
+        self, function: Elementwise, dtypes: Sequence[Any], *operands: Any, into: Any = None
+    ) -> Sequence[Any]:
+        results = (
+            [np.empty_like(self.values, dtype) for dtype in dtypes] if into is None else [into]
+        )
         inputs = [self.values, *operands, *[mask.flags for mask in self.masks]]
         kinds = ["f8"] * (1 + len(operands)) + ["?"] * len(self.masks) + [r.dtype for r in results]
         access: Any = [["readonly"]] * len(inputs) + [["writeonly"]] * len(results)
         flags: Any = ["external_loop", "buffered", "zerosize_ok"]
-        walk = np.nditer([*inputs, *results], flags, access, kinds, casting="unsafe", buffersize=_MAP_BLOCK)
+        walk = np.nditer(
+            [*inputs, *results], flags, access, kinds, casting="unsafe", buffersize=_MAP_BLOCK
+        )
         with walk, np.errstate(all="ignore"):
             for blocks in walk:
                 x = blocks[0]
@@ -134,7 +166,14 @@ class Table(Data):
         hidden = np.stack([np.broadcast_to(c.hidden(), c.shape) for c in self._columns]).T
         return Array(values, (Mask(hidden, True),))
 
-    def reduce(self, statistic: Statistic, axes: tuple[int, ...], nan_policy: str, dtype: np.dtype, weights: Any = None) -> Any:
+    def reduce(
+        self,
+        statistic: Statistic,
+        axes: tuple[int, ...],
+        nan_policy: str,
+        dtype: np.dtype,
+        weights: Any = None,
+    ) -> Any:
         apart = axes == (0,) and self.shape[0] >= LONG_COLUMN and self._columns
         if not apart or weights is not None or statistic.given is not None:
             return super().reduce(statistic, axes, nan_policy, dtype, weights)
@@ -165,7 +204,14 @@ class Stream(Data):
             "without where or weights; for anything else pass an array or a dask array"
         )
 
-    def reduce(self, statistic: Statistic, axes: tuple[int, ...], nan_policy: str, dtype: np.dtype, weights: Any = None) -> Any:
+    def reduce(
+        self,
+        statistic: Statistic,
+        axes: tuple[int, ...],
+        nan_policy: str,
+        dtype: np.dtype,
+        weights: Any = None,
+    ) -> Any:
         if not (statistic.estimator.in_passes and axes and weights is None):
             return super().reduce(statistic, axes, nan_policy, dtype, weights)
         reader = ChunkReader(self.chunks)
@@ -193,7 +239,14 @@ class MappedFile(Array):
             yield piece
             self._map.madvise(mmap.MADV_DONTNEED)
 
-    def reduce(self, statistic: Statistic, axes: tuple[int, ...], nan_policy: str, dtype: np.dtype, weights: Any = None) -> Any:
+    def reduce(
+        self,
+        statistic: Statistic,
+        axes: tuple[int, ...],
+        nan_policy: str,
+        dtype: np.dtype,
+        weights: Any = None,
+    ) -> Any:
         if len(axes) < len(self.shape) or weights is not None or not statistic.estimator.in_passes:
             return super().reduce(statistic, axes, nan_policy, dtype, weights)
         return Stream(self._chunks).reduce(statistic, (0,), nan_policy, dtype).astype(dtype)

@@ -28,7 +28,9 @@ def result_dtype(dtype: np.dtype) -> np.dtype:
 def refuse_dtype(dtype: np.dtype, name: str) -> None:
     if dtype.kind not in "biuf":
         remedy = _REMEDIES.get(dtype.kind, "convert it with .astype(float)")
-        raise TypeError(f"{name} must hold booleans, integers or floats; got dtype {dtype}: {remedy}")
+        raise TypeError(
+            f"{name} must hold booleans, integers or floats; got dtype {dtype}: {remedy}"
+        )
 
 
 def is_null(item: Any) -> bool:
@@ -55,7 +57,9 @@ def _from_objects(objects: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarra
     present = objects[~nulls]
     for kind in set(map(type, present)):
         if not issubclass(kind, Real | Decimal | np.bool_) or kind is np.timedelta64:
-            raise TypeError(f"{name} must hold real numbers; got a {kind.__name__}: convert it to float")
+            raise TypeError(
+                f"{name} must hold real numbers; got a {kind.__name__}: convert it to float"
+            )
     values = np.zeros(objects.shape)
     values[~nulls] = present
     return values, nulls

@@ -9,7 +9,9 @@ from .._drivers.shards import workers_for
 from .gate import is_null
 from .statistic import NO_INTS
 
-_DENSE_SPAN = 1 << 16  # Integers this close together, or no further apart than they are many, are codes.
+_DENSE_SPAN = (
+    1 << 16
+)  # Integers this close together, or no further apart than they are many, are codes.
 
 
 class Groups(NamedTuple):
@@ -30,7 +32,9 @@ def _counting_sort(codes: np.ndarray, low: int, span: int) -> tuple[np.ndarray, 
     workers = workers_for(max(len(codes) // max(span, 4096), 1), cost)
     part = max(-(-len(codes) // workers), 1)
     shards = -(-len(codes) // part)
-    counts = np.zeros((workers, span + 8), np.int64)  # The padding keeps rows on their own cache lines.
+    counts = np.zeros(
+        (workers, span + 8), np.int64
+    )  # The padding keeps rows on their own cache lines.
     deal_positions.run(shards, workers, cost, codes, low, part, counts, NO_INTS)
     sizes, order = counts.sum(axis=0), np.empty(len(codes), np.int64)
     cursors = (sizes.cumsum() - sizes) + (counts.cumsum(axis=0) - counts)
@@ -69,7 +73,9 @@ def _number_objects(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def from_labels(labels: np.ndarray, hidden: Any) -> Groups:
     """``hidden`` is a mask of labels to leave out, or False."""
     if labels.dtype.kind in "cV":
-        raise TypeError(f"labels must be integers, strings, dates or categoricals; got {labels.dtype}")
+        raise TypeError(
+            f"labels must be integers, strings, dates or categoricals; got {labels.dtype}"
+        )
     if len(labels) == 0:
         return from_codes(NO_INTS, labels)
     if np.any(hidden):
@@ -81,7 +87,9 @@ def from_labels(labels: np.ndarray, hidden: Any) -> Groups:
         if high - low < max(_DENSE_SPAN, len(labels)) and high < 2**63:
             order, sizes = _counting_sort(labels, low, high - low + 1)
             used = np.flatnonzero(sizes)
-            return Groups((used + low).astype(labels.dtype), order, np.append(0, sizes[used].cumsum()))
+            return Groups(
+                (used + low).astype(labels.dtype), order, np.append(0, sizes[used].cumsum())
+            )
     if labels.dtype.kind in "OT":
         codes, distinct = _number_objects(labels)
         present = np.flatnonzero([not (is_null(key) or key != key) for key in distinct])

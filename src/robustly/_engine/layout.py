@@ -42,11 +42,18 @@ def _merged(arrays: list[np.ndarray], axes: Sequence[int]) -> list[tuple[int, li
 
 
 def lay_out(
-    values: np.ndarray, masks: Sequence[Mask], axes: Sequence[int], weights: np.ndarray | None = None
+    values: np.ndarray,
+    masks: Sequence[Mask],
+    axes: Sequence[int],
+    weights: np.ndarray | None = None,
 ) -> Layout:
     """Lanes along ``axes``. A lane along one axis keeps its order."""
     arrays = [values, *[mask.flags for mask in masks]] + ([] if weights is None else [weights])
-    roles = [DATA, *[ABSENT_IF_TRUE if mask.hides_when else ABSENT_IF_FALSE for mask in masks], DATA]
+    roles = [
+        DATA,
+        *[ABSENT_IF_TRUE if mask.hides_when else ABSENT_IF_FALSE for mask in masks],
+        DATA,
+    ]
     kept = _memory_order(values, [axis for axis in range(values.ndim) if axis not in axes])
     outer, inner = _merged(arrays, kept), _merged(arrays, _memory_order(values, axes))
     if inner[-1][0] < _SHORT_RUN:

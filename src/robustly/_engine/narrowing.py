@@ -35,7 +35,9 @@ def _place(pools: Sequence[np.ndarray], ranks: Sequence[Sequence[int]]) -> None:
             flat += wanted
     if rows:
         cost = sum(row[1] for row in rows)
-        place_each.run(len(rows), workers_for(len(rows), cost), cost, np.array(rows), np.array(flat))
+        place_each.run(
+            len(rows), workers_for(len(rows), cost), cost, np.array(rows), np.array(flat)
+        )
 
 
 def _brackets(region: _Region, fractions: Iterable[float], population: int) -> list[Bracket]:
@@ -43,7 +45,10 @@ def _brackets(region: _Region, fractions: Iterable[float], population: int) -> l
     count, spans = len(region.sample), list[list[int]]()
     for fraction in fractions:
         reach = region.margin * (math.sqrt(count * fraction * (1 - fraction)) + 1)
-        low, high = max(int(fraction * count - reach), -1), min(int(fraction * count + reach), count)
+        low, high = (
+            max(int(fraction * count - reach), -1),
+            min(int(fraction * count + reach), count),
+        )
         if spans and low <= spans[-1][1]:
             spans[-1] = [min(spans[-1][0], low), max(spans[-1][1], high)]
         else:
@@ -107,7 +112,9 @@ class Selector:
             # Adding 0 turns -0 into 0: which of the two is found depends on thread timing.
             self._found.update({first + rank: tally.kept[i].item(rank) + 0.0 for rank in here})
         wider = {id(old): old._replace(margin=old.margin * widen) for old in left.values()}
-        return dict(sorted((narrowed | {rank: wider[id(old)] for rank, old in left.items()}).items()))
+        return dict(
+            sorted((narrowed | {rank: wider[id(old)] for rank, old in left.items()}).items())
+        )
 
     def find(self, ranks: Sequence[int], size: int) -> list[float]:
         missing = sorted(set(ranks) - self._found.keys())
@@ -119,6 +126,8 @@ class Selector:
             for rank, region in wanted.items():
                 fractions = searches.setdefault(id(region), (region, []))[1]
                 fractions.append((rank - region.first + 0.5) / region.size)
-            self._tally([b for search in searches.values() for b in _brackets(*search, self._population)])
+            self._tally(
+                [b for search in searches.values() for b in _brackets(*search, self._population)]
+            )
             wanted = self._harvest(wanted, widen=3)
         return [self._found[rank] for rank in ranks]

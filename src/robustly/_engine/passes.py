@@ -73,7 +73,16 @@ def _draw(lane: Lane) -> Pool:
     drawn = np.empty(int(rate * length + _entropy.random()))
     shards, cost = -(-len(drawn) // _DRAWN_PER_SHARD), 10 * len(drawn)
     seed = _entropy.getrandbits(62)
-    scans.draw.run(shards, workers_for(shards, cost), cost, lane.layout.table, lane.number, seed, _DRAWN_PER_SHARD, drawn)
+    scans.draw.run(
+        shards,
+        workers_for(shards, cost),
+        cost,
+        lane.layout.table,
+        lane.number,
+        seed,
+        _DRAWN_PER_SHARD,
+        drawn,
+    )
     return Pool(drawn[drawn == drawn], rate, length)
 
 

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from .._drivers.binding import SPARE_EXTRA
-from .._drivers.lanes import MOST_ROWS, Lanes, Segments, lane_space, reduce_lanes, reduce_one, row_pitch
+from .._drivers.lanes import (
+    MOST_ROWS,
+    Lanes,
+    Segments,
+    lane_space,
+    reduce_lanes,
+    reduce_one,
+    row_pitch,
+)
 from .._drivers.shards import workers_for, workspace
 from .._drivers.tiles import TILES_PER_SHARD, Tiling, reduce_short_lanes, tile_pitch, tile_space
 from .._kernels.networks import comparators
@@ -40,7 +48,9 @@ def reduce_short(statistic: Statistic, x: np.ndarray) -> Any:
     return space[0]
 
 
-def _in_passes(statistic: Statistic, layout: Layout, omit: bool, given: Any, planes: np.ndarray) -> int:
+def _in_passes(
+    statistic: Statistic, layout: Layout, omit: bool, given: Any, planes: np.ndarray
+) -> int:
     status, flat = 0, planes.reshape(len(planes), layout.lanes)
     for lane in range(layout.lanes):
         if len(given):
@@ -59,7 +69,9 @@ def _in_tiles(statistic: Statistic, layout: Layout, omit: bool, planes: np.ndarr
     cost = layout.lanes * layout.length * statistic.estimator.cost
     workers = workers_for(shards, cost)
     spaces = workspace(workers, tile_space(job, tiling))
-    return reduce_short_lanes.run(shards, workers, cost, job, tiling, layout.table, spaces, output_for(planes))
+    return reduce_short_lanes.run(
+        shards, workers, cost, job, tiling, layout.table, spaces, output_for(planes)
+    )
 
 
 def _in_rows(
@@ -76,7 +88,9 @@ def _in_rows(
     together = min(_ROWS_VALUES // pitch, MOST_ROWS)
     if layout.kept and 0 < abs(values.strides[layout.kept[-1]]) < abs(layout.table[1, -1]):
         # Neighbouring lanes share cache lines, so they are read together.
-        together = max(together, min(_CACHE_LINE_ROWS, 4 * LONG_LANE // pitch, -(-layout.lanes // 2)))
+        together = max(
+            together, min(_CACHE_LINE_ROWS, 4 * LONG_LANE // pitch, -(-layout.lanes // 2))
+        )
     together = max(1, min(together, layout.lanes))
     per_shard = together * max(1, _SHARD_VALUES // (together * pitch))
     lanes = Lanes(layout.table, layout.weights, given, layout.lanes, per_shard, together * pitch)
@@ -88,23 +102,31 @@ def _in_rows(
     return reduce_lanes.run(shards, workers, cost, job, lanes, segments, spaces, output_for(planes))
 
 
-def reduce_layout(statistic: Statistic, layout: Layout, omit: bool, dtype: np.dtype) -> tuple[np.ndarray, int]:
+def reduce_layout(
+    statistic: Statistic, layout: Layout, omit: bool, dtype: np.dtype
+) -> tuple[np.ndarray, int]:
     """One plane of results a slot, and the status."""
     shape, given = layout.arrays[0].shape, NO_FLOATS
     planes = np.empty((statistic.width, *[shape[axis] for axis in layout.kept]), dtype)
     if statistic.given is not None:
         ascending = sorted(layout.kept)
-        given = statistic.given[1].transpose([ascending.index(axis) for axis in layout.kept]).flatten()
+        given = (
+            statistic.given[1].transpose([ascending.index(axis) for axis in layout.kept]).flatten()
+        )
     plain = len(layout.weights) == 0
     long = layout.length >= (LONG_SAMPLE if layout.lanes == 1 else LONG_LANE)
     if planes.size == 0:
         status = 0
     elif plain and long and statistic.estimator.in_passes:
         status = _in_passes(statistic, layout, omit, given, planes)
-    elif plain and not len(given) and 0 < layout.length <= SHORT_LANE and layout.lanes >= MANY_LANES:
+    elif (
+        plain and not len(given) and 0 < layout.length <= SHORT_LANE and layout.lanes >= MANY_LANES
+    ):
         status = _in_tiles(statistic, layout, omit, planes)
     else:
-        status = _in_rows(statistic, layout, omit, given, planes, NO_INTS, np.array([0, layout.length]))
+        status = _in_rows(
+            statistic, layout, omit, given, planes, NO_INTS, np.array([0, layout.length])
+        )
     return in_axis_order(planes, layout.kept), status
 
 
@@ -115,5 +137,7 @@ def reduce_segments(
     """Like `reduce_layout`, with one result along ``axis`` for each segment of ``order``."""
     shape = layout.arrays[0].shape
     planes = np.empty((statistic.width, len(bounds) - 1, *[shape[a] for a in layout.kept]), dtype)
-    status = _in_rows(statistic, layout, omit, NO_FLOATS, planes, order, bounds) if planes.size else 0
+    status = (
+        _in_rows(statistic, layout, omit, NO_FLOATS, planes, order, bounds) if planes.size else 0
+    )
     return in_axis_order(planes, [axis, *layout.kept]), status

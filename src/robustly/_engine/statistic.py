@@ -61,7 +61,9 @@ class Statistic(NamedTuple):
     def slots(self) -> int:
         return max(self.width, self.estimator.slots)
 
-    def job(self, length: int, omit: bool, least: int = 1, weighted: bool = False, tiled: bool = False) -> Job:
+    def job(
+        self, length: int, omit: bool, least: int = 1, weighted: bool = False, tiled: bool = False
+    ) -> Job:
         """What a driver needs to run this on samples of up to ``length`` values."""
         estimator = self.estimator
         if weighted:

@@ -54,7 +54,10 @@ def nanoseconds(window: Any) -> Fraction:
     elif not isinstance(window, str):
         raise TypeError(f"window must be a count, a timedelta or a string like '6h'; got {given!r}")
     elif not _TERM.sub("", window):
-        terms = [(n, _SPELLINGS.get(unit) or _SPELLINGS.get(unit.removesuffix("s"))) for n, unit in _TERM.findall(window)]
+        terms = [
+            (n, _SPELLINGS.get(unit) or _SPELLINGS.get(unit.removesuffix("s")))
+            for n, unit in _TERM.findall(window)
+        ]
         if all(unit for _, unit in terms):
             length = sum((Fraction(n or 1) * _NANOSECONDS[str(unit)] for n, unit in terms), length)
     if length <= 0:
@@ -79,7 +82,11 @@ def duration_windows(duration: Fraction, center: bool, closed: str, times: np.nd
     faults[1:] |= ticks[1:] < ticks[:-1]
     if faults.any():
         at = int(faults.argmax())
-        problem = "is NaT" if np.isnat(times[at]) else f"steps backwards from {times[at - 1]} to {times[at]}"
+        problem = (
+            "is NaT"
+            if np.isnat(times[at])
+            else f"steps backwards from {times[at - 1]} to {times[at]}"
+        )
         raise ValueError(f"times must ascend, but position {at} {problem}; sort or drop such rows")
     if len(ticks) and int(ticks[-1]) - int(ticks[0]) >= 2**63:
         raise ValueError(f"times span too long for dtype {times.dtype}; use a coarser unit")
@@ -90,7 +97,9 @@ def duration_windows(duration: Fraction, center: bool, closed: str, times: np.nd
     return Windows(back, ahead, np.require(ticks, requirements="AW"), right_closed and not center)
 
 
-def _plan(statistic: Statistic, reach: int, by_count: bool, length: int, least: int) -> tuple[Any, Job, Tiling, int, int]:
+def _plan(
+    statistic: Statistic, reach: int, by_count: bool, length: int, least: int
+) -> tuple[Any, Job, Tiling, int, int]:
     """The method, its job and tiling, the windows in a block, and the space that it needs."""
     estimator, tiling = statistic.estimator, tiling_for(1, True)
     # A block reads its first window's values too, so it should be several windows long.
@@ -98,9 +107,17 @@ def _plan(statistic: Statistic, reach: int, by_count: bool, length: int, least: 
     inline = Job(0, 0, statistic.params, statistic.slots, 0, True, least)
     if estimator.sliding:
         in_strips = by_count and reach <= STRIP_WINDOW
-        block = min(max(_BLOCK, 32 * reach) & -window_sums.STRIP_STEP, length) if in_strips else block
+        block = (
+            min(max(_BLOCK, 32 * reach) & -window_sums.STRIP_STEP, length) if in_strips else block
+        )
         space = window_sums.sliding_space(block, reach, in_strips)
-        return _sliding(estimator.sliding, in_strips), inline._replace(slots=statistic.width), tiling, block, space
+        return (
+            _sliding(estimator.sliding, in_strips),
+            inline._replace(slots=statistic.width),
+            tiling,
+            block,
+            space,
+        )
     if estimator.on_ranks and reach > SMALL_WINDOW:
         space = window_order.rank_tree_space(inline, block + reach)
         return _rank_tree(estimator.formula, estimator.sums_ranks), inline, tiling, block, space
@@ -108,7 +125,9 @@ def _plan(statistic: Statistic, reach: int, by_count: bool, length: int, least: 
         job, tiling = statistic.job(reach, True, least, tiled=True), tiling_for(reach, True)
         return window_order.by_network, job, tiling, block, tile_space(job, tiling)
     job = statistic.job(reach, True, least)
-    block = min(max(_BLOCK * SMALL_WINDOW // max(reach * estimator.cost // 2, SMALL_WINDOW), 8), length)
+    block = min(
+        max(_BLOCK * SMALL_WINDOW // max(reach * estimator.cost // 2, SMALL_WINDOW), 8), length
+    )
     return window_order.by_sorted_row, job, tiling, block, window_order.sorted_row_space(job, reach)
 
 

@@ -53,7 +53,9 @@ def row_of(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 @builtin(lambda array, _: array.dtype[::1])
 def rest(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """``rest(array, start)``: the `span` up to the end."""
-    count = builder.sub(context.make_array(signature.args[0])(context, builder, args[0]).nitems, args[1])
+    count = builder.sub(
+        context.make_array(signature.args[0])(context, builder, args[0]).nitems, args[1]
+    )
     data = element_pointer(context, builder, signature.args[0], *args, count)
     return _view(context, builder, signature.return_type, data, count)
 

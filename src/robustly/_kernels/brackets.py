@@ -13,7 +13,9 @@ from .._jit.types import Floats
 
 
 @kernel
-def sift(values: Floats, center: float, low: float, high: float, kept: Floats) -> tuple[int, int, int]:
+def sift(
+    values: Floats, center: float, low: float, high: float, kept: Floats
+) -> tuple[int, int, int]:
     """Pack the values from ``low`` to ``high`` into ``kept``. Counts those below, kept and present.
 
     Unless ``center`` is NaN, each value stands for its distance from it.

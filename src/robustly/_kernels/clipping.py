@@ -46,7 +46,11 @@ def sigma_clip(sample: Scratch, params: Floats, out: Floats) -> int:
     while kept.size() and rounds < params[3]:
         reach = params[0] * (NORMAL_MAD * raw_mad_of(kept, median) if params[2] else std)
         center = mean if params[1] else median
-        lower, upper, rounds = max(center - reach, -_LARGEST), min(center + reach, _LARGEST), rounds + 1
+        lower, upper, rounds = (
+            max(center - reach, -_LARGEST),
+            min(center + reach, _LARGEST),
+            rounds + 1,
+        )
         before, kept = kept.size(), _between(kept.values, lower, upper)
         if kept.size() == before:
             break

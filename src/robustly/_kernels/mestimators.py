@@ -42,7 +42,11 @@ def hampel_terms(r: Real, loss: Loss) -> tuple[Real, Real, Real]:
     size, descent = absolute(r), a / (c - b)
     height = minimum(minimum(size, a), maximum(c - size, 0.0) * descent)
     slope = where(size <= a, 1.0, where((size > b) & (size < c), -descent, 0.0))
-    return where(r < 0, 0.0 - height, height), where(size <= a, 1.0, height / maximum(size, a)), slope
+    return (
+        where(r < 0, 0.0 - height, height),
+        where(size <= a, 1.0, height / maximum(size, a)),
+        slope,
+    )
 
 
 TERMS = (huber_terms, biweight_terms, hampel_terms)

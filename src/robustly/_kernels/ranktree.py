@@ -120,7 +120,9 @@ class RankSet(NamedTuple):
         left, right = len(self.ordered) + self.rank(low), len(self.ordered) + self.rank(high) + 1
         total = 0.0
         while left < right:
-            total += (self.sums[left] if left & 1 else 0.0) + (self.sums[right - 1] if right & 1 else 0.0)
+            total += (self.sums[left] if left & 1 else 0.0) + (
+                self.sums[right - 1] if right & 1 else 0.0
+            )
             left, right = (left + 1) >> 1, right >> 1
         return total
 

@@ -135,7 +135,10 @@ class Weighted(NamedTuple):
         for i in range(0, len(self.values), WIDTH):
             deviation = load_padded(self.values, i, anchor) - anchor
             weighted = load_padded(self.weights, i, 0.0) * deviation
-            linear, square = _accumulate(linear, weighted), _accumulate(square, weighted * deviation)
+            linear, square = (
+                _accumulate(linear, weighted),
+                _accumulate(square, weighted * deviation),
+            )
         squares = lane_sum(square[0] + where(square[0] < inf, square[1], 0.0))
         return corrected(self.total, anchor, lane_sum(linear[0] + linear[1]), squares, low, high)
 

@@ -1,0 +1,1 @@
+"""The asv suite. `workloads` is the table that it shares with ``ratios.py``."""

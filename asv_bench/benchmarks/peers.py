@@ -1,0 +1,114 @@
+"""The rivals. Each takes a workload's data, prepares it untimed, and gives the call to time."""
+
+import atexit
+import subprocess
+import tempfile
+from pathlib import Path
+
+import bottleneck as bn
+import datasketches
+import numpy as np
+import polars as pl
+import scipy.ndimage
+import scipy.stats
+from astropy.stats import sigma_clipped_stats
+from sklearn.linear_model import HuberRegressor
+from statsmodels import robust
+
+FIVE = [0.05, 0.25, 0.5, 0.75, 0.95]
+NORMAL_MAD = 1.482602218505602
+
+
+def calling(function, *args, **kwargs):
+    return lambda x: lambda: function(x, *args, **kwargs)
+
+
+def polars(method, *args):
+    def prepare(x):
+        series = pl.Series(x)
+        return lambda: getattr(series, method)(*args)
+
+    return prepare
+
+
+def polars_mad(x):
+    series = pl.Series(x)
+    return lambda: (series - series.median()).abs().median() * NORMAL_MAD
+
+
+def polars_group_median(data):
+    frame = pl.DataFrame({"x": data[0], "label": data[1]})
+    return lambda: frame.group_by("label").median().sort("label")["x"]
+
+
+def sorted_quantiles(x):
+    def run():
+        ordered, ranks = np.sort(x), np.multiply(FIVE, len(x) - 1)
+        low = ranks.astype(int)
+        return ordered[low] + (ranks - low) * (ordered[low + 1] - ordered[low])
+
+    return run
+
+
+def statsmodels_huber(x):
+    def run():
+        scale = robust.scale.mad(x)
+        return robust.norms.estimate_location(x, scale, initial=np.median(x))
+
+    return run
+
+
+def rolling_medians(window):
+    return {
+        "bottleneck": calling(bn.move_median, window),
+        "polars": polars("rolling_median", window),
+        "scipy.ndimage": calling(scipy.ndimage.median_filter, window, origin=(window - 1) // 2),
+    }
+
+
+def kll(x):
+    def run():
+        sketch = datasketches.kll_doubles_sketch(200)
+        sketch.update(x)
+        return sketch.get_quantiles(FIVE)
+
+    return run
+
+
+def astropy_clip(x):
+    return lambda: sigma_clipped_stats(x, axis=0)
+
+
+def sklearn_huber(data):
+    return lambda: HuberRegressor().fit(*data).coef_
+
+
+def scipy_bootstrap(x):
+    return lambda: scipy.stats.bootstrap((x,), np.median, rng=0).confidence_interval
+
+
+def robustbase(expression):
+    """Runs in one R process, which has read the data as the matrix ``x`` beforehand."""
+
+    def prepare(data):
+        table = np.column_stack(data if isinstance(data, tuple) else [data])
+        r = subprocess.Popen(
+            ["R", "--no-echo", "--vanilla"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        atexit.register(r.stdin.close)
+
+        def ask(code):
+            print(f'cat(format({code}, digits = 17), "\\n")', file=r.stdin, flush=True)
+            return np.array(r.stdout.readline().split(), float)
+
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "x")
+            table.T.tofile(path)
+            read = f'matrix(readBin("{path.as_posix()}", "double", {table.size}), {len(table)})'
+            ask(f"{{library(robustbase); x <- {read}; 0}}")
+        return lambda: ask(expression)
+
+    return prepare
