@@ -1,3 +1,5 @@
+from ._adapters.chunks import Chunks
+from ._engine.diagnostics import *
 from .control import *
 from .groups import *
 from .location import *
@@ -8,5 +10,4 @@ from .quantiles import *
 from .rolling import *
 from .scale import *
 from .trimming import *
-from ._adapters.chunks import Chunks
-from ._engine.diagnostics import *
+qn=None

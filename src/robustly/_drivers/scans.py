@@ -55,23 +55,23 @@ def tally(block: Floats, params: Floats, row: Floats, kept: Floats, cursors: Int
     row: the values present and the NaNs, then for each bracket those below, at its low end,
     inside, and at its high end.
     """
-    found, present = _block_space(), 0
+    found, missing = _block_space(), 0
     for bracket in range(len(cursors) >> 1):
         low, high = params[1 + 2 * bracket], params[2 + 2 * bracket]
-        below, between, present = sift(block, params[0], low, high, found)
-        at_low, inside = drop_ties(span(found, 0, between), low, high, found)
+        below, between = sift(block, params[0], low, high, found)
+        missing, at_low, inside = drop_ties(span(found, 0, between), low, high, found)
         counts = span(row, 2 + 4 * bracket, 4)
         counts[0] += below
         counts[1] += at_low
         counts[2] += inside
-        counts[3] += between - at_low - inside
+        counts[3] += between - missing - at_low - inside
         at = fetch_add(cursors, 2 * bracket, inside)
         if at + inside <= cursors[2 * bracket + 1]:
             target = span(kept, at, inside)
             for i in range(inside):
                 target[i] = found[i]
-    row[0] += present
-    if present < len(block):
+    row[0] += len(block) - missing
+    if missing:
         row[1] += true_nans(block)
     return 0
 
@@ -97,7 +97,8 @@ def add_moments(block: Floats, params: Floats, row: Floats, kept: Floats, cursor
 
 @_visitor
 def add_loss_sums(block: Floats, params: Floats, row: Floats, kept: Floats, cursors: Ints) -> int:
-    sums = loss_sums(block, (params[0], params[1], params[2], params[3]), params[4], params[5])
+    loss = (params[0], params[1], params[2], params[3])
+    sums = loss_sums(block, loss, params[4], params[5], params[6] != 0)
     for i in range(4):
         row[i] += sums[i]
     return 0
@@ -105,10 +106,10 @@ def add_loss_sums(block: Floats, params: Floats, row: Floats, kept: Floats, curs
 
 @_visitor
 def add_inside(block: Floats, params: Floats, row: Floats, kept: Floats, cursors: Ints) -> int:
-    total, up_to_low, from_high = sum_inside(block, params[0], params[1], params[2])
+    total, above_low, below_high = sum_inside(block, params[0], params[1], params[2])
     row[0] += total
-    row[1] += up_to_low
-    row[2] += from_high
+    row[1] += above_low
+    row[2] += below_high
     return 0
 
 

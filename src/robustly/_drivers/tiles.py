@@ -1,15 +1,27 @@
-"""Many short samples at once, side by side in a tile: image stacks and tiny windows."""
+"""Many short samples at once, side by side in a tile: image stacks."""
 
+from math import inf, nan
 from typing import NamedTuple
 
 from numba.core import types
 
 from .._jit.compile import kernel, routine
-from .._jit.memory import row_of, span, stack_array
-from .._jit.simd import minimum
-from .._jit.types import Floats, FloatTable, Ints, IntTable
+from .._jit.memory import rest, row_of, span, stack_array
+from .._jit.simd import (
+    WIDTH,
+    floored,
+    lane_max,
+    lane_min,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where,
+)
+from .._jit.types import Floats, FloatTable, Ints, IntTable, Real
 from .._kernels.missing import count_present
-from .._kernels.networks import TILE_STEP, columns_to_rows, rank_missing_last, sort_columns
+from .._kernels.networks import NAN_TALLY, columns_to_rows, rank_missing_last, sort_columns
 from .._kernels.status import HAS_NAN, TOO_FEW
 from .binding import Job, Output, Rows, call_columns, call_rows, emit
 from .loading import gather
@@ -17,6 +29,7 @@ from .shards import Task
 
 MOST_COLUMNS = 256
 TILES_PER_SHARD = 16
+_MOST_SIZES = 8  # With more sample sizes than this in a tile, each is reduced alone.
 _TILE_VALUES = 3072  # Fits the first-level cache.
 
 _column_counts = stack_array(types.float64, MOST_COLUMNS)
@@ -31,7 +44,8 @@ class Tiling(NamedTuple):
 
 
 def tile_pitch(size: int) -> int:
-    return min(max(_TILE_VALUES // size // TILE_STEP, 1) * TILE_STEP, MOST_COLUMNS)
+    """An odd number of cache lines, so that rows do not compete for the same cache sets."""
+    return min(_TILE_VALUES // size, MOST_COLUMNS - 1) & -WIDTH | WIDTH
 
 
 @kernel
@@ -40,7 +54,7 @@ def _tile_cells(tiling: Tiling) -> int:
 
 
 def tile_space(job: Job, tiling: Tiling) -> int:
-    return 2 * _tile_cells(tiling) + job.slots * tiling.pitch + job.spare
+    return 2 * _tile_cells(tiling) + 2 * job.slots * tiling.pitch + job.spare
 
 
 @kernel
@@ -51,33 +65,75 @@ def signed_count(job: Job, present: int, has_nan: bool, unmasked: int) -> tuple[
     return (present, 0) if present >= job.least else (-present, TOO_FEW)
 
 
-@routine
-def reduce_tile(
-    job: Job, tiling: Tiling, space: Floats, columns: int, complete: bool, output: Output, at: int
+@kernel
+def _present(tally: Real) -> Real:
+    return tally - floored(tally * (1 / NAN_TALLY)) * NAN_TALLY
+
+
+@kernel
+def _size_range(tallies: Floats) -> tuple[int, int, bool]:
+    """The fewest and the most values in a column, and whether any has a NaN."""
+    fewest, most, highest = splat(inf), splat(0.0), splat(0.0)
+    for column in range(0, len(tallies), WIDTH):
+        tally = load(tallies, column)
+        fewest, most = minimum(_present(tally), fewest), maximum(_present(tally), most)
+        highest = maximum(tally, highest)
+    return int(lane_min(fewest)), int(lane_max(most)), lane_max(highest) >= NAN_TALLY
+
+
+@kernel
+def _by_size(
+    job: Job, tile: Floats, pitch: int, tallies: Floats, sizes: tuple[int, int], results: Floats
 ) -> int:
-    """Reduce the tile at the start of ``space``; ``complete`` says that nothing is missing."""
+    """Reduce all columns at each sample size, and keep the results of those that have it."""
+    trial, status = rest(results, job.slots * pitch), 0
+    for size in range(sizes[0], sizes[1] + 1):
+        status |= call_columns(job.columns, tile, (pitch, len(tallies), size), job.params, trial)
+        for column in range(0, len(tallies), WIDTH):
+            tally = load(tallies, column)
+            fits = _present(tally) == size
+            for at in range(column, column + job.slots * pitch, pitch):
+                result = (
+                    load(trial, at) if job.omit else where(tally < NAN_TALLY, load(trial, at), nan)
+                )
+                store(results, at, where(fits, result, load(results, at)))
+    return status
+
+
+@routine
+def _reduce_tile(
+    job: Job, tiling: Tiling, space: Floats, columns: int, output: Output, at: int
+) -> int:
+    """Reduce the tile at the start of ``space``."""
     size, pitch, cells = tiling.size, tiling.pitch, _tile_cells(tiling)
     tile, rows = span(space, 0, cells), span(space, cells, cells)
-    results = span(space, 2 * cells, job.slots * pitch)
-    found, padded = _column_counts(), (columns + TILE_STEP - 1) & -TILE_STEP
+    results = span(space, 2 * cells, 2 * job.slots * pitch)
+    tallies = span(_column_counts(), 0, (columns + WIDTH - 1) & -WIDTH)
+    complete = count_present(span(tile, 0, size * pitch)) == size * pitch
+    smallest, largest, has_nan = size, size, False
     if not complete:
-        rank_missing_last(tile, pitch, padded, size, found)
-    across = complete and job.columns != 0 and size >= job.least
-    if tiling.must_sort or not across:
-        sort_columns(tile, pitch, padded, tiling.network)
-    if across:
+        rank_missing_last(tile, pitch, size, tallies)
+        smallest, largest, has_nan = _size_range(tallies)
+    if tiling.must_sort or not complete:
+        sort_columns(tile, pitch, columns, size, tiling.network)
+    if job.columns and complete:
         status = call_columns(job.columns, tile, (pitch, columns, size), job.params, results)
         emit(results, 1, pitch, columns, output, at)
         return status
+    similar = job.columns != 0 and smallest > 0 and largest - smallest < _MOST_SIZES
+    # A status from a trial may belong to no column, so then each is reduced alone after all.
+    if similar and _by_size(job, tile, pitch, tallies, (smallest, largest), results) == 0:
+        emit(results, 1, pitch, columns, output, at)
+        return HAS_NAN if has_nan and not job.omit else 0
     counts, status = span(_row_counts(), 0, columns), 0
     for column in range(columns):
-        tally = size if complete else int(found[column])
-        present, nans = tally & 0xFFFF, tally >> 16
+        tally = size if complete else int(tallies[column])
+        present, nans = tally % NAN_TALLY, tally // NAN_TALLY
         counts[column], flags = signed_count(job, present, nans > 0, present + nans)
         status |= flags
     row_pitch = (size + 7) & -8
     columns_to_rows(tile, pitch, columns, size, rows, row_pitch)
-    batch = Rows(rows, rows, row_pitch, counts, size > 0)
+    batch = Rows(rows, rows, row_pitch, counts, tiling.must_sort or not complete)
     spare = span(space, 2 * cells + len(results), job.spare)
     status |= call_rows(job.rows, batch, job.params, spare, results, job.slots)
     emit(results, job.slots, 1, columns, output, at)
@@ -103,6 +159,5 @@ def reduce_short_lanes(
             for row in range(size):
                 for column in range(columns, pitch):
                     space[row * pitch + column] = 0.0
-        complete = count_present(span(space, 0, size * pitch)) == size * pitch
-        status |= reduce_tile(job, tiling, space, columns, complete, output, lane)
+        status |= _reduce_tile(job, tiling, space, columns, output, lane)
     return status

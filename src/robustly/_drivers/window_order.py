@@ -1,4 +1,4 @@
-"""Three ways to give a formula each window in order: networks, a sorted row, and a rank tree."""
+"""Two ways to give a formula one window at a time, in order: a sorted row, and a rank tree."""
 
 from math import inf, nan
 
@@ -9,39 +9,18 @@ from .._jit.entry import Entry
 from .._jit.memory import address_of, ints_at, rest, short_ints_at, span, stack_array
 from .._jit.simd import WIDTH, maximum, minimum
 from .._jit.types import Floats
-from .._kernels.missing import count_present, keep_present
-from .._kernels.networks import TILE_STEP
+from .._kernels.missing import keep_present
 from .._kernels.order import summable_scale
 from .._kernels.ranktree import Ranked, RankSet, rank_block, tree_shape
 from .._kernels.selection import sort
 from .._kernels.sorted_window import replace
 from .binding import Formula, Job, Output, Rows, blank, call_rows, emit
-from .tiles import Tiling, reduce_tile
 from .windows import Block
 
 _BATCH = 64
 _BATCH_VALUES = 3072
 _MOST_REPLACEMENTS = 24  # Sorting afresh is quicker than more.
 _batch_counts = stack_array(types.int64, _BATCH)
-
-
-def _by_network(job: Job, tiling: Tiling, block: Block, space: Floats, output: Output) -> int:
-    status, pitch = 0, tiling.pitch
-    for first in range(0, len(block.starts), pitch):
-        columns = minimum(pitch, len(block.starts) - first)
-        for row in range(tiling.size):
-            source, cells = (
-                span(block.values, first + row, columns),
-                span(space, row * pitch, pitch),
-            )
-            for i in range(columns):
-                cells[i] = source[i]
-            for i in range(columns, (columns + TILE_STEP - 1) & -TILE_STEP):
-                cells[i] = 0.0
-        covered = span(block.values, first, columns + tiling.size - 1)
-        complete = count_present(covered) == len(covered)
-        status |= reduce_tile(job, tiling, space, columns, complete, output, block.at + first)
-    return status
 
 
 def sorted_row_space(job: Job, reach: int) -> int:
@@ -57,7 +36,7 @@ def _sort_afresh(window: Floats, row: Floats) -> int:
     return count
 
 
-def _by_sorted_row(job: Job, tiling: Tiling, block: Block, space: Floats, output: Output) -> int:
+def _by_sorted_row(job: Job, block: Block, space: Floats, output: Output) -> int:
     values, starts, stops, widest = block.values, block.starts, block.stops, 0
     for i in range(len(starts)):
         widest = maximum(widest, stops[i] - starts[i])
@@ -91,7 +70,6 @@ def _by_sorted_row(job: Job, tiling: Tiling, block: Block, space: Floats, output
     return status
 
 
-by_network = Entry(_by_network, no_cpython_wrapper=True)
 by_sorted_row = Entry(_by_sorted_row, no_cpython_wrapper=True)
 
 
@@ -113,7 +91,7 @@ def _empty_set(ordered: Floats, space: Floats, with_sums: bool) -> RankSet:
 
 
 def bind_rank_tree(formula: Formula, with_sums: bool) -> Entry:
-    def by_rank_tree(job: Job, tiling: Tiling, block: Block, space: Floats, output: Output) -> int:
+    def by_rank_tree(job: Job, block: Block, space: Floats, output: Output) -> int:
         size = (len(block.values) + WIDTH - 1) & -WIDTH
         rank_of = ints_at(address_of(span(space, size, size)), size)
         ordered = span(space, 0, rank_block(block.values, span(space, 0, size), rank_of))

@@ -6,19 +6,18 @@ from typing import Any
 from .._jit.compile import kernel
 from .._jit.entry import Entry
 from .._jit.memory import rest, span
-from .._jit.shuffles import transpose_block
 from .._jit.simd import WIDTH, load, splat, store, where
 from .._jit.types import Floats, Real
 from .._kernels.sliding import Accumulator, State
 from .binding import Job, Output, emit
-from .tiles import Tiling
+from .strips import emit_strips, into_strips, strip_space
 from .windows import Block
 
-STRIP_STEP = WIDTH * WIDTH  # Blocks that are cut into strips have a multiple of this length.
 
-
-def sliding_space(length: int, reach: int, in_strips: bool) -> int:
-    return 5 * (length + STRIP_STEP) + 5 * (reach + 2 * WIDTH) * (WIDTH if in_strips else 1)
+def sliding_space(job: Job, length: int, reach: int, in_strips: bool) -> int:
+    if in_strips:
+        return strip_space(job, length, reach) + 4 * (reach + 2) * WIDTH
+    return 2 * length + 4 * (reach + 2)
 
 
 @kernel
@@ -62,42 +61,20 @@ def _slide(
             store(results, (count + i) * step, where(enough, second, nan))
 
 
-@kernel
-def _interleave(values: Floats, strip: int, woven: Floats) -> None:
-    """Lane ``j`` of vector ``i`` becomes ``values[j * strip + i]``, or NaN past their end."""
-    for i in range(0, len(woven) >> 3, WIDTH):
-        if (WIDTH - 1) * strip + i + WIDTH <= len(values):
-            transpose_block(values, i, strip, woven, i * WIDTH, WIDTH)
-        else:
-            for cell in range(i * WIDTH, (i + WIDTH) * WIDTH):
-                at = (cell & 7) * strip + (cell >> 3)
-                woven[cell] = values[at] if at < len(values) else nan
-
-
 def bind_sliding(accumulator: Accumulator, in_strips: bool) -> Entry:
     add, finish = accumulator
 
-    def singly(job: Job, tiling: Tiling, block: Block, space: Floats, output: Output) -> int:
+    def singly(job: Job, block: Block, space: Floats, output: Output) -> int:
         count = len(block.starts)
         _slide(add, finish, _scalar_at, 0.0, 1, job, block, count, rest(space, 2 * count), space)
         emit(space, 1, count, count, output, block.at)
         return 0
 
-    def by_strips(job: Job, tiling: Tiling, block: Block, space: Floats, output: Output) -> int:
-        count = len(block.starts)
-        padded = (count + STRIP_STEP - 1) & -STRIP_STEP
-        strip = padded >> 3
-        results, plain = span(space, 0, 2 * padded), span(space, 2 * padded, 2 * padded)
-        woven = span(space, 4 * padded, ((strip + block.stops[0] + 7) & -8) * WIDTH)
-        _interleave(block.values, strip, woven)
-        strips = Block(woven, block.starts, block.stops, block.by_count, block.at)
-        suffixes, steps = rest(space, 4 * padded + len(woven)), strip if strip < count else count
+    def by_strips(job: Job, block: Block, space: Floats, output: Output) -> int:
+        strips, results, suffixes = into_strips(job, block, space)
+        steps = len(strips.starts)
         _slide(add, finish, _vector_at, splat(0.0), WIDTH, job, strips, steps, suffixes, results)
-        for slot in range(output.width):
-            for i in range(0, strip, WIDTH):
-                source = (slot * steps + i) * WIDTH
-                transpose_block(results, source, WIDTH, plain, slot * padded + i, strip)
-        emit(plain, 1, padded, count, output, block.at)
+        emit_strips(job, block, steps, space, output)
         return 0
 
     return Entry(by_strips if in_strips else singly, finish.__name__, no_cpython_wrapper=True)

@@ -11,7 +11,6 @@ from .._jit.types import Floats, FloatTable, Ints, IntTable
 from .binding import Job, Output
 from .loading import LENGTH, gather
 from .shards import Task
-from .tiles import Tiling
 
 
 class Windows(NamedTuple):
@@ -32,11 +31,10 @@ class Block(NamedTuple):
     values: Floats
     starts: Ints
     stops: Ints
-    by_count: bool
     at: int  # Where its results go in the output.
 
 
-def _prototype(job: Job, tiling: Tiling, block: Block, space: Floats, output: Output) -> int:
+def _prototype(job: Job, block: Block, space: Floats, output: Output) -> int:
     raise NotImplementedError
 
 
@@ -82,7 +80,7 @@ def block_space(length: int, reach: int) -> int:
 
 @Task
 def roll(
-    shard: int, worker: int, method: int, job: Job, tiling: Tiling, windows: Windows,
+    shard: int, worker: int, method: int, job: Job,  windows: Windows,
     layout: IntTable, length: int, room: int, spaces: FloatTable, output: Output,
 ) -> int:  # fmt: skip
     space, size = row_of(spaces, worker), layout[0, LENGTH]
@@ -91,8 +89,7 @@ def roll(
     count = minimum(length, size - first)
     bounds = ints_at(address_of(span(space, room - 2 * count, 2 * count)), 2 * count)
     starts, stops = span(bounds, 0, count), rest(bounds, count)
-    by_count = len(windows.times) == 0
-    if by_count:
+    if len(windows.times) == 0:
         origin, width = first - windows.back, windows.back + windows.ahead + 1
         for i in range(count):
             starts[i], stops[i] = i, i + width
@@ -111,5 +108,5 @@ def roll(
     for i in range(lead + inside, len(values)):
         values[i] = nan
     gather(layout, (lane, 1, 0), (origin + lead, inside, 1), span(layout, 0, 0), rest(values, lead))
-    block = Block(values, starts, stops, by_count, lane * size + first)
-    return _call_method(method, job, tiling, block, rest(space, room), output)
+    block = Block(values, starts, stops, lane * size + first)
+    return _call_method(method, job, block, rest(space, room), output)

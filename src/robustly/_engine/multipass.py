@@ -72,16 +72,18 @@ class PassSample:
         a, b = self.order_pair(low, high)
         if a == b:
             return a * scale * (high - low + 1)
-        inside, up_to_a, from_b, *_ = self._source.run(passes.sums("add_inside", a, b, scale))
-        return inside + a * scale * (up_to_a - low) + b * scale * (high + 1 - self._size + from_b)
+        inside, above_a, below_b, *_ = self._source.run(passes.sums("add_inside", a, b, scale))
+        return inside + a * scale * (self._size - above_a - low) + b * scale * (high + 1 - below_b)
 
     def moments(self) -> Moments:
         moments, nans = self._source.run(passes.MOMENTS)
         self._note_counts(int(moments.size), nans)
         return moments
 
-    def loss_sums(self, loss: Loss, center: float, scale: float) -> Sums:
-        return tuple(self._source.run(passes.sums("add_loss_sums", *loss, center, scale))[:4])
+    def loss_sums(self, loss: Loss, center: float, scale: float, weigh: bool) -> Sums:
+        return tuple(
+            self._source.run(passes.sums("add_loss_sums", *loss, center, scale, weigh))[:4]
+        )
 
     def mean_deviation(self, center: float) -> float:
         total, count, *_ = self._source.run(passes.sums("add_deviations", center))

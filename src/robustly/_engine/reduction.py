@@ -17,7 +17,7 @@ from .._drivers.lanes import (
 )
 from .._drivers.shards import workers_for, workspace
 from .._drivers.tiles import TILES_PER_SHARD, Tiling, reduce_short_lanes, tile_pitch, tile_space
-from .._kernels.networks import comparators
+from .._kernels.networks import block_network
 from .layout import Layout, in_axis_order, output_for
 from .multipass import run_in_passes
 from .passes import Lane
@@ -35,7 +35,7 @@ _CACHE_LINE_ROWS = 16
 
 @functools.cache
 def tiling_for(size: int, must_sort: bool) -> Tiling:
-    return Tiling(size, tile_pitch(size), np.array(comparators(size), np.int64), must_sort)
+    return Tiling(size, tile_pitch(size), np.array(block_network(size), np.int64), must_sort)
 
 
 def reduce_short(statistic: Statistic, x: np.ndarray) -> Any:

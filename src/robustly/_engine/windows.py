@@ -9,18 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from .._drivers import window_order, window_sums
+from .._drivers import strips, window_order, window_sums
 from .._drivers.binding import Job
 from .._drivers.shards import workers_for, workspace
-from .._drivers.tiles import Tiling, tile_space
 from .._drivers.windows import Windows, block_space, reach_of, roll
 from .layout import Layout, in_axis_order, output_for
-from .reduction import tiling_for
 from .statistic import NO_INTS, Statistic
 
-TINY_WINDOW = 32  # Up to here, sorting networks.
-SMALL_WINDOW = 128  # Up to here, a sorted row; past it, a rank tree.
-STRIP_WINDOW = 2048  # Up to here, eight strips at once.
+SORTED_STRIPS = 256  # Up to here, count windows are kept in order eight at a time.
+SORTED_ROW = 64  # Up to here, other windows are kept in order; past both, a rank tree.
+SUMMED_STRIPS = 2048  # Up to here, moments slide along eight strips at once.
 _BLOCK = 4096
 
 _NANOSECONDS = {"as": Fraction(1, 10**9), "fs": Fraction(1, 10**6), "ps": Fraction(1, 1000)} | {
@@ -34,6 +32,7 @@ _SPELLINGS = {
 _TERM = re.compile(r"\s*(\d+\.?\d*|\.\d+|)\s*([A-Za-z]+)\s*")
 
 _rank_tree = functools.cache(window_order.bind_rank_tree)
+_sorted_strips = functools.cache(strips.bind_sorted_strips)
 _sliding = functools.cache(window_sums.bind_sliding)
 
 
@@ -99,36 +98,29 @@ def duration_windows(duration: Fraction, center: bool, closed: str, times: np.nd
 
 def _plan(
     statistic: Statistic, reach: int, by_count: bool, length: int, least: int
-) -> tuple[Any, Job, Tiling, int, int]:
-    """The method, its job and tiling, the windows in a block, and the space that it needs."""
-    estimator, tiling = statistic.estimator, tiling_for(1, True)
-    # A block reads its first window's values too, so it should be several windows long.
-    block = min(max(_BLOCK, min(4 * reach, max(reach, -(-length // 2)))), length)
-    inline = Job(0, 0, statistic.params, statistic.slots, 0, True, least)
-    if estimator.sliding:
-        in_strips = by_count and reach <= STRIP_WINDOW
-        block = (
-            min(max(_BLOCK, 32 * reach) & -window_sums.STRIP_STEP, length) if in_strips else block
-        )
-        space = window_sums.sliding_space(block, reach, in_strips)
-        return (
-            _sliding(estimator.sliding, in_strips),
-            inline._replace(slots=statistic.width),
-            tiling,
-            block,
-            space,
-        )
-    if estimator.on_ranks and reach > SMALL_WINDOW:
-        space = window_order.rank_tree_space(inline, block + reach)
-        return _rank_tree(estimator.formula, estimator.sums_ranks), inline, tiling, block, space
-    if by_count and estimator.on_columns and 0 < reach <= TINY_WINDOW:
-        job, tiling = statistic.job(reach, True, least, tiled=True), tiling_for(reach, True)
-        return window_order.by_network, job, tiling, block, tile_space(job, tiling)
-    job = statistic.job(reach, True, least)
-    block = min(
-        max(_BLOCK * SMALL_WINDOW // max(reach * estimator.cost // 2, SMALL_WINDOW), 8), length
+) -> tuple[Any, Job, int, int]:
+    """The method, its job, the windows in a block, and the space that it needs."""
+    estimator, job = (
+        statistic.estimator,
+        Job(0, 0, statistic.params, statistic.slots, 0, True, least),
     )
-    return window_order.by_sorted_row, job, tiling, block, window_order.sorted_row_space(job, reach)
+    # A block, or a strip, reads its first window's values too, so it is several windows long.
+    block = min(max(_BLOCK, min(4 * reach, max(reach, -(-length // 2)))), length)
+    striped = min(max(_BLOCK, strips.STRIP_STEP * reach) | strips.STRIP_STEP, length)
+    if estimator.sliding:
+        in_strips = by_count and reach <= SUMMED_STRIPS
+        job, block = job._replace(slots=statistic.width), striped if in_strips else block
+        space = window_sums.sliding_space(job, block, reach, in_strips)
+        return _sliding(estimator.sliding, in_strips), job, block, space
+    if by_count and estimator.on_columns and 0 < reach <= SORTED_STRIPS:
+        space = strips.sorted_strips_space(job, striped, reach)
+        return _sorted_strips(estimator.formula), job, striped, space
+    if estimator.on_ranks and reach > SORTED_ROW:
+        space = window_order.rank_tree_space(job, block + reach)
+        return _rank_tree(estimator.formula, estimator.sums_ranks), job, block, space
+    job = statistic.job(reach, True, least)
+    block = min(max(_BLOCK * 128 // max(reach * estimator.cost // 2, 128), 8), length)
+    return window_order.by_sorted_row, job, block, window_order.sorted_row_space(job, reach)
 
 
 def roll_layout(
@@ -141,13 +133,13 @@ def roll_layout(
         by_count = len(windows.times) == 0
         back, ahead = windows[:2] if by_count else reach_of.call(windows)
         reach, estimator = back + ahead + 1, statistic.estimator
-        method, job, tiling, block, space = _plan(statistic, reach, by_count, length, least)
+        method, job, block, space = _plan(statistic, reach, by_count, length, least)
         shards, room = layout.lanes * -(-length // block), block_space(block, reach)
         incremental = estimator.sliding or estimator.on_ranks
         cost = layout.lanes * length * (20 if incremental else 20 + reach * estimator.cost)
         workers = workers_for(shards, cost)
         status = roll.run(
-            shards, workers, cost, method.address, job, tiling, windows, layout.table,
+            shards, workers, cost, method.address, job, windows, layout.table,
             block, room, workspace(workers, room + space), output_for(planes),
         )  # fmt: skip
     return in_axis_order(planes, [*layout.kept, axis]), status

@@ -7,12 +7,14 @@ from numba.core import types
 
 from .compile import builtin
 from .memory import WORD
-from .simd import WIDTH, Vector, call_llvm, has_feature
+from .simd import FLOATS, WIDTH, Vector, call_llvm, each_part, has_feature
 
 
 @builtin(lambda value: Vector(types.int64, WIDTH) if isinstance(value, Vector) else types.int64)
 def bits_of(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.bitcast(args[0], context.get_value_type(signature.return_type))
+    kind = context.get_value_type(signature.return_type)
+    kind = getattr(kind, "element", kind)
+    return each_part(builder, lambda value: builder.bitcast(value, kind), args[0])
 
 
 @builtin(types.float64)
@@ -47,7 +49,7 @@ def scale_down(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def nth_set_bit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """``nth_set_bit(word, n)``: the position of set bit number ``n``, counting from 0."""
     word, rank = args
-    if has_feature(context, "bmi2"):
+    if has_feature("bmi2"):
         bit = call_llvm(builder, "llvm.x86.bmi.pdep.64", WORD, builder.shl(WORD(1), rank), word)
         return builder.cttz(bit, ir.IntType(1)(0))
     position = WORD(0)
@@ -57,3 +59,16 @@ def nth_set_bit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         rank = builder.select(beyond, builder.sub(rank, count), rank)
         position = builder.select(beyond, builder.add(position, WORD(half)), position)
     return position
+
+
+@builtin(FLOATS)
+def small_floats(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """A vector of counts below 2**52 as floats, which AVX2 has no instruction for."""
+    kind = context.get_value_type(FLOATS).element
+    offset = kind([2.0**52] * kind.count)
+
+    def convert(counts: Any) -> Any:
+        shifted = builder.or_(counts, builder.bitcast(offset, counts.type))
+        return builder.fsub(builder.bitcast(shifted, kind), offset)
+
+    return each_part(builder, convert, args[0])

@@ -11,6 +11,7 @@ from numba.np.arrayobj import populate_array
 from .compile import builtin
 
 WORD = ir.IntType(64)
+AHEAD = 256  # How many values ahead of a scan to `prefetch`.
 
 
 def element_pointer(
@@ -140,3 +141,17 @@ def _atomic(operation: str) -> Callable[[Any, int, int], int]:
 
 fetch_add = _atomic("add")
 fetch_or = _atomic("or")
+
+
+@builtin(types.none)
+def prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """``prefetch(array, index)``: start loading a cache line, which may lie outside the array."""
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    pointer, flag = (
+        builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t),
+        cgutils.int32_t,
+    )
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, flag, flag, flag])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [pointer, flag(0), flag(3), flag(1)])
+    return context.get_dummy_value()

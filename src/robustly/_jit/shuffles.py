@@ -1,87 +1,103 @@
 """Instructions that move values between the lanes of vectors."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 
 from .compile import builtin
 from .memory import WORD, element_pointer
-from .simd import (
-    FLOATS,
-    INDEX,
-    WIDTH,
-    call_llvm,
-    has_feature,
-    lanes_below,
-    mask_bits,
-    masked_load,
-    shuffle,
-)
+from .simd import FLOATS, INDEX, WIDTH, call_llvm, has_feature, mask_bits, parts, shuffle
 
-_BYTE = ir.IntType(8)
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+QUAD = ir.VectorType(ir.DoubleType(), 4)
 
 
-def _split_order(builder: Any, mask: Any, parts: int, element: Any) -> Any:
-    """Look up the permutation for a mask, addressing each lane as ``parts`` pieces."""
-    name = f"robustly_split_{parts}"
+def _split_order(builder: Any, bits: Any, lanes: int, element: Any, wanted: Any) -> Any:
+    """Look up the permutation for a mask, addressing its ``lanes`` as eight pieces."""
+    name, pieces, row = f"robustly_split_{lanes}", 8 // lanes, ir.VectorType(element, 8)
     if name not in builder.module.globals:
-        orders = bytearray(
-            lane * parts + part
-            for bits in range(256)
-            for lane in sorted(range(WIDTH), key=lambda lane: not bits >> lane & 1)
-            for part in range(parts)
+        orders = b"".join(
+            (lane * pieces + piece).to_bytes(element.width // 8, "little")
+            for mask in range(1 << lanes)
+            for lane in sorted(range(lanes), key=lambda lane: not mask >> lane & 1)
+            for piece in range(pieces)
         )
-        table = ir.GlobalVariable(builder.module, ir.ArrayType(_BYTE, len(orders)), name)
-        table.initializer = table.value_type(orders)
+        table = ir.GlobalVariable(builder.module, ir.ArrayType(ir.IntType(8), len(orders)), name)
+        table.initializer, table.align = table.value_type(bytearray(orders)), 64
         table.linkage, table.global_constant = "linkonce_odr", True
-    row = ir.VectorType(_BYTE, WIDTH * parts)
     rows = builder.bitcast(builder.module.globals[name], row.as_pointer())
-    order = builder.load(builder.gep(rows, [mask_bits(builder, mask)]), align=1)
-    return builder.zext(order, ir.VectorType(element, row.count))
+    return builder.zext(builder.load(builder.gep(rows, [bits])), ir.VectorType(wanted, 8))
 
 
-def _split_avx2(builder: Any, vector: Any, mask: Any) -> Any:
-    order = _split_order(builder, mask, 2, INDEX)
-    pieces = builder.bitcast(vector, order.type)
-    halves = (range(8), range(8, 16))
-    sources = [shuffle(builder, pieces, pieces, half) for half in halves]
-    results = []
-    for half in halves:
-        wanted = shuffle(builder, order, order, half)
-        low, high = (
-            call_llvm(builder, "llvm.x86.avx2.permd", wanted.type, source, wanted)
-            for source in sources
-        )
-        results.append(
-            builder.select(builder.icmp_signed(">", wanted, wanted.type([7] * 8)), high, low)
-        )
-    return builder.bitcast(shuffle(builder, results[0], results[1], range(16)), _VECTOR)
-
-
-@builtin(FLOATS)
-def split(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """``split(vector, mask)``: the chosen lanes first, then the others, each in order."""
-    vector, mask = args
-    if has_feature(context, "avx512f"):
-        order = _split_order(builder, mask, 1, WORD)
-        return call_llvm(builder, "llvm.x86.avx512.permvar.df.512", _VECTOR, vector, order)
-    if has_feature(context, "avx2"):
-        return _split_avx2(builder, vector, mask)
-    order, result = _split_order(builder, mask, 1, INDEX), vector
-    for lane in map(INDEX, range(WIDTH)):
-        value = builder.extract_element(vector, builder.extract_element(order, lane))
+def _split(builder: Any, part: Any, bits: Any) -> Any:
+    """The chosen lanes first, then the others, each in order."""
+    if part.type.count == 4:
+        order = _split_order(builder, bits, 4, INDEX, INDEX)
+        pieces = builder.bitcast(part, order.type)
+        moved = call_llvm(builder, "llvm.x86.avx2.permd", order.type, pieces, order)
+        return builder.bitcast(moved, part.type)
+    order, result = _split_order(builder, bits, 8, ir.IntType(8), WORD), part
+    if has_feature("avx512f"):
+        return call_llvm(builder, "llvm.x86.avx512.permvar.df.512", part.type, part, order)
+    for lane in map(INDEX, range(8)):
+        value = builder.extract_element(part, builder.extract_element(order, lane))
         result = builder.insert_element(result, value, lane)
     return result
+
+
+def _split_parts(builder: Any, vector: Any, mask: Any) -> Iterator[tuple[Any, Any]]:
+    for part, chosen in zip(parts(builder, vector), parts(builder, mask), strict=True):
+        bits = mask_bits(builder, chosen)
+        yield _split(builder, part, bits), builder.ctpop(bits)
+
+
+def pointer_to(context: Any, builder: Any, kind: Any, array: Any, at: Any, vector: Any) -> Any:
+    """The address of an LLVM ``vector`` at a flat position."""
+    start = element_pointer(context, builder, kind, array, at, WORD(vector.count))
+    return builder.bitcast(start, vector.as_pointer())
+
+
+@builtin(types.int64)
+def pack(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """``pack(array, at, vector, mask)``: append the chosen lanes, and give where they end.
+
+    A whole vector from ``at`` may be overwritten.
+    """
+    array, at = args[:2]
+    for part, count in _split_parts(builder, *args[2:]):
+        builder.store(
+            part, pointer_to(context, builder, signature.args[0], array, at, part.type), 1
+        )
+        at = builder.add(at, count)
+    return at
+
+
+@builtin(types.UniTuple(types.int64, 2))
+def deal(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """``deal(array, left, right, vector, mask)``: fill a gap from both ends; gives its new ends.
+
+    The chosen lanes go at ``left``, and the others just before ``right``.
+    """
+    array, left, right = args[:3]
+    for part, count in _split_parts(builder, *args[3:]):
+        right = builder.sub(right, WORD(part.type.count))
+        for at in (left, right):
+            builder.store(
+                part, pointer_to(context, builder, signature.args[0], array, at, part.type), 1
+            )
+        left, right = builder.add(left, count), builder.add(right, count)
+    return context.make_tuple(builder, signature.return_type, (left, right))
 
 
 def _window_of_pair(offset: int) -> Callable[..., Any]:
     @builtin(FLOATS)
     def window(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return shuffle(builder, args[0], args[1], range(offset, offset + WIDTH))
+        row = parts(builder, args[0]) + parts(builder, args[1])
+        lanes = row[0].type.count
+        starts = (divmod(start, lanes) for start in range(offset, offset + WIDTH, lanes))
+        moved = [shuffle(builder, row[i], row[i + 1], range(at, at + lanes)) for i, at in starts]
+        return cgutils.pack_array(builder, moved)
 
     return window
 
@@ -92,64 +108,28 @@ successors = _window_of_pair(1)
 predecessors = _window_of_pair(WIDTH - 1)
 
 
+def transposed(builder: Any, quads: list[Any]) -> list[Any]:
+    for bit in (1, 2):
+        low = [4 + (lane ^ bit) if lane & bit else lane for lane in range(4)]
+        high = [4 + lane if lane & bit else lane ^ bit for lane in range(4)]
+        quads = [
+            shuffle(builder, quads[i & ~bit], quads[i | bit], high if i & bit else low)
+            for i in range(4)
+        ]
+    return quads
+
+
 @builtin(types.none)
 def transpose_block(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """``transpose_block(source, start, pitch, target, start, pitch)`` on 8 by 8 values."""
 
-    def row(side: int, index: int) -> Any:
+    def quad(side: int, row: int, column: int) -> Any:
         array, start, pitch = args[side : side + 3]
-        at = builder.add(start, builder.mul(pitch, WORD(index)))
-        pointer = element_pointer(context, builder, signature.args[side], array, at, WORD(WIDTH))
-        return builder.bitcast(pointer, _VECTOR.as_pointer())
+        at = builder.add(builder.add(start, WORD(column)), builder.mul(pitch, WORD(row)))
+        return pointer_to(context, builder, signature.args[side], array, at, QUAD)
 
-    rows = [builder.load(row(0, index), align=1) for index in range(WIDTH)]
-    for bit in (1, 2, 4):
-        low = [WIDTH + (lane ^ bit) if lane & bit else lane for lane in range(WIDTH)]
-        high = [WIDTH + lane if lane & bit else lane ^ bit for lane in range(WIDTH)]
-        rows = [
-            shuffle(builder, rows[index & ~bit], rows[index | bit], high if index & bit else low)
-            for index in range(WIDTH)
-        ]
-    for index, values in enumerate(rows):
-        builder.store(values, row(3, index), align=1)
+    for row, column in ((0, 0), (4, 0), (0, 4), (4, 4)):
+        quads = [builder.load(quad(0, row + i, column), align=1) for i in range(4)]
+        for i, values in enumerate(transposed(builder, quads)):
+            builder.store(values, quad(3, column + i, row), align=1)
     return context.get_dummy_value()
-
-
-def _bitonic_stage(builder: Any, registers: list[Any], flip: int) -> list[Any]:
-    """Order every pair of positions ``i`` and ``i ^ flip``."""
-    top = 1 << (flip.bit_length() - 1)
-    result = []
-    for index, own in enumerate(registers):
-        other = registers[index ^ flip // WIDTH]
-        other = shuffle(builder, other, other, (lane ^ flip % WIDTH for lane in range(WIDTH)))
-        low = builder.select(builder.fcmp_ordered("<", other, own), other, own)
-        high = builder.select(builder.fcmp_ordered(">", other, own), other, own)
-        picks = (lane + WIDTH * bool((index * WIDTH + lane) & top) for lane in range(WIDTH))
-        result.append(shuffle(builder, low, high, picks))
-    return result
-
-
-def register_sorter(capacity: int) -> Callable[[Any, int, int], None]:
-    """``sort(array, start, count)`` for up to ``capacity`` values, none of them NaN.
-
-    The bitonic network of Batcher (1968), "Sorting networks and their applications".
-    """
-
-    @builtin(types.none)
-    def sort(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        start = element_pointer(context, builder, signature.args[0], *args)
-        start = builder.bitcast(start, _VECTOR.as_pointer())
-        slots = [
-            (builder.gep(start, [WORD(i)]), lanes_below(builder, builder.sub(args[2], WORD(8 * i))))
-            for i in range(capacity // WIDTH)
-        ]
-        registers = [masked_load(builder, *slot, _VECTOR([math.inf] * WIDTH)) for slot in slots]
-        for level in range(1, capacity.bit_length()):
-            for flip in ((1 << level) - 1, *(1 << bit for bit in reversed(range(level - 1)))):
-                registers = _bitonic_stage(builder, registers, flip)
-        name = "llvm.masked.store.v8f64.p0"
-        for values, (pointer, mask) in zip(registers, slots, strict=True):
-            call_llvm(builder, name, ir.VoidType(), values, pointer, INDEX(1), mask)
-        return context.get_dummy_value()
-
-    return sort

@@ -3,12 +3,15 @@
 The width is fixed, whatever the CPU's registers hold, so sums round the same way everywhere.
 """
 
+import functools
 import operator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin, models, register_model
 
@@ -17,6 +20,16 @@ from .memory import WORD, element_pointer
 
 WIDTH = 8  # float64 values in a vector
 INDEX = ir.IntType(32)
+
+
+def has_feature(feature: str) -> bool:
+    return f"+{feature}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+
+@functools.cache
+def part_count() -> int:
+    """On AVX2 a vector is two parts; left to split it, LLVM repacks every mask."""
+    return 2 if has_feature("avx2") and not has_feature("avx512f") else 1
 
 
 class Vector(types.Type):
@@ -28,15 +41,25 @@ class Vector(types.Type):
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Vector) -> None:
-        element = manager.lookup(kind.dtype).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, kind.count))
+        part = ir.VectorType(
+            manager.lookup(kind.dtype).get_value_type(), kind.count // part_count()
+        )
+        super().__init__(manager, kind, ir.ArrayType(part, part_count()))
 
 
 FLOATS = Vector(types.float64, WIDTH)
 
 
-def has_feature(context: Any, feature: str) -> bool:
-    return f"+{feature}" in context.codegen().magic_tuple()[2].split(",")
+def parts(builder: Any, vector: Any) -> list[Any]:
+    return cgutils.unpack_tuple(builder, vector)
+
+
+def each_part(builder: Any, operation: Callable[..., Any], *values: Any) -> Any:
+    """Apply an operation to scalars, or to vectors part by part."""
+    if not isinstance(values[0].type, ir.ArrayType):
+        return operation(*values)
+    columns = zip(*(parts(builder, value) for value in values), strict=True)
+    return cgutils.pack_array(builder, [operation(*column) for column in columns])
 
 
 def call_llvm(builder: Any, name: str, returns: Any, *args: Any) -> Any:
@@ -44,7 +67,7 @@ def call_llvm(builder: Any, name: str, returns: Any, *args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
-def shuffle(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+def shuffle(builder: Any, first: Any, second: Any, lanes: Iterable[int]) -> Any:
     lanes = list(lanes)
     return builder.shuffle_vector(first, second, ir.VectorType(INDEX, len(lanes))(lanes))
 
@@ -54,18 +77,29 @@ def repeat(builder: Any, value: Any, count: int) -> Any:
     return shuffle(builder, single, single, [0] * count)
 
 
+def _broadcast(builder: Any, value: Any, count: int) -> Any:
+    return cgutils.pack_array(
+        builder, [repeat(builder, value, count // part_count())] * part_count()
+    )
+
+
 def _common(*kinds: Any) -> Any:
     vectors = [kind for kind in kinds if isinstance(kind, Vector)]
     return vectors[0] if vectors else types.float64 if types.float64 in kinds else types.int64
 
 
-def _promote(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
-    common = _common(*kinds)
-
+def _promote(context: Any, builder: Any, common: Any, kinds: Any, values: Any) -> list[Any]:
     def promoted(kind: Any, value: Any) -> Any:
-        if isinstance(common, Vector) and not isinstance(kind, Vector):
-            return repeat(builder, context.cast(builder, value, kind, common.dtype), common.count)
-        return context.cast(builder, value, kind, common)
+        if not isinstance(common, Vector):
+            return context.cast(builder, value, kind, common)
+        if not isinstance(kind, Vector):
+            return _broadcast(
+                builder, context.cast(builder, value, kind, common.dtype), common.count
+            )
+        if kind == common:
+            return value
+        part = context.get_value_type(common).element  # A mask that is added to counts.
+        return each_part(builder, lambda mask: builder.zext(mask, part), value)
 
     return [promoted(*pair) for pair in zip(kinds, values, strict=True)]
 
@@ -74,70 +108,76 @@ def _is_float(value: Any) -> bool:
     return isinstance(getattr(value.type, "element", value.type), ir.DoubleType)
 
 
-def _compare(builder: Any, symbol: str, left: Any, right: Any) -> Any:
+def _operate(builder: Any, instruction: str, left: Any, right: Any) -> Any:
+    """One instruction, comparison, "min" or "max" on two scalars or two parts."""
+    if instruction in ("min", "max"):
+        first = _operate(builder, "<" if instruction == "min" else ">", left, right)
+        return builder.select(first, left, right)
+    if instruction[0].isalpha():
+        return getattr(builder, "f" * _is_float(left) + instruction)(left, right)
     if not _is_float(left):
-        return builder.icmp_signed(symbol, left, right)
-    return (builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered)(symbol, left, right)
+        return builder.icmp_signed(instruction, left, right)
+    compare = builder.fcmp_unordered if instruction == "!=" else builder.fcmp_ordered
+    return compare(instruction, left, right)
+
+
+def _binary(instruction: str) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        operands = _promote(context, builder, _common(*signature.args), signature.args, args)
+        return each_part(builder, functools.partial(_operate, builder, instruction), *operands)
+
+    return codegen
 
 
 def _define_operator(operation: Any, instruction: str) -> None:
-    comparison = not instruction[0].isalpha()
-
     @templates.infer_global(operation)
     class Template(templates.AbstractTemplate):
         def generic(self, args: Any, kws: Any) -> Any:
             common = _common(*args)
             if not isinstance(common, Vector):
                 return None
-            result = Vector(types.boolean, common.count) if comparison else common
+            result = common if instruction[0].isalpha() else Vector(types.boolean, common.count)
             return templates.signature(result, *map(types.unliteral, args))
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        left, right = _promote(context, builder, signature.args, args)
-        if comparison:
-            return _compare(builder, instruction, left, right)
-        return getattr(builder, "f" * _is_float(left) + instruction)(left, right)
-
     for operands in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
-        lower_builtin(operation, *operands)(codegen)
+        lower_builtin(operation, *operands)(_binary(instruction))
 
 
 for _name, _instruction in {
     "add": "add", "iadd": "add", "sub": "sub", "isub": "sub", "mul": "mul", "truediv": "div",
-    "and_": "and_", "or_": "or_", "ior": "or_",
+    "and_": "and_", "or_": "or_", "ior": "or_", "xor": "xor",
     "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!=",
 }.items():  # fmt: skip
     _define_operator(getattr(operator, _name), _instruction)
 
+# Compiled, each gives its second argument when either is NaN.
+minimum = builtin(_common, np.minimum)(_binary("min"))
+maximum = builtin(_common, np.maximum)(_binary("max"))
 
-def _call_math(builder: Any, name: str, *args: Any) -> Any:
-    suffix = "v8f64" if isinstance(args[0].type, ir.VectorType) else "f64"
-    return call_llvm(builder, f"llvm.{name}.{suffix}", args[0].type, *args)
 
-
-def _unary(name: str, python: Any) -> Any:
-    @builtin(lambda value: value, python)
+def _math(name: str, python: Any = None) -> Any:
+    @builtin(_common, python)
     def apply(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call_math(builder, name, args[0])
+        def call(*values: Any) -> Any:
+            kind = values[0].type
+            suffix = f"v{kind.count}f64" if isinstance(kind, ir.VectorType) else "f64"
+            return call_llvm(builder, f"llvm.{name}.{suffix}", kind, *values)
+
+        operands = _promote(context, builder, signature.return_type, signature.args, args)
+        return each_part(builder, call, *operands)
 
     return apply
 
 
-absolute = _unary("fabs", abs)
-sqrt = _unary("sqrt", np.sqrt)
+absolute = _math("fabs", abs)
+sqrt = _math("sqrt", np.sqrt)
+floored = _math("floor")
+fma = _math("fma")  # a * b + c, rounded once
 
 
-@builtin(_common, np.minimum)
-def minimum(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """Compiled, it gives its second argument when either is NaN; so does `maximum`."""
-    left, right = _promote(context, builder, signature.args, args)
-    return builder.select(_compare(builder, "<", left, right), left, right)
-
-
-@builtin(_common, np.maximum)
-def maximum(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    left, right = _promote(context, builder, signature.args, args)
-    return builder.select(_compare(builder, ">", left, right), left, right)
+@builtin(lambda mask: mask)
+def negated(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return each_part(builder, lambda m: builder.xor(m, m.type([1] * m.type.count)), args[0])
 
 
 def _chosen_type(condition: Any, *choices: Any) -> Any:
@@ -146,35 +186,35 @@ def _chosen_type(condition: Any, *choices: Any) -> Any:
 
 @builtin(_chosen_type, lambda condition, a, b: np.where(condition, a, b)[()])
 def where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    kinds, values = (signature.return_type, *signature.args[1:]), (None, *args[1:])
-    return builder.select(args[0], *_promote(context, builder, kinds, values)[1:])
+    choices = _promote(context, builder, signature.return_type, signature.args[1:], args[1:])
+    if isinstance(signature.args[0], Vector):
+        return each_part(builder, builder.select, args[0], *choices)
+    return builder.select(args[0], *choices)
 
 
-@builtin(_common)
-def fma(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """``a * b + c``, rounded once."""
-    return _call_math(builder, "fma", *args)
-
-
-@builtin(FLOATS)
+@builtin(lambda value: Vector(value, WIDTH))
 def splat(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return repeat(builder, args[0], WIDTH)
-
-
-def _vector_pointer(context: Any, builder: Any, kind: Any, args: Any, count: Any) -> Any:
-    start = element_pointer(context, builder, kind, args[0], args[1], count)
-    return builder.bitcast(start, context.get_value_type(_vector_of(kind)).as_pointer())
+    """A vector of one float, or of one integer; adding a mask to integers counts its lanes."""
+    return _broadcast(builder, args[0], WIDTH)
 
 
 def _vector_of(array: Any, *_: Any) -> Vector:
     return Vector(array.dtype, 512 // array.dtype.bitwidth)
 
 
+def _part_pointers(context: Any, builder: Any, kind: Any, args: Any, count: int) -> list[Any]:
+    start = element_pointer(context, builder, kind, args[0], args[1], WORD(count))
+    start = builder.bitcast(start, context.get_value_type(_vector_of(kind)).element.as_pointer())
+    return [builder.gep(start, [WORD(i)]) for i in range(part_count())]
+
+
 @builtin(_vector_of)
 def load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """``load(array, index)``: the vector that starts at a flat position."""
-    count = WORD(signature.return_type.count)
-    return builder.load(_vector_pointer(context, builder, signature.args[0], args, count), align=1)
+    pointers = _part_pointers(
+        context, builder, signature.args[0], args, signature.return_type.count
+    )
+    return cgutils.pack_array(builder, [builder.load(pointer, align=1) for pointer in pointers])
 
 
 @builtin(types.none, lambda array, index, value: array.__setitem__(index, value))
@@ -182,21 +222,21 @@ def store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """``store(array, index, value)``: write a vector, or a scalar, at a flat position."""
     array, _, kind = signature.args
     if isinstance(kind, Vector):
-        builder.store(args[2], _vector_pointer(context, builder, array, args, WORD(kind.count)), 1)
+        pointers = _part_pointers(context, builder, array, args, kind.count)
+        for part, pointer in zip(parts(builder, args[2]), pointers, strict=True):
+            builder.store(part, pointer, 1)
     else:
         pointer = element_pointer(context, builder, array, args[0], args[1], WORD(1))
         builder.store(context.cast(builder, args[2], kind, array.dtype), pointer)
     return context.get_dummy_value()
 
 
-def lanes_below(builder: Any, limit: Any, count: int = WIDTH) -> Any:
-    element = ir.IntType(512 // count)
-    limit = repeat(builder, builder.trunc(limit, element), count)
-    return builder.icmp_signed("<", ir.VectorType(element, count)(list(range(count))), limit)
-
-
-def masked_load(builder: Any, pointer: Any, mask: Any, padding: Any) -> Any:
-    name = "llvm.masked.load.v8f64.p0"
+def load_up_to(builder: Any, pointer: Any, first: int, limit: Any, padding: Any) -> Any:
+    """Load lanes numbered from ``first``, touching only those below ``limit``."""
+    count = pointer.type.pointee.count
+    numbers = ir.VectorType(WORD, count)(list(range(first, first + count)))
+    mask = builder.icmp_signed("<", numbers, repeat(builder, limit, count))
+    name, padding = f"llvm.masked.load.v{count}f64.p0", repeat(builder, padding, count)
     return call_llvm(builder, name, padding.type, pointer, INDEX(1), mask, padding)
 
 
@@ -204,33 +244,33 @@ def masked_load(builder: Any, pointer: Any, mask: Any, padding: Any) -> Any:
 def load_padded(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """``load_padded(array, index, padding)``: `load`, with ``padding`` past the array's end."""
     size = context.make_array(signature.args[0])(context, builder, args[0]).nitems
-    pointer = _vector_pointer(context, builder, signature.args[0], args, WORD(0))
-    left = builder.sub(size, args[1])
-    result = cgutils.alloca_once(builder, context.get_value_type(FLOATS))
+    pointers = _part_pointers(context, builder, signature.args[0], args, 0)
+    left, step = builder.sub(size, args[1]), WIDTH // len(pointers)
+    slots = [cgutils.alloca_once(builder, pointer.type.pointee) for pointer in pointers]
     with builder.if_else(builder.icmp_signed(">=", left, WORD(WIDTH)), likely=True) as (full, tail):
         with full:
-            builder.store(builder.load(pointer, align=1), result)
+            for pointer, slot in zip(pointers, slots, strict=True):
+                builder.store(builder.load(pointer, align=1), slot)
         with tail:
-            mask, padding = lanes_below(builder, left), repeat(builder, args[2], WIDTH)
-            builder.store(masked_load(builder, pointer, mask, padding), result)
-    return builder.load(result)
+            for i, slot in enumerate(slots):
+                builder.store(load_up_to(builder, pointers[i], i * step, left, args[2]), slot)
+    return cgutils.pack_array(builder, [builder.load(slot) for slot in slots])
 
 
-def _fold_lanes(combine: Any) -> Any:
-    @builtin(types.float64)
+def _fold_lanes(instruction: str) -> Any:
+    @builtin(lambda vector: vector.dtype)
     def fold(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = args[0]
-        for half in (4, 2, 1):
-            low = shuffle(builder, vector, vector, range(half))
-            vector = combine(builder, low, shuffle(builder, vector, vector, range(half, 2 * half)))
+        combine = functools.partial(_operate, builder, instruction)
+        vector = functools.reduce(combine, parts(builder, args[0]))
+        while half := vector.type.count // 2:
+            halves = range(half), range(half, 2 * half)
+            vector = combine(*(shuffle(builder, vector, vector, lanes) for lanes in halves))
         return builder.extract_element(vector, INDEX(0))
 
     return fold
 
 
-lane_sum = _fold_lanes(lambda builder, a, b: builder.fadd(a, b))
-lane_min = _fold_lanes(lambda builder, a, b: builder.select(_compare(builder, "<", a, b), a, b))
-lane_max = _fold_lanes(lambda builder, a, b: builder.select(_compare(builder, ">", a, b), a, b))
+lane_sum, lane_min, lane_max = map(_fold_lanes, ("add", "min", "max"))
 
 
 def mask_bits(builder: Any, mask: Any) -> Any:
@@ -239,12 +279,17 @@ def mask_bits(builder: Any, mask: Any) -> Any:
 
 @builtin(types.int64)
 def count_true(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.ctpop(mask_bits(builder, args[0]))
+    counts = (builder.ctpop(mask_bits(builder, mask)) for mask in parts(builder, args[0]))
+    return functools.reduce(builder.add, counts)
 
 
 @builtin(Vector(types.int32, 16))
 def step_after(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """``step_after(lane, height)``: 16 integers, 0 up to and at ``lane`` and ``height`` past it."""
-    heights = repeat(builder, builder.trunc(args[1], INDEX), 16)
-    untouched = lanes_below(builder, builder.add(args[0], WORD(1)), 16)
-    return builder.select(untouched, heights.type(None), heights)
+    count = 16 // part_count()
+    lane, height = (repeat(builder, builder.trunc(arg, INDEX), count) for arg in args)
+    numbers = (lane.type(list(range(first, first + count))) for first in range(0, 16, count))
+    steps = [
+        builder.select(builder.icmp_signed(">", n, lane), height, lane.type(None)) for n in numbers
+    ]
+    return cgutils.pack_array(builder, steps)

@@ -7,50 +7,62 @@ bracket the wanted rank, so only the few values between them need to be kept.
 from math import nan
 
 from .._jit.compile import kernel
-from .._jit.shuffles import split
-from .._jit.simd import WIDTH, absolute, count_true, lane_sum, load_padded, splat, store, where
+from .._jit.memory import AHEAD, prefetch
+from .._jit.shuffles import pack
+from .._jit.simd import WIDTH, absolute, lane_sum, load, load_padded, negated, splat, store, where
 from .._jit.types import Floats
 
 
 @kernel
-def sift(
-    values: Floats, center: float, low: float, high: float, kept: Floats
-) -> tuple[int, int, int]:
-    """Pack the values from ``low`` to ``high`` into ``kept``. Counts those below, kept and present.
-
-    Unless ``center`` is NaN, each value stands for its distance from it.
-    """
-    below, count, present = 0, 0, 0
-    for i in range(0, len(values), WIDTH):
-        vector = load_padded(values, i, nan)
-        if center == center:
-            vector = absolute(vector - center)
-        between = (vector >= low) & (vector <= high)
-        store(kept, count, split(vector, between))
-        below, count = below + count_true(vector < low), count + count_true(between)
-        present += count_true(vector == vector)
-    return below, count, present
+def _sift(
+    values: Floats, measured: bool, center: float, low: float, high: float, kept: Floats
+) -> tuple[int, int]:
+    lows, count, whole = splat(0), 0, len(values) & -WIDTH
+    for i in range(0, whole, WIDTH):
+        prefetch(values, i + AHEAD)
+        vector = absolute(load(values, i) - center) if measured else load(values, i)
+        lows += vector < low
+        count = pack(kept, count, vector, negated(vector > high) ^ (vector < low))
+    below = lane_sum(lows)
+    for i in range(whole, len(values)):
+        value = absolute(values[i] - center) if measured else values[i]
+        store(kept, count, value)
+        below, count = below + (value < low), count + 1 - (value < low) - (value > high)
+    return below, count
 
 
 @kernel
-def drop_ties(values: Floats, low: float, high: float, kept: Floats) -> tuple[int, int]:
-    """Count the values equal to ``low``, and pack those strictly inside. Ties need no room."""
-    at_low, count = 0, 0
+def sift(values: Floats, center: float, low: float, high: float, kept: Floats) -> tuple[int, int]:
+    """Pack the values from ``low`` to ``high``, and NaNs, into ``kept``. Counts below, and kept.
+
+    Unless ``center`` is NaN, each value stands for its distance from it.
+    """
+    if center == center:
+        return _sift(values, True, center, low, high, kept)
+    return _sift(values, False, center, low, high, kept)
+
+
+@kernel
+def drop_ties(values: Floats, low: float, high: float, kept: Floats) -> tuple[int, int, int]:
+    """Count the NaNs and the values at ``low``; pack and count those strictly inside.
+
+    So ties need no room.
+    """
+    present, at_low, count = splat(0), splat(0), 0
     for i in range(0, len(values), WIDTH):
         vector = load_padded(values, i, nan)
-        inside = (vector > low) & (vector < high)
-        store(kept, count, split(vector, inside))
-        at_low, count = at_low + count_true(vector == low), count + count_true(inside)
-    return at_low, count
+        present, at_low = present + (vector == vector), at_low + (vector == low)
+        count = pack(kept, count, vector, (vector > low) & (vector < high))
+    return len(values) - lane_sum(present), lane_sum(at_low), count
 
 
 @kernel
 def sum_inside(values: Floats, low: float, high: float, scale: float) -> tuple[float, int, int]:
-    """The scaled sum strictly between the bounds, and the counts up to ``low`` and from ``high``."""
-    total, up_to_low, from_high = splat(0.0), 0, 0
+    """The scaled sum strictly between the bounds, and the counts above low and below high."""
+    total, above_low, below_high = splat(0.0), splat(0), splat(0)
     for i in range(0, len(values), WIDTH):
+        prefetch(values, i + AHEAD)
         vector = load_padded(values, i, nan)
-        total = where((vector > low) & (vector < high), total + vector * scale, total)
-        up_to_low += count_true(vector <= low)
-        from_high += count_true(vector >= high)
-    return lane_sum(total), up_to_low, from_high
+        total += where((vector > low) & (vector < high), vector * scale, 0.0)
+        above_low, below_high = above_low + (vector > low), below_high + (vector < high)
+    return lane_sum(total), lane_sum(above_low), lane_sum(below_high)

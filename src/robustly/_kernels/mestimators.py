@@ -3,12 +3,14 @@
 Huber (1964), "Robust estimation of a location parameter"; Beaton and Tukey (1974), "The fitting
 of power series"; Andrews et al. (1972), "Robust Estimates of Location" for Hampel's psi.
 The ``*_terms`` functions give psi(r), the weight psi(r) / r and the slope psi'(r), branch-free.
+The slope at NaN is 0.
 """
 
 from math import inf, nan
 from typing import Any
 
 from .._jit.compile import kernel, routine
+from .._jit.memory import AHEAD, prefetch
 from .._jit.simd import WIDTH, absolute, lane_sum, load_padded, maximum, minimum, splat, sqrt, where
 from .._jit.types import Floats, Real
 from .order import NORMAL_MAD, median_of, raw_mad_of
@@ -23,8 +25,9 @@ Sums = tuple[float, float, float, float]  # Of psi, weight, slope and psi square
 
 @kernel
 def huber_terms(r: Real, loss: Loss) -> tuple[Real, Real, Real]:
-    k, size = loss[1], absolute(r)
-    return minimum(maximum(r, -k), k), k / maximum(size, k), where(size <= k, 1.0, 0.0)
+    k = loss[1]
+    psi = minimum(maximum(r, -k), k)
+    return psi, k / maximum(absolute(r), k), where(psi == r, 1.0, 0.0)
 
 
 @kernel
@@ -32,7 +35,7 @@ def biweight_terms(r: Real, loss: Loss) -> tuple[Real, Real, Real]:
     c = loss[1]
     clamped = minimum(maximum(r, -c), c)
     u = clamped * (1 / c)
-    room = where(absolute(r) >= c, 0.0, 1.0 - u * u)
+    room = where(absolute(r) < c, 1.0 - u * u, 0.0)
     return clamped * room * room, room * room, room * (5.0 * room - 4.0)
 
 
@@ -53,43 +56,53 @@ TERMS = (huber_terms, biweight_terms, hampel_terms)
 
 
 @kernel
-def _sum_terms(terms: Any, values: Floats, loss: Loss, center: float, scale: float) -> Sums:
+def _sum_terms(
+    terms: Any, values: Floats, loss: Loss, center: float, scale: float, weigh: bool
+) -> Sums:
     psis, weights, slopes, squares = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
     inverse = 1 / scale
     for i in range(0, len(values), WIDTH):
+        prefetch(values, i + AHEAD)
         # Residuals, not values: a weight of 0 times an infinite value would be NaN.
         r = (load_padded(values, i, nan) - center) * inverse
         psi, weight, slope = terms(r, loss)
-        present = r == r
-        psis = where(present, psis + psi, psis)
-        weights = where(present, weights + weight, weights)
-        slopes = where(present, slopes + slope, slopes)
-        squares = where(present, squares + psi * psi, squares)
+        psi = where(r == r, psi, 0.0)
+        psis, slopes = psis + psi, slopes + slope
+        if weigh:
+            weights, squares = weights + where(r == r, weight, 0.0), squares + psi * psi
     return lane_sum(psis), lane_sum(weights), lane_sum(slopes), lane_sum(squares)
 
 
 @routine
-def loss_sums(values: Floats, loss: Loss, center: float, scale: float) -> Sums:
-    """One reweighting pass. Missing values add nothing."""
+def loss_sums(values: Floats, loss: Loss, center: float, scale: float, weigh: bool) -> Sums:
+    """One pass. Missing values add nothing. Without ``weigh``, only psi and slope are summed."""
+    if not weigh:
+        return _sum_terms(huber_terms, values, loss, center, scale, False)
     if loss[0] == HUBER:
-        return _sum_terms(huber_terms, values, loss, center, scale)
+        return _sum_terms(huber_terms, values, loss, center, scale, True)
     if loss[0] == BIWEIGHT:
-        return _sum_terms(biweight_terms, values, loss, center, scale)
-    return _sum_terms(hampel_terms, values, loss, center, scale)
+        return _sum_terms(biweight_terms, values, loss, center, scale, True)
+    return _sum_terms(hampel_terms, values, loss, center, scale, True)
 
 
 @kernel
-def _step(sums: Sums, scale: float, trusted: float, lowest: float, highest: float) -> float:
-    """Newton's step where it stays between ``lowest`` and ``highest``, else the IRLS step."""
-    psi, weight, slope, _ = sums
-    if psi == 0 or weight == 0:
+def _step(
+    sample: Any, loss: Loss, center: float, scale: float, below: float, above: float
+) -> float:
+    """Newton's step where it stays between ``below`` and ``above``, else the IRLS step."""
+    convex = loss[0] == HUBER  # Then the weights, which cost a division, are seldom needed.
+    psi, weight, slope, _ = sample.loss_sums(loss, center, scale, not convex)
+    if psi == 0:
         return 0.0
-    safe = scale * (psi / weight)
-    reach = maximum(absolute(safe), trusted * scale)
     if slope > 0:
-        newton = minimum(maximum(scale * (psi / slope), -reach), reach)
-        return newton if lowest < newton < highest else safe
-    return safe
+        # A redescending psi has many roots: short steps keep to the one that IRLS is heading for.
+        reach = inf if convex else maximum(absolute(psi / weight), loss[1] / 32)
+        newton = scale * minimum(maximum(psi / slope, -reach), reach)
+        if below - center < newton < above - center:
+            return newton
+    if convex:
+        weight = sample.loss_sums(loss, center, scale, True)[1]
+    return scale * (psi / weight) if weight > 0 else 0.0
 
 
 @kernel
@@ -102,13 +115,10 @@ def location(sample: Any, params: Floats, out: Floats) -> int:
     center = median_of(sample)
     scale = params[0] if params[0] >= 0 else raw_mad_of(sample, center) * NORMAL_MAD
     solvable = 1e-308 < scale < inf and absolute(center) < inf
-    # A redescending psi has many roots: short steps keep to the one that IRLS is heading for.
-    trusted = inf if loss[0] == HUBER else loss[1] / 32
     below, above, iterations, converged = -inf, inf, 0, not solvable
     while not converged and iterations < params[6]:
-        sums = sample.loss_sums(loss, center, scale)
-        below, above = (center, above) if sums[0] > 0 else (below, center)
-        step = _step(sums, scale, trusted, below - center, above - center)
+        step = _step(sample, loss, center, scale, below, above)
+        below, above = (center, above) if step > 0 else (below, center)
         center += step
         iterations += 1
         converged = absolute(step) <= maximum(params[5] * scale, EPSILON * absolute(center))
@@ -116,7 +126,7 @@ def location(sample: Any, params: Floats, out: Floats) -> int:
     if params[7]:
         error = 0.0 if scale == 0 else nan
         if solvable:
-            _, _, slope, square = sample.loss_sums(loss, center, scale)
+            _, _, slope, square = sample.loss_sums(loss, center, scale, True)
             error = scale * sqrt(square) / slope if slope > 0 else inf
         out[1], out[2], out[3], out[4] = scale, error, iterations, converged
     return OK if converged else UNCONVERGED

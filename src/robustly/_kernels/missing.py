@@ -4,8 +4,8 @@ from math import nan
 
 from .._jit.bits import bits_of, float_of
 from .._jit.compile import kernel
-from .._jit.shuffles import split
-from .._jit.simd import WIDTH, count_true, load, load_padded, store
+from .._jit.shuffles import pack
+from .._jit.simd import WIDTH, count_true, lane_sum, load, load_padded, splat, store
 from .._jit.types import Floats, Real
 
 ABSENT_BITS = 0x7FFD_A5C3_96E1_7B2D
@@ -27,11 +27,11 @@ def true_nans(values: Floats) -> int:
 
 @kernel
 def count_present(values: Floats) -> int:
-    count = 0
+    counts = splat(0)
     for i in range(0, len(values), WIDTH):
         vector = load_padded(values, i, nan)
-        count += count_true(vector == vector)
-    return count
+        counts += vector == vector
+    return lane_sum(counts)
 
 
 @kernel
@@ -40,8 +40,7 @@ def keep_present(values: Floats, target: Floats) -> int:
     count, whole = 0, len(values) & -WIDTH
     for i in range(0, whole, WIDTH):
         vector = load(values, i)
-        store(target, count, split(vector, vector == vector))
-        count += count_true(vector == vector)
+        count = pack(target, count, vector, vector == vector)
     for i in range(whole, len(values)):
         value = values[i]
         store(target, count, value)

@@ -8,7 +8,7 @@ from math import inf, nan
 from typing import Any, NamedTuple
 
 from .._jit.compile import kernel, routine
-from .._jit.memory import row_of, span
+from .._jit.memory import prefetch, row_of, span
 from .._jit.simd import (
     WIDTH,
     absolute,
@@ -113,6 +113,8 @@ def block_moments(values: Floats) -> Moments:
         anchor = rough_mean(_scaled_mean(values, summable_scale(low, high)), 1.0, low, high)
     linear, square = splat(0.0), splat(0.0)
     for i in range(0, paired, 2 * WIDTH):
+        prefetch(values, i + BLOCK)  # The next block arrives while this one is in the cache.
+        prefetch(values, i + BLOCK + WIDTH)
         a, b = load(values, i) - anchor, load(values, i + WIDTH) - anchor
         linear, square = linear + (a + b), square + (a * a + b * b)
     for i in range(paired, size, WIDTH):

@@ -143,8 +143,8 @@ class Scratch(NamedTuple):
         return moments_of(self.values)
 
     @kernel
-    def loss_sums(self, loss: Loss, center: float, scale: float) -> Sums:
-        return loss_sums(self.values, loss, center, scale)
+    def loss_sums(self, loss: Loss, center: float, scale: float, weigh: bool) -> Sums:
+        return loss_sums(self.values, loss, center, scale, weigh)
 
     @kernel
     def mean_deviation(self, center: float) -> float:

@@ -11,8 +11,9 @@ from numba.core import types
 from .._jit.bits import bits_of, float_of, scale_down, scramble
 from .._jit.compile import kernel, routine
 from .._jit.memory import span, stack_array
-from .._jit.shuffles import register_sorter, split
-from .._jit.simd import WIDTH, count_true, load, maximum, minimum, store
+from .._jit.shuffles import deal
+from .._jit.simd import WIDTH, load, maximum, minimum, store, where
+from .._jit.sorters import register_sorter
 from .._jit.types import Floats, Ints, Real
 
 SMALL = 64  # This many values are ordered inside registers.
@@ -24,6 +25,7 @@ _sort_16 = register_sorter(16)
 _sort_32 = register_sorter(32)
 _sort_64 = register_sorter(SMALL)
 _held_values = stack_array(types.float64, 3 * _STRIDE)
+_sorted_values = stack_array(types.float64, SMALL)
 _pivot_sample = stack_array(types.float64, SMALL)
 _pending_ranges = stack_array(types.int64, 5 * 64)
 _two_ranks = stack_array(types.int64, 2)
@@ -31,22 +33,27 @@ _two_ranks = stack_array(types.int64, 2)
 
 @routine
 def _sort_small(values: Floats, start: int, count: int) -> None:
+    ordered = _sorted_values()
     if count <= 16:
-        _sort_16(values, start, count)
+        _sort_16(values, start, count, ordered)
     elif count <= 32:
-        _sort_32(values, start, count)
+        _sort_32(values, start, count, ordered)
     else:
-        _sort_64(values, start, count)
+        _sort_64(values, start, count, ordered)
+    # Copies that overlap at the end, because masked stores are slow on AMD.
+    if count < WIDTH:
+        for i in range(WIDTH - 1):
+            at = minimum(i, count - 1)
+            store(values, start + at, span(ordered, at, 1)[0])
+    else:
+        for i in range(0, SMALL, WIDTH):
+            at = minimum(i, count - WIDTH)
+            store(values, start + at, load(ordered, at))
 
 
 @kernel
 def _deal(values: Floats, vector: Real, pivot: float, left: int, right: int) -> tuple[int, int]:
-    """Write a vector's low values at ``left`` and its high values just before ``right``."""
-    low = vector < pivot
-    ordered, count = split(vector, low), count_true(low)
-    store(values, left, ordered)
-    store(values, right - WIDTH, ordered)
-    return left + count, right - WIDTH + count
+    return deal(values, left, right, vector, vector < pivot)
 
 
 @kernel
@@ -62,12 +69,9 @@ def _partition(values: Floats, start: int, stop: int, pivot: float) -> int:
     left, right = start, stop
     front, back = start + _STRIDE + spare, stop - _STRIDE
     while front < back:
-        if front - left <= right - back:
-            at = front
-            front += _STRIDE
-        else:
-            back -= _STRIDE
-            at = back
+        step = _STRIDE * (front - left <= right - back)
+        at = where(step > 0, front, back - _STRIDE)
+        front, back = front + step, back - _STRIDE + step
         a, b = load(values, at), load(values, at + WIDTH)
         c, d = load(values, at + 2 * WIDTH), load(values, at + 3 * WIDTH)
         left, right = _deal(values, a, pivot, left, right)

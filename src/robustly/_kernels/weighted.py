@@ -9,17 +9,15 @@ from typing import NamedTuple
 
 from .._jit.compile import kernel, routine
 from .._jit.memory import span
-from .._jit.shuffles import split
+from .._jit.shuffles import pack
 from .._jit.simd import (
     WIDTH,
     absolute,
-    count_true,
     lane_sum,
     load_padded,
     maximum,
     minimum,
     splat,
-    store,
     where,
 )
 from .._jit.types import Floats, Real
@@ -65,9 +63,8 @@ def _crossing(values: Floats, weights: Floats, spare: Floats, target: float) -> 
         for i in range(0, len(values), WIDTH):
             vector, weight = load_padded(values, i, nan), load_padded(weights, i, 0.0)
             keep = vector < pivot if go_down else vector > pivot
-            store(kept_values, count, split(vector, keep))
-            store(kept_weights, count, split(weight, keep))
-            count += count_true(keep)
+            pack(kept_weights, count, weight, keep)
+            count = pack(kept_values, count, vector, keep)
         if count == 0:
             return pivot, inf
         poor += 8 * count > 7 * len(values)
