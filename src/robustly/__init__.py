@@ -10,4 +10,5 @@ from .quantiles import *
 from .rolling import *
 from .scale import *
 from .trimming import *
-qn=None
+
+qn = None

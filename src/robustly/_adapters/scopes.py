@@ -9,7 +9,7 @@ import numpy as np
 
 from .._engine import checks
 from .._engine.data import Data, Elementwise
-from .._engine.reduction import LONG_SAMPLE, reduce_short
+from .._engine.reduction import reduce_vector
 from .._engine.statistic import Statistic
 from .box import Box
 from .companions import per_slice, read_weights, read_where
@@ -19,6 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Axis = int | str | tuple[int | str, ...] | None
 
 FLOAT64 = np.dtype(np.float64)
+_PLAIN_DTYPES = "dfe?" + np.typecodes["AllInteger"]
 REDUCTIONS: list[Callable[..., Any]] = []
 
 
@@ -128,16 +129,11 @@ def reduce(
     ):  # fmt: skip
         if type(x) is list and set(map(type, x)) <= {float, int}:
             x = np.array(x, np.float64)
-        if (
-            type(x) is np.ndarray
-            and x.ndim == 1
-            and 0 < len(x) < LONG_SAMPLE
-            and x.dtype.kind in "fiub"
-        ):
-            short = x.dtype is FLOAT64
-            result = reduce_short(statistic, x if short else x.astype(np.float64))
-            if result is not None and (statistic.q is None or statistic.q.ndim == 0):
-                if short or x.dtype.kind != "f" or x.itemsize > 4:
+        plain = type(x) is np.ndarray and x.ndim == 1 and len(x) and x.dtype.char in _PLAIN_DTYPES
+        if plain and (statistic.q is None or statistic.q.ndim == 0):
+            result = reduce_vector(statistic, x, nan_policy)
+            if result is not None:
+                if x.dtype.char not in "ef":
                     return result
                 with np.errstate(over="ignore"):
                     return np.float32(result)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from .._jit.compile import kernel
 from .._jit.entry import Entry, by_address
-from .._jit.memory import rest, span
+from .._jit.memory import cell, rest, span
 from .._jit.simd import WIDTH, store
 from .._jit.types import Floats, Ints, Singles, Triple
 from .._kernels.samples import Columns, Scratch
@@ -111,7 +111,7 @@ def _copy(results: Floats, step: int, target: Any) -> None:
             target[i] = results[i]
     else:
         for i in range(len(target)):
-            target[i] = span(results, i * step, 1)[0]
+            target[i] = cell(results, i * step)
 
 
 @kernel

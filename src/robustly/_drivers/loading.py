@@ -11,7 +11,7 @@ import numpy as np
 
 from .._jit.compile import kernel, routine
 from .._jit.entry import Entry, by_address
-from .._jit.memory import address_of, reader, rest, row_of, span
+from .._jit.memory import address_of, cell, prefetch_at, reader, rest, row_of, span
 from .._jit.simd import minimum, store
 from .._jit.types import Floats, Ints, IntTable, Triple
 from .._kernels.missing import absent
@@ -40,7 +40,7 @@ def _put(role: int, target: Floats, at: int, value: float) -> None:
         store(target, at, value)
     else:
         hidden = (value != 0) == (role == ABSENT_IF_TRUE)
-        store(target, at, absent() if hidden else span(target, at, 1)[0])
+        store(target, at, absent() if hidden else cell(target, at))
 
 
 @functools.cache
@@ -57,6 +57,8 @@ def loader(dtype: np.dtype, role: int) -> int:
                 for i in range(count):
                     _put(role, cells, i * step, read(source, index[i] * stride))
             elif stride == size and step == 1:  # Constant strides make this vector code.
+                for line in range(0, count * size if outer[0] > 8 else 0, 64):
+                    prefetch_at(source + count * size + line)  # Too many streams for the CPU's own.
                 for i in range(count):
                     _put(role, cells, i, read(source, i * size))
             else:

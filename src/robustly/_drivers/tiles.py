@@ -6,7 +6,7 @@ from typing import NamedTuple
 from numba.core import types
 
 from .._jit.compile import kernel, routine
-from .._jit.memory import rest, row_of, span, stack_array
+from .._jit.memory import address_of, rest, row_of, singles_at, span, stack_array
 from .._jit.simd import (
     WIDTH,
     floored,
@@ -21,7 +21,7 @@ from .._jit.simd import (
 )
 from .._jit.types import Floats, FloatTable, Ints, IntTable, Real
 from .._kernels.missing import count_present
-from .._kernels.networks import NAN_TALLY, columns_to_rows, rank_missing_last, sort_columns
+from .._kernels.networks import NAN_TALLY, columns_to_rows, sort_columns, tally_columns
 from .._kernels.status import HAS_NAN, TOO_FEW
 from .binding import Job, Output, Rows, call_columns, call_rows, emit
 from .loading import gather
@@ -41,11 +41,12 @@ class Tiling(NamedTuple):
     pitch: int  # The columns in a tile.
     network: Ints
     must_sort: bool  # Whether the formula needs order even when nothing is missing.
+    narrow: bool  # Whether float32 holds the data exactly.
 
 
 def tile_pitch(size: int) -> int:
-    """An odd number of cache lines, so that rows do not compete for the same cache sets."""
-    return min(_TILE_VALUES // size, MOST_COLUMNS - 1) & -WIDTH | WIDTH
+    """An odd number of float32 vectors, so that rows do not compete for the same cache sets."""
+    return min(_TILE_VALUES // size, MOST_COLUMNS - 1) & -(2 * WIDTH) | 2 * WIDTH
 
 
 @kernel
@@ -112,10 +113,11 @@ def _reduce_tile(
     complete = count_present(span(tile, 0, size * pitch)) == size * pitch
     smallest, largest, has_nan = size, size, False
     if not complete:
-        rank_missing_last(tile, pitch, size, tallies)
+        tally_columns(tile, pitch, size, not job.omit, tallies)
         smallest, largest, has_nan = _size_range(tallies)
     if tiling.must_sort or not complete:
-        sort_columns(tile, pitch, columns, size, tiling.network)
+        singles = singles_at(address_of(rows), cells * tiling.narrow)
+        sort_columns(tile, pitch, columns, size, tiling.network, singles)
     if job.columns and complete:
         status = call_columns(job.columns, tile, (pitch, columns, size), job.params, results)
         emit(results, 1, pitch, columns, output, at)

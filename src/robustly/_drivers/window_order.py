@@ -6,7 +6,7 @@ from numba.core import types
 
 from .._jit.compile import kernel
 from .._jit.entry import Entry
-from .._jit.memory import address_of, ints_at, rest, short_ints_at, span, stack_array
+from .._jit.memory import address_of, cell, ints_at, rest, short_ints_at, span, stack_array
 from .._jit.simd import WIDTH, maximum, minimum
 from .._jit.types import Floats
 from .._kernels.missing import keep_present
@@ -57,8 +57,8 @@ def _by_sorted_row(job: Job, block: Block, space: Floats, output: Output) -> int
                 present = _sort_afresh(span(values, start, stop - start), row)
             else:
                 for step in range(changes):
-                    old = span(values, left + step, 1)[0] if left + step < start else nan
-                    new = span(values, entered + step, 1)[0] if entered + step < stop else nan
+                    old = cell(values, left + step) if left + step < start else nan
+                    new = cell(values, entered + step) if entered + step < stop else nan
                     present += int(new == new) - int(old == old)
                     replace(previous, minimum(old, inf), minimum(new, inf), span(row, 0, used))
                     previous = row
@@ -104,10 +104,10 @@ def bind_rank_tree(formula: Formula, with_sums: bool) -> Entry:
             starts, stops = span(block.starts, first, count), span(block.stops, first, count)
             for i in range(count):
                 while entered < stops[i]:
-                    present += _toggle(members, span(rank_of, entered, 1)[0], 1)
+                    present += _toggle(members, cell(rank_of, entered), 1)
                     entered += 1
                 while left < starts[i]:
-                    present += _toggle(members, span(rank_of, left, 1)[0], -1)
+                    present += _toggle(members, cell(rank_of, left), -1)
                     left += 1
                 out = span(results, i * job.slots, job.slots)
                 if present >= job.least:

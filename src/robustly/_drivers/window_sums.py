@@ -5,7 +5,7 @@ from typing import Any
 
 from .._jit.compile import kernel
 from .._jit.entry import Entry
-from .._jit.memory import rest, span
+from .._jit.memory import cell, rest
 from .._jit.simd import WIDTH, load, splat, store, where
 from .._jit.types import Floats, Real
 from .._kernels.sliding import Accumulator, State
@@ -22,7 +22,7 @@ def sliding_space(job: Job, length: int, reach: int, in_strips: bool) -> int:
 
 @kernel
 def _scalar_at(cells: Floats, index: int) -> float:
-    return span(cells, index, 1)[0]
+    return cell(cells, index)
 
 
 @kernel

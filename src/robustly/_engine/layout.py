@@ -41,6 +41,17 @@ def _merged(arrays: list[np.ndarray], axes: Sequence[int]) -> list[tuple[int, li
     return dimensions or [(1, [0] * len(arrays))]
 
 
+def lay_out_vector(values: np.ndarray) -> Layout:
+    """A shortcut for one dimension with no mask."""
+    length, stride = len(values), values.strides[0]
+    in_place = stride == 8 and values.dtype == np.float64 and values.flags.aligned
+    rows = (
+        (1, length, in_place, 1, length),
+        (values.ctypes.data, loader(values.dtype, DATA), 0, 0, stride),
+    )
+    return Layout(np.array(rows, np.int64), _NO_LAYOUT, 1, length, [], [values])
+
+
 def lay_out(
     values: np.ndarray,
     masks: Sequence[Mask],

@@ -12,7 +12,7 @@ from . import passes
 from .passes import Bracket, Pool
 from .sources import Source
 
-MARGIN = 4.0  # Standard deviations of a sample rank. A miss only costs another pass.
+MARGIN = 3.5  # Standard deviations of a sample rank. A miss only costs another pass.
 
 
 class _Region(NamedTuple):
@@ -42,7 +42,8 @@ def _place(pools: Sequence[np.ndarray], ranks: Sequence[Sequence[int]]) -> None:
 
 def _brackets(region: _Region, fractions: Iterable[float], population: int) -> list[Bracket]:
     """Brackets that very probably hold these ascending fractions of a region."""
-    count, spans = len(region.sample), list[list[int]]()
+    count = len(region.sample)
+    spans: list[list[int]] = []
     for fraction in fractions:
         reach = region.margin * (math.sqrt(count * fraction * (1 - fraction)) + 1)
         low, high = (

@@ -18,7 +18,7 @@ from .._drivers.lanes import (
 from .._drivers.shards import workers_for, workspace
 from .._drivers.tiles import TILES_PER_SHARD, Tiling, reduce_short_lanes, tile_pitch, tile_space
 from .._kernels.networks import block_network
-from .layout import Layout, in_axis_order, output_for
+from .layout import Layout, in_axis_order, lay_out_vector, output_for
 from .multipass import run_in_passes
 from .passes import Lane
 from .sources import LaneSource
@@ -34,15 +34,28 @@ _CACHE_LINE_ROWS = 16
 
 
 @functools.cache
-def tiling_for(size: int, must_sort: bool) -> Tiling:
-    return Tiling(size, tile_pitch(size), np.array(block_network(size), np.int64), must_sort)
+def tiling_for(size: int, must_sort: bool, dtype: np.dtype) -> Tiling:
+    return Tiling(
+        size,
+        tile_pitch(size),
+        np.array(block_network(size), np.int64),
+        must_sort,
+        np.can_cast(dtype, np.float32),
+    )
 
 
-def reduce_short(statistic: Statistic, x: np.ndarray) -> Any:
-    """The first result for a short, non-empty float64 vector; None if there is more to say."""
-    estimator = statistic.estimator
-    spare = estimator.spare * len(x) + SPARE_EXTRA if estimator.spare else 0
-    space = np.empty(estimator.slots + len(x) + spare)
+def reduce_vector(statistic: Statistic, x: np.ndarray, nan_policy: str) -> Any:
+    """A shortcut to the first result for a plain, non-empty vector; None if there is more to say."""
+    estimator, length = statistic.estimator, len(x)
+    if length >= LONG_SAMPLE:
+        if not estimator.in_passes:
+            return None
+        source = LaneSource(Lane(lay_out_vector(x)))
+        results, status = run_in_passes(statistic, source, nan_policy == "omit")
+        statistic.report(status, nan_policy)
+        return results[0]
+    spare = estimator.spare * length + SPARE_EXTRA if estimator.spare else 0
+    space, x = np.empty(estimator.slots + length + spare), np.asarray(x, np.float64)
     if reduce_one.call(estimator.rows, x, statistic.params, space, estimator.slots):
         return None
     return space[0]
@@ -63,7 +76,7 @@ def _in_passes(
 
 
 def _in_tiles(statistic: Statistic, layout: Layout, omit: bool, planes: np.ndarray) -> int:
-    tiling = tiling_for(layout.length, statistic.estimator.needs_order)
+    tiling = tiling_for(layout.length, statistic.estimator.needs_order, layout.arrays[0].dtype)
     job = statistic.job(layout.length, omit, tiled=True)
     shards = -(-layout.lanes // (tiling.pitch * TILES_PER_SHARD))
     cost = layout.lanes * layout.length * statistic.estimator.cost

@@ -16,7 +16,7 @@ from .._drivers.windows import Windows, block_space, reach_of, roll
 from .layout import Layout, in_axis_order, output_for
 from .statistic import NO_INTS, Statistic
 
-SORTED_STRIPS = 256  # Up to here, count windows are kept in order eight at a time.
+SORTED_STRIPS = 224  # Up to here, count windows are kept in order eight at a time.
 SORTED_ROW = 64  # Up to here, other windows are kept in order; past both, a rank tree.
 SUMMED_STRIPS = 2048  # Up to here, moments slide along eight strips at once.
 _BLOCK = 4096

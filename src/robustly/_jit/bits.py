@@ -72,3 +72,8 @@ def small_floats(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.fsub(builder.bitcast(shifted, kind), offset)
 
     return each_part(builder, convert, args[0])
+
+
+@builtin(types.int64)
+def lowest_bit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.cttz(args[0], ir.IntType(1)(0))

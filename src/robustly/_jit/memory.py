@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.np.arrayobj import populate_array
 
-from .compile import builtin
+from .compile import builtin, kernel
 
 WORD = ir.IntType(64)
 AHEAD = 256  # How many values ahead of a scan to `prefetch`.
@@ -39,6 +39,12 @@ def span(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """``span(array, start, count)``: a flat slice, without the cost of clamping its bounds."""
     data = element_pointer(context, builder, signature.args[0], *args)
     return _view(context, builder, signature.return_type, data, args[2])
+
+
+@builtin(lambda array, _: array.dtype)
+def cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """``cell(array, index)``: an element, without the cost of allowing a negative index."""
+    return builder.load(element_pointer(context, builder, signature.args[0], *args, WORD(1)))
 
 
 @builtin(lambda table, _: table.dtype[::1], python=lambda table, row: table[row])
@@ -77,7 +83,8 @@ def _array_at(dtype: Any) -> Callable[[int, int], Any]:
 
 
 # Each takes an address and a count.
-floats_at, ints_at, short_ints_at = map(_array_at, (types.float64, types.int64, types.int32))
+floats_at, singles_at = _array_at(types.float64), _array_at(types.float32)
+ints_at, short_ints_at = _array_at(types.int64), _array_at(types.int32)
 
 
 def stack_array(dtype: Any, size: int) -> Callable[[], Any]:
@@ -144,14 +151,15 @@ fetch_or = _atomic("or")
 
 
 @builtin(types.none)
-def prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """``prefetch(array, index)``: start loading a cache line, which may lie outside the array."""
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    pointer, flag = (
-        builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t),
-        cgutils.int32_t,
-    )
+def prefetch_at(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Start loading the cache line at an address, which need not be valid."""
+    pointer, flag = builder.inttoptr(args[0], cgutils.voidptr_t), cgutils.int32_t
     kind = ir.FunctionType(ir.VoidType(), [pointer.type, flag, flag, flag])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     builder.call(function, [pointer, flag(0), flag(3), flag(1)])
     return context.get_dummy_value()
+
+
+@kernel
+def prefetch(floats: Any, index: int) -> None:
+    prefetch_at(address_of(floats) + 8 * index)

@@ -8,25 +8,34 @@ from numba.core import cgutils, types
 
 from .compile import builtin
 from .memory import WORD, element_pointer
-from .simd import FLOATS, INDEX, WIDTH, call_llvm, has_feature, mask_bits, parts, shuffle
+from .simd import (
+    FLOATS,
+    INDEX,
+    WIDTH,
+    call_llvm,
+    constant_table,
+    has_feature,
+    mask_bits,
+    parts,
+    shuffle,
+)
 
 QUAD = ir.VectorType(ir.DoubleType(), 4)
 
 
 def _split_order(builder: Any, bits: Any, lanes: int, element: Any, wanted: Any) -> Any:
     """Look up the permutation for a mask, addressing its ``lanes`` as eight pieces."""
-    name, pieces, row = f"robustly_split_{lanes}", 8 // lanes, ir.VectorType(element, 8)
-    if name not in builder.module.globals:
-        orders = b"".join(
+    pieces, row = 8 // lanes, ir.VectorType(element, 8)
+
+    def orders() -> bytes:
+        return b"".join(
             (lane * pieces + piece).to_bytes(element.width // 8, "little")
             for mask in range(1 << lanes)
             for lane in sorted(range(lanes), key=lambda lane: not mask >> lane & 1)
             for piece in range(pieces)
         )
-        table = ir.GlobalVariable(builder.module, ir.ArrayType(ir.IntType(8), len(orders)), name)
-        table.initializer, table.align = table.value_type(bytearray(orders)), 64
-        table.linkage, table.global_constant = "linkonce_odr", True
-    rows = builder.bitcast(builder.module.globals[name], row.as_pointer())
+
+    rows = constant_table(builder, f"robustly_split_{lanes}", orders, row)
     return builder.zext(builder.load(builder.gep(rows, [bits])), ir.VectorType(wanted, 8))
 
 

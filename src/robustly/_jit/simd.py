@@ -184,7 +184,11 @@ def _chosen_type(condition: Any, *choices: Any) -> Any:
     return FLOATS if isinstance(condition, Vector) else _common(*choices)
 
 
-@builtin(_chosen_type, lambda condition, a, b: np.where(condition, a, b)[()])
+def _choose(condition: Any, a: Any, b: Any) -> Any:
+    return np.where(condition, a, b) if type(condition) is np.ndarray else a if condition else b
+
+
+@builtin(_chosen_type, _choose)
 def where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     choices = _promote(context, builder, signature.return_type, signature.args[1:], args[1:])
     if isinstance(signature.args[0], Vector):
@@ -196,6 +200,19 @@ def where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def splat(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """A vector of one float, or of one integer; adding a mask to integers counts its lanes."""
     return _broadcast(builder, args[0], WIDTH)
+
+
+class _WholeStore(ir.StoreInstr):
+    def descr(self, buf: list[str]) -> None:
+        super().descr(buf)
+        buf[-1] = buf[-1].replace("store", "store volatile", 1)
+
+
+def store_part(builder: Any, part: Any, pointer: Any) -> None:
+    """Volatile, or LLVM turns a stored choice into a masked store, which is very slow on AMD."""
+    instruction = _WholeStore(builder.block, part, pointer)
+    instruction.align = 1
+    builder._insert(instruction)
 
 
 def _vector_of(array: Any, *_: Any) -> Vector:
@@ -224,7 +241,7 @@ def store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     if isinstance(kind, Vector):
         pointers = _part_pointers(context, builder, array, args, kind.count)
         for part, pointer in zip(parts(builder, args[2]), pointers, strict=True):
-            builder.store(part, pointer, 1)
+            store_part(builder, part, pointer)
     else:
         pointer = element_pointer(context, builder, array, args[0], args[1], WORD(1))
         builder.store(context.cast(builder, args[2], kind, array.dtype), pointer)
@@ -283,13 +300,20 @@ def count_true(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return functools.reduce(builder.add, counts)
 
 
+def constant_table(builder: Any, name: str, contents: Callable[[], bytes], element: Any) -> Any:
+    """A pointer to read-only data, which is defined on first use."""
+    if name not in builder.module.globals:
+        data = bytearray(contents())
+        table = ir.GlobalVariable(builder.module, ir.ArrayType(ir.IntType(8), len(data)), name)
+        table.initializer, table.align = table.value_type(data), 64
+        table.linkage, table.global_constant = "linkonce_odr", True
+    return builder.bitcast(builder.module.globals[name], element.as_pointer())
+
+
 @builtin(Vector(types.int32, 16))
 def step_after(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """``step_after(lane, height)``: 16 integers, 0 up to and at ``lane`` and ``height`` past it."""
-    count = 16 // part_count()
-    lane, height = (repeat(builder, builder.trunc(arg, INDEX), count) for arg in args)
-    numbers = (lane.type(list(range(first, first + count))) for first in range(0, 16, count))
-    steps = [
-        builder.select(builder.icmp_signed(">", n, lane), height, lane.type(None)) for n in numbers
-    ]
-    return cgutils.pack_array(builder, steps)
+    """``step_after(lane)``: 16 integers, 0 up to and at ``lane`` and 1 past it."""
+    ramp = constant_table(builder, "robustly_step", np.repeat(np.int32([0, 1]), 16).tobytes, INDEX)
+    start = builder.gep(ramp, [builder.sub(WORD(15), args[0])])
+    start = builder.bitcast(start, context.get_value_type(signature.return_type).as_pointer())
+    return builder.load(start, align=4)

@@ -11,7 +11,18 @@ from typing import Any
 
 from .._jit.compile import kernel, routine
 from .._jit.memory import AHEAD, prefetch
-from .._jit.simd import WIDTH, absolute, lane_sum, load_padded, maximum, minimum, splat, sqrt, where
+from .._jit.simd import (
+    WIDTH,
+    absolute,
+    lane_sum,
+    load,
+    load_padded,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    where,
+)
 from .._jit.types import Floats, Real
 from .order import NORMAL_MAD, median_of, raw_mad_of
 from .ranks import EPSILON
@@ -56,33 +67,46 @@ TERMS = (huber_terms, biweight_terms, hampel_terms)
 
 
 @kernel
-def _sum_terms(
-    terms: Any, values: Floats, loss: Loss, center: float, scale: float, weigh: bool
-) -> Sums:
+def _sum_terms(terms: Any, values: Floats, loss: Loss, center: float, scale: float) -> Sums:
     psis, weights, slopes, squares = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
     inverse = 1 / scale
     for i in range(0, len(values), WIDTH):
-        prefetch(values, i + AHEAD)
         # Residuals, not values: a weight of 0 times an infinite value would be NaN.
         r = (load_padded(values, i, nan) - center) * inverse
         psi, weight, slope = terms(r, loss)
-        psi = where(r == r, psi, 0.0)
-        psis, slopes = psis + psi, slopes + slope
-        if weigh:
-            weights, squares = weights + where(r == r, weight, 0.0), squares + psi * psi
+        psi, weight = where(r == r, psi, 0.0), where(r == r, weight, 0.0)
+        psis, weights = psis + psi, weights + weight
+        slopes, squares = slopes + slope, squares + psi * psi
     return lane_sum(psis), lane_sum(weights), lane_sum(slopes), lane_sum(squares)
+
+
+@kernel
+def _huber_newton_sums(values: Floats, k: float, center: float, scale: float) -> Sums:
+    """Only psi and the slope, in the data's units. A missing value or an overflow spoils psi."""
+    psis, inside, reach, whole = splat(0.0), splat(0), k * scale, len(values) & -WIDTH
+    for i in range(0, whole, WIDTH):
+        prefetch(values, i + AHEAD)
+        r = load(values, i) - center
+        psi = minimum(reach, maximum(-reach, r))
+        psis, inside = psis + psi, inside + (psi == r)
+    r = load_padded(values, whole, center) - center
+    psi = minimum(reach, maximum(-reach, r))
+    slope = lane_sum(inside + (psi == r)) - (whole + WIDTH - len(values))
+    return lane_sum(psis + psi) / scale, 0.0, float(slope), 0.0
 
 
 @routine
 def loss_sums(values: Floats, loss: Loss, center: float, scale: float, weigh: bool) -> Sums:
-    """One pass. Missing values add nothing. Without ``weigh``, only psi and slope are summed."""
+    """One pass. Missing values add nothing. Without ``weigh``, only psi and the slope count."""
     if not weigh:
-        return _sum_terms(huber_terms, values, loss, center, scale, False)
+        sums = _huber_newton_sums(values, loss[1], center, scale)
+        if absolute(sums[0]) < inf:
+            return sums
     if loss[0] == HUBER:
-        return _sum_terms(huber_terms, values, loss, center, scale, True)
+        return _sum_terms(huber_terms, values, loss, center, scale)
     if loss[0] == BIWEIGHT:
-        return _sum_terms(biweight_terms, values, loss, center, scale, True)
-    return _sum_terms(hampel_terms, values, loss, center, scale, True)
+        return _sum_terms(biweight_terms, values, loss, center, scale)
+    return _sum_terms(hampel_terms, values, loss, center, scale)
 
 
 @kernel

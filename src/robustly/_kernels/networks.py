@@ -1,13 +1,15 @@
 """Sorting many short samples at once: a network run across the columns of a tile."""
 
 from math import inf
+from typing import Any
 
 from .._jit.bits import small_floats
 from .._jit.compile import kernel
+from .._jit.memory import span
 from .._jit.shuffles import transpose_block
 from .._jit.simd import WIDTH, load, minimum, splat, store
 from .._jit.sorters import across_rows, comparators
-from .._jit.types import Floats, Ints
+from .._jit.types import Floats, Ints, Singles
 from .missing import is_true_nan
 
 NAN_TALLY = 1 << 16
@@ -22,31 +24,50 @@ def block_network(size: int) -> list[int]:
 
 
 @kernel
-def sort_columns(tile: Floats, pitch: int, columns: int, size: int, network: Ints) -> None:
+def _run_network(tile: Any, pitch: int, columns: int, step: int, network: Ints) -> None:
     """A network stays one when its wires are sorted blocks and its comparators merge them.
 
     Blocks of four rows halve the stores. Knuth, The Art of Computer Programming, exercise 5.3.4-38.
     """
-    for at in range(size * pitch, ((size + 3) & -4) * pitch, WIDTH):
-        store(tile, at, splat(inf))
-    for row in range(0, size, 4):
-        for column in range(0, columns, WIDTH):
-            _sort_four_rows(tile, pitch, row * pitch + column)
+    for start in range(0, len(tile), 4 * pitch):
+        for column in range(0, columns, step):
+            _sort_four_rows(tile, pitch, start + column)
     for pair in range(0, len(network), 2):
         lows, highs = network[pair] * pitch, network[pair + 1] * pitch
-        for column in range(0, columns, WIDTH):
+        for column in range(0, columns, step):
             _merge_four_with_four(tile, pitch, lows + column, highs + column)
 
 
 @kernel
-def rank_missing_last(tile: Floats, pitch: int, size: int, tallies: Floats) -> None:
-    """Turn missing values into infinity, and tally each column: 1 a value, `NAN_TALLY` a NaN."""
+def sort_columns(
+    tile: Floats, pitch: int, columns: int, size: int, network: Ints, singles: Singles
+) -> None:
+    """Missing values become infinity. If float32 can hold the data, ``singles`` is room for it."""
+    cells, values = ((size + 3) & -4) * pitch, span(tile, 0, size * pitch)
+    if len(singles):
+        for i in range(len(values)):
+            singles[i] = minimum(values[i], inf)
+        for i in range(len(values), cells):
+            store(singles, i, inf)
+        _run_network(span(singles, 0, cells), pitch, columns, 2 * WIDTH, network)
+        for i in range(len(values)):
+            values[i] = singles[i]
+    else:
+        for i in range(0, cells, WIDTH):
+            store(tile, i, minimum(load(tile, i), inf) if i < len(values) else splat(inf))
+        _run_network(span(tile, 0, cells), pitch, columns, WIDTH, network)
+
+
+@kernel
+def tally_columns(tile: Floats, pitch: int, size: int, count_nans: bool, tallies: Floats) -> None:
+    """Add up each column: 1 for a value and, if asked, `NAN_TALLY` for a NaN."""
     for column in range(0, len(tallies), WIDTH):
         present, nans = splat(0), splat(0)
-        for at in range(column, column + size * pitch, pitch):
-            vector = load(tile, at)
-            present, nans = present + (vector == vector), nans + is_true_nan(vector)
-            store(tile, at, minimum(vector, inf))
+        for row in range(size):
+            vector = load(tile, column + row * pitch)
+            present += vector == vector
+        for row in range(size * count_nans):
+            nans += is_true_nan(load(tile, column + row * pitch))
         store(tallies, column, small_floats(present) + small_floats(nans) * NAN_TALLY)
 
 

@@ -8,9 +8,9 @@ filtering is equivalent to sorting".
 from math import inf
 from typing import NamedTuple
 
-from .._jit.bits import bits_of, float_of, nth_set_bit, shift_right
+from .._jit.bits import bits_of, float_of, lowest_bit, nth_set_bit, shift_right
 from .._jit.compile import kernel, routine
-from .._jit.memory import span
+from .._jit.memory import cell, span
 from .._jit.simd import absolute, count_true, load, maximum, minimum, step_after, store
 from .._jit.types import Floats, Ints, ShortInts
 from . import ranks
@@ -69,11 +69,11 @@ def rank_block(values: Floats, ordered: Floats, rank_of: Ints) -> int:
 
 @kernel
 def tree_shape(count: int) -> tuple[int, int, int]:
-    """The levels, words of bits, and counters for ``count`` ranks."""
-    words, levels, upper_nodes = (count + 63) >> 6, 1, 0
+    """The levels, words of bits (one is padding), and counters for ``count`` ranks."""
+    words, levels, upper_nodes = (count + 63) >> 6, 2, 1
     while 1 << (4 * levels) < words:
         levels, upper_nodes = levels + 1, 16 * upper_nodes + 1
-    return levels, words, 16 * (upper_nodes + (words >> 4) + 1)
+    return levels, words + 1, 16 * (upper_nodes + (words >> 4) + 1)
 
 
 class RankSet(NamedTuple):
@@ -85,14 +85,18 @@ class RankSet(NamedTuple):
     scale: float
 
     @kernel
+    def _count_below(self, node: int, child: int, change: int) -> int:
+        counts, step = load(self.counters, 16 * node), step_after(child & 15)
+        store(self.counters, 16 * node, counts + step if change > 0 else counts - step)
+        return 16 * node + 1 + (child & 15)
+
+    @kernel
     def toggle(self, rank: int, change: int) -> None:
-        word, node = span(self.bits, rank >> 6, 1), 0
-        word[0] ^= 1 << (rank & 63)
-        for level in range(self.levels):
-            child = (rank >> (2 + 4 * (self.levels - level))) & 15
-            counts = load(self.counters, 16 * node) + step_after(child, change)
-            store(self.counters, 16 * node, counts)
-            node = 16 * node + 1 + child
+        store(self.bits, rank >> 6, cell(self.bits, rank >> 6) ^ 1 << (rank & 63))
+        node, shift = 0, 2 + 4 * self.levels
+        while shift > 10:  # The last two levels are written out, since most trees have no more.
+            node, shift = self._count_below(node, rank >> shift, change), shift - 4
+        self._count_below(self._count_below(node, rank >> 10, change), rank >> 6, change)
         if len(self.sums):
             # Sums are rebuilt, never reduced, so a value that has left leaves no rounding behind.
             node = len(self.ordered) + rank
@@ -102,18 +106,40 @@ class RankSet(NamedTuple):
                 total, node = total + self.sums[node ^ 1], node >> 1
 
     @kernel
+    def _descend(self, node: int, k: int) -> tuple[int, int]:
+        child = 16 * node + 16 - count_true(load(self.counters, 16 * node) > k)
+        return child, k - cell(self.counters, child - 1)
+
+    @kernel
     def rank(self, k: int) -> int:
         """The rank in the block of member number ``k``."""
-        node, word = 0, 0
-        for _ in range(self.levels):
-            child = count_true(load(self.counters, 16 * node) <= k) - 1
-            k -= span(self.counters, 16 * node + child, 1)[0]
-            node, word = 16 * node + 1 + child, 16 * word + child
-        return 64 * word + nth_set_bit(span(self.bits, word, 1)[0], k)
+        node, first_leaf = 0, 17
+        while first_leaf >> (4 * self.levels - 4) == 0:
+            (node, k), first_leaf = self._descend(node, k), 16 * first_leaf + 1
+        node, k = self._descend(node, k)
+        node, k = self._descend(node, k)
+        word = node - first_leaf
+        return 64 * word + nth_set_bit(cell(self.bits, word), k)
 
     @kernel
     def value(self, k: int) -> float:
-        return span(self.ordered, self.rank(k), 1)[0]
+        return cell(self.ordered, self.rank(k))
+
+    @kernel
+    def four_values(self, k: int) -> tuple[float, float, float, float]:
+        """Members ``k`` to ``k + 3``, which are nearly always within the next 64 ranks."""
+        first = self.rank(k)
+        words, shift = span(self.bits, first >> 6, 2), first & 63
+        after_one = (shift_right(words[0], shift) | (words[1] << 1) << (63 - shift)) - 1
+        after_two = after_one & (after_one - 1)
+        after_three = after_two & (after_two - 1)
+        if after_three == 0:
+            second, third, fourth = self.rank(k + 1), self.rank(k + 2), self.rank(k + 3)
+        else:
+            second, third = first + lowest_bit(after_one), first + lowest_bit(after_two)
+            fourth = first + lowest_bit(after_three)
+        at = self.ordered
+        return cell(at, first), cell(at, second), cell(at, third), cell(at, fourth)
 
     @kernel
     def sum_between(self, low: int, high: int) -> float:
@@ -151,6 +177,16 @@ class Ranked(NamedTuple):
         """Gallop from the last answer to the first run that reaches further up than down."""
         failed, passed, least = -1, self.length - rank, inf
         probe, stride = minimum(self.hints[hint], passed - 1), 1
+        if 2 <= probe < passed - 1:  # The answer seldom moves far, so look around it, branch-free.
+            lows = self.members.four_values(probe - 2)
+            highs, short = self.members.four_values(probe - 2 + rank), 0
+            for i in range(4):
+                down, up = center - lows[i], highs[i] - center
+                least, short = minimum(maximum(down, up), least), short + (up < down)
+            if 0 < short < 4:
+                self.hints[hint] = probe - 2 + short
+                return least
+            failed, passed, probe = (probe + 1, passed, probe + 2) if short else (-1, probe - 2, probe - 3)
         while passed - failed > 1:
             down, up = center - self.members.value(probe), self.members.value(probe + rank) - center
             least = minimum(maximum(down, up), least)

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from numba.core import types
 
 from .._jit.compile import kernel
-from .._jit.memory import span, stack_array
+from .._jit.memory import cell, span, stack_array
 from .._jit.simd import (
     WIDTH,
     absolute,
@@ -116,7 +116,7 @@ class Scratch(NamedTuple):
     def order_pair(self, low: int, high: int) -> tuple[float, float]:
         if not self.ordered:
             place_pair(self.values, low, high)
-        return span(self.values, low, 1)[0], span(self.values, high, 1)[0]
+        return cell(self.values, low), cell(self.values, high)
 
     @kernel
     def deviation_pair(self, center: float, low: int, high: int) -> tuple[float, float]:

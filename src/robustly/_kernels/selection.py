@@ -10,7 +10,7 @@ from numba.core import types
 
 from .._jit.bits import bits_of, float_of, scale_down, scramble
 from .._jit.compile import kernel, routine
-from .._jit.memory import span, stack_array
+from .._jit.memory import cell, span, stack_array
 from .._jit.shuffles import deal
 from .._jit.simd import WIDTH, load, maximum, minimum, store, where
 from .._jit.sorters import register_sorter
@@ -44,7 +44,7 @@ def _sort_small(values: Floats, start: int, count: int) -> None:
     if count < WIDTH:
         for i in range(WIDTH - 1):
             at = minimum(i, count - 1)
-            store(values, start + at, span(ordered, at, 1)[0])
+            store(values, start + at, cell(ordered, at))
     else:
         for i in range(0, SMALL, WIDTH):
             at = minimum(i, count - WIDTH)
