@@ -116,3 +116,7 @@ class PandasBox(Box):
 
     def same_shape(self, result: Any, q: Any = None, keep_missing: bool = False) -> Any:
         return self._with_quantiles(result, list(self.indexes), q)
+
+
+def series(values: np.ndarray, index: Any) -> Any:
+    return pd.Series(values, index)

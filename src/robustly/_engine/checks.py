@@ -86,6 +86,15 @@ def axes(axis: Any, ndim: int) -> tuple[int, ...]:
     return tuple(result)
 
 
+def plain_axis(axis: Any) -> Any:
+    """An axis argument in Python's own types, for storing before there is data to check it on."""
+    if axis is None or isinstance(axis, str):
+        return axis
+    if isinstance(axis, tuple | list):
+        return tuple(map(plain_axis, axis))
+    return integer("axis", axis, -64)
+
+
 def generator(rng: Any) -> np.random.Generator:
     try:
         return np.random.default_rng(rng)

@@ -11,6 +11,7 @@ Singles = Annotated[NDArray[np.float32], types.float32[::1]]
 Ints = Annotated[NDArray[np.int64], types.int64[::1]]
 ShortInts = Annotated[NDArray[np.int32], types.int32[::1]]
 ReadOnlyInts = Annotated[NDArray[np.int64], types.Array(types.int64, 1, "C", readonly=True)]
+ReadOnlyFloats = Annotated[NDArray[np.float64], types.Array(types.float64, 1, "C", readonly=True)]
 FloatTable = Annotated[NDArray[np.float64], types.float64[:, ::1]]
 IntTable = Annotated[NDArray[np.int64], types.int64[:, ::1]]
 StridedFloats = Annotated[
