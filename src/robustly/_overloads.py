@@ -32,8 +32,14 @@ def _constant(name: str, value: Any, allowed: Any) -> str:
 
 def _runner(formula: Formula, x: Any, nan_policy: Any) -> Callable[..., np.ndarray]:
     """``run(x, params, slots)``, which gives the formula's results in the dtype for ``x``."""
-    if not (isinstance(x, types.Array) and x.ndim == 1 and x.dtype in types.number_domain - types.complex_domain | {types.boolean}):
-        raise errors.TypingError(f"in compiled code, x must be a 1-D array of real numbers; got {x}")
+    if not (
+        isinstance(x, types.Array)
+        and x.ndim == 1
+        and x.dtype in types.number_domain - types.complex_domain | {types.boolean}
+    ):
+        raise errors.TypingError(
+            f"in compiled code, x must be a 1-D array of real numbers; got {x}"
+        )
     policy = _constant("nan_policy", nan_policy, checks.NAN_POLICIES)
     omit, refuse = policy == "omit", policy == "raise"
     dtype = np.float32 if x.dtype == types.float32 else np.float64
@@ -89,13 +95,19 @@ _implements(std)(_spread(1.0))
 
 @_implements(mad)
 def _mad(x: Any, scale: Any = "normal", nan_policy: Any = "propagate") -> Any:
-    run, factor = _runner(order.median_mad, x, nan_policy), _FACTORS[_constant("scale", scale, _FACTORS)]
+    run, factor = (
+        _runner(order.median_mad, x, nan_policy),
+        _FACTORS[_constant("scale", scale, _FACTORS)],
+    )
     return lambda x, scale="normal", nan_policy="propagate": run(x, np.full(1, factor), _SLOTS)[0]
 
 
 @_implements(quantile)
 def _quantile(x: Any, q: Any, method: Any = METHODS[LINEAR], nan_policy: Any = "propagate") -> Any:
-    run, number = _runner(order.quantiles, x, nan_policy), METHODS.index(_constant("method", method, METHODS))
+    run, number = (
+        _runner(order.quantiles, x, nan_policy),
+        METHODS.index(_constant("method", method, METHODS)),
+    )
 
     @register_jitable
     def one(x: np.ndarray, q: float) -> Any:
@@ -115,7 +127,9 @@ def _trimmed_mean(x: Any, proportion: Any = 0.2, nan_policy: Any = "propagate") 
     @register_jitable
     def trimmed(x: np.ndarray, low: float, high: float) -> Any:
         if not (low >= 0 and high >= 0 and low + high < 1):
-            raise ValueError("proportion must be from 0 to below 0.5, or a pair that sums to less than 1")
+            raise ValueError(
+                "proportion must be from 0 to below 0.5, or a pair that sums to less than 1"
+            )
         return run(x, np.array((float(low), 1.0 - high, float(high))), _SLOTS)[0]
 
     if isinstance(proportion, types.BaseTuple):
@@ -125,17 +139,29 @@ def _trimmed_mean(x: Any, proportion: Any = 0.2, nan_policy: Any = "propagate") 
 
 @_implements(huber_location)
 def _huber_location(
-    x: Any, k: Any = 1.345, scale: Any = None, tol: Any = 1e-10, max_iter: Any = 100, nan_policy: Any = "propagate"
+    x: Any,
+    k: Any = 1.345,
+    scale: Any = None,
+    tol: Any = 1e-10,
+    max_iter: Any = 100,
+    nan_policy: Any = "propagate",
 ) -> Any:
     run = _runner(mestimators.location, x, nan_policy)
 
     def huber(
-        x: Any, k: Any = 1.345, scale: Any = None, tol: Any = 1e-10, max_iter: Any = 100, nan_policy: Any = "propagate"
+        x: Any,
+        k: Any = 1.345,
+        scale: Any = None,
+        tol: Any = 1e-10,
+        max_iter: Any = 100,
+        nan_policy: Any = "propagate",
     ) -> Any:
         fixed = nan if scale is None else float(scale)
         if not (0 < k < inf and tol >= 0 and max_iter >= 1) or fixed < 0:
             raise ValueError("k and max_iter must be positive, and scale and tol not negative")
-        params = np.array((fixed, float(HUBER), float(k), 0.0, 0.0, float(tol), float(max_iter), 0.0))
+        params = np.array(
+            (fixed, float(HUBER), float(k), 0.0, 0.0, float(tol), float(max_iter), 0.0)
+        )
         return run(x, params, _SLOTS)[0]
 
     return huber

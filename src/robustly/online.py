@@ -42,7 +42,9 @@ class SlidingWindow(Stored):
 
     def __init__(self, size: int, *, min_periods: int | None = None) -> None:
         self._size = checks.integer("size", size, 1)
-        self._least = self._size if min_periods is None else checks.integer("min_periods", min_periods, 0)
+        self._least = (
+            self._size if min_periods is None else checks.integer("min_periods", min_periods, 0)
+        )
         if self._least > self._size:
             raise ValueError(f"min_periods must be at most size, {size}; got {min_periods}")
         self._window = np.zeros(online.window_space(self._size))
@@ -106,7 +108,9 @@ class SlidingWindow(Stored):
     def quantile(self, q: Any, *, method: str = "linear") -> Any:
         """One quantile or several, as in `quantile`."""
         statistic = _quantile_statistic(q, method)
-        return self._ask(online.QUANTILES, statistic.params, statistic.width).reshape(np.shape(q))[()]
+        return self._ask(online.QUANTILES, statistic.params, statistic.width).reshape(np.shape(q))[
+            ()
+        ]
 
     def __repr__(self) -> str:
         return f"SlidingWindow(size={self._size}, count={self.count}, median={self.median:.6g})"
@@ -121,9 +125,14 @@ class SlidingWindow(Stored):
     @classmethod
     def _restore(cls, state: Mapping[str, Any]) -> Self:
         window = cls(state["size"], min_periods=state["min_periods"])
-        values, oldest = decode_floats("values", state["values"], 1), checks.integer("oldest", state["oldest"], 0)
+        values, oldest = (
+            decode_floats("values", state["values"], 1),
+            checks.integer("oldest", state["oldest"], 0),
+        )
         require(len(values) <= window.size, "values must fit in size")
-        require(oldest == 0 or oldest < len(values) == window.size, "oldest must be a place in values")
+        require(
+            oldest == 0 or oldest < len(values) == window.size, "oldest must be a place in values"
+        )
         # Each value returns to its own place, so that sums go on rounding as they would have.
         return window.update_many(np.full(oldest, np.nan)).update_many(values)
 
@@ -203,11 +212,15 @@ class RunningMedian(Stored):
 
     def _values(self) -> np.ndarray:
         held = self._heaps[: self._held]
-        return np.concatenate([np.sort(np.append(-held[::2], held[1::2])), np.full(self._nans, np.nan)])
+        return np.concatenate(
+            [np.sort(np.append(-held[::2], held[1::2])), np.full(self._nans, np.nan)]
+        )
 
     def _state(self) -> dict[str, Any]:
         return {"nan_policy": self.nan_policy, "values": encode_floats(self._values())}
 
     @classmethod
     def _restore(cls, state: Mapping[str, Any]) -> Self:
-        return cls(nan_policy=state["nan_policy"]).update_many(decode_floats("values", state["values"], 1))
+        return cls(nan_policy=state["nan_policy"]).update_many(
+            decode_floats("values", state["values"], 1)
+        )

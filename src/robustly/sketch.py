@@ -26,7 +26,9 @@ class _Contents(NamedTuple):
 
     def joined(self, other: "_Contents") -> "_Contents":
         levels = compaction.joined(self.levels, other.levels)
-        return _Contents(levels, min(self.low, other.low), max(self.high, other.high), self.nans + other.nans)
+        return _Contents(
+            levels, min(self.low, other.low), max(self.high, other.high), self.nans + other.nans
+        )
 
 
 def _contents_of(values: np.ndarray, nans: int = 0) -> _Contents:
@@ -62,7 +64,9 @@ class QuantileSketch(Stored):
 
     _kind = "QuantileSketch"
 
-    def __init__(self, rank_error: float = 0.005, *, rng: Any = None, nan_policy: str = "propagate") -> None:
+    def __init__(
+        self, rank_error: float = 0.005, *, rng: Any = None, nan_policy: str = "propagate"
+    ) -> None:
         self._rank_error = checks.number("rank_error", rank_error, 1e-9, 1, "[)")
         self.nan_policy = checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
         self._seed = int(checks.generator(rng).integers(2**53))
@@ -98,7 +102,9 @@ class QuantileSketch(Stored):
         """Add an array, or an iterable of numbers or arrays."""
         contents = self._contents
         for batch in flat_batches(values):
-            contents = self._compacted(contents.joined(_contents_of(*present_values(batch, self.nan_policy))))
+            contents = self._compacted(
+                contents.joined(_contents_of(*present_values(batch, self.nan_policy)))
+            )
         self._contents = contents
         return self
 
@@ -107,7 +113,9 @@ class QuantileSketch(Stored):
         if not isinstance(other, QuantileSketch):
             raise TypeError(f"other must be a QuantileSketch; got a {type(other).__name__}")
         if other.rank_error != self.rank_error:
-            raise ValueError(f"other must have rank_error {self.rank_error}; got {other.rank_error}")
+            raise ValueError(
+                f"other must have rank_error {self.rank_error}; got {other.rank_error}"
+            )
         if other._whole().nans and self.nan_policy != "propagate":
             raise ValueError(f"other has propagated a NaN, but nan_policy is {self.nan_policy!r}")
         self._contents = self._compacted(self._contents.joined(other._whole()))
@@ -125,7 +133,10 @@ class QuantileSketch(Stored):
     def quantile(self, q: Any) -> Any:
         """One quantile or several, by the linear method of `quantile`."""
         fractions, (values, weights) = checks.fractions("q", q), self._sample()
-        found, contents = quantile(values, fractions, method="linear", weights=weights), self._whole()
+        found, contents = (
+            quantile(values, fractions, method="linear", weights=weights),
+            self._whole(),
+        )
         ends = np.where(fractions == 0, contents.low, contents.high)
         return np.where((fractions % 1 == 0) & ~np.isnan(values[0]), ends, found)[()]
 
@@ -145,7 +156,9 @@ class QuantileSketch(Stored):
     @property
     def count(self) -> int:
         """How many values have been added; omitted and masked ones are not."""
-        return compaction.weight_of(self._contents.levels) + self._contents.nans + len(self._pending)
+        return (
+            compaction.weight_of(self._contents.levels) + self._contents.nans + len(self._pending)
+        )
 
     @property
     def median(self) -> float:
@@ -193,6 +206,9 @@ class QuantileSketch(Stored):
         sketch._contents = _Contents(levels, low, high, checks.integer("nans", state["nans"], 0))
         sketch._pending = decode_floats("pending", state["pending"], 1).tolist()
         within = all(((low <= level) & (level <= high)).all() for level in levels)
-        require(within and not math.isnan(low) and not math.isnan(high), "levels must lie within extremes")
+        require(
+            within and not math.isnan(low) and not math.isnan(high),
+            "levels must lie within extremes",
+        )
         require(sketch.count == state["count"] and len(levels) < 64, "count must match levels")
         return sketch

@@ -139,16 +139,25 @@ class RunningStats(Stored):
 
     def _state(self) -> dict[str, Any]:
         columns = zip(Moments._fields, map(encode_floats, self._fields), strict=True)
-        return {"ddof": self.ddof, "nan_policy": self.nan_policy, **self._slots.state(), **dict(columns)}
+        return {
+            "ddof": self.ddof,
+            "nan_policy": self.nan_policy,
+            **self._slots.state(),
+            **dict(columns),
+        }
 
     @classmethod
     def _restore(cls, state: Mapping[str, Any]) -> Self:
         stats = cls(state["ddof"], nan_policy=state["nan_policy"])
         stats._slots = Slots.restore(state)
-        stats._table = np.column_stack([decode_floats(key, state[key], 1) for key in Moments._fields])
+        stats._table = np.column_stack(
+            [decode_floats(key, state[key], 1) for key in Moments._fields]
+        )
         size, _, _, m2, low, high = stats._fields
         require(len(size) == math.prod(stats._slots.shape), "the moments must match shape")
-        require(((size >= 0) & (size < 2**63) & (size == np.floor(size))).all(), "size must be counts")
+        require(
+            ((size >= 0) & (size < 2**63) & (size == np.floor(size))).all(), "size must be counts"
+        )
         require(not (m2 < 0).any(), "m2 must not be negative")
         require(((low > high) == (size == 0)).all(), "low and high must agree with size")
         return stats

@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._engine.diagnostics import report
-from ._kernels.status import TOO_FEW
 from ._adapters.feeding import Slots, batches
 from ._adapters.scopes import FLOAT64, Axis, Slices
 from ._engine import checks
 from ._engine.data import Array
+from ._engine.diagnostics import report
 from ._engine.stored import Stored, decode_floats, encode_floats, require
+from ._kernels.status import TOO_FEW
 from .scale import _SCALE_AND_MEDIAN
 from .sketch import QuantileSketch
 from .streaming import RunningStats
@@ -74,7 +74,9 @@ class Standardize(Stored):
         `QuantileSketch`; and it cannot follow `fit`, which keeps none.
         """
         if self.method == "standard":
-            return self._add_moments(copy.copy(self._stats) or RunningStats(self.ddof, nan_policy="omit"), x)
+            return self._add_moments(
+                copy.copy(self._stats) or RunningStats(self.ddof, nan_policy="omit"), x
+            )
         if self._fitted is not None and self._sketches is None:
             raise ValueError(
                 "a robust partial_fit cannot follow fit, which keeps no sketch of its data; "
@@ -85,7 +87,9 @@ class Standardize(Stored):
             axes = box.axes(self.axis)
             if sketches is None:
                 slots = Slots.of(box, axes)
-                sketches = [QuantileSketch(rng=i, nan_policy="omit") for i in range(math.prod(slots.shape))]
+                sketches = [
+                    QuantileSketch(rng=i, nan_policy="omit") for i in range(math.prod(slots.shape))
+                ]
             slots.check(Slots.of(box, axes))
             lanes = np.moveaxis(box.data.in_memory().as_floats(), axes, range(-len(axes), 0))
             for sketch, index in zip(sketches, np.ndindex(slots.shape), strict=True):
@@ -127,7 +131,9 @@ class Standardize(Stored):
         planes, scope = self._scales_and_centers(), Slices(x, self.axis, "omit")
         self._slots.check(Slots.of(scope._box, scope._axes))
         report(TOO_FEW if np.isnan(planes[0]).any() and self._too_few() else 0, "omit")
-        return scope._map(function, [None], *[plane.reshape(self._slots.shape) for plane in planes])[0]
+        return scope._map(
+            function, [None], *[plane.reshape(self._slots.shape) for plane in planes]
+        )[0]
 
     def _too_few(self) -> bool:
         return self._stats is not None and bool((self._stats._fields.size <= self.ddof).any())
@@ -145,7 +151,9 @@ class Standardize(Stored):
         return self.fit(x).transform(x)
 
     def __repr__(self) -> str:
-        state = "unfitted" if self._fitted is None else "approximate" if self.approximate_ else "exact"
+        state = (
+            "unfitted" if self._fitted is None else "approximate" if self.approximate_ else "exact"
+        )
         return f"Standardize({self.method!r}, ddof={self.ddof:g}, axis={self.axis!r}, {state})"
 
     def _state(self) -> dict[str, Any]:

@@ -91,12 +91,22 @@ class Slots(NamedTuple):
 
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> "Slots":
-        shape, names = tuple(checks.integer("shape", size, 0) for size in state["shape"]), state["names"]
-        require(names is None or (type(names) is list and shape == (len(names),)), "names must match shape")
+        shape, names = (
+            tuple(checks.integer("shape", size, 0) for size in state["shape"]),
+            state["names"],
+        )
+        require(
+            names is None or (type(names) is list and shape == (len(names),)),
+            "names must match shape",
+        )
         return cls(shape, names, checks.flag("in_pandas", state["in_pandas"]))
 
     def state(self) -> dict[str, Any]:
-        return {**self._asdict(), "shape": list(self.shape), "names": self.names and list(self.names)}
+        return {
+            **self._asdict(),
+            "shape": list(self.shape),
+            "names": self.names and list(self.names),
+        }
 
     def check(self, other: "Slots") -> None:
         if other.shape != self.shape:

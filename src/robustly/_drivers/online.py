@@ -134,4 +134,6 @@ def ask_window(window: Floats, question: int, params: Floats, out: Floats) -> No
     elif question == QUANTILES:
         order.quantiles(sample, params, out)
     else:
-        out[0] = total.anchor + total.offset if question == MEAN else moments.variance_of(total, 1.0)
+        out[0] = (
+            total.anchor + total.offset if question == MEAN else moments.variance_of(total, 1.0)
+        )

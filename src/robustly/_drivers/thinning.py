@@ -19,7 +19,10 @@ def thin(
     sort(ordered)
     # With the data in it, sketches that were given one seed still toss different coins.
     word = scramble(seed + shard) ^ bits_of(ordered[block >> 1] + 0.0)
-    start, target = scale_down(scramble(word), step), span(kept, shard * (block // step), block // step)
+    start, target = (
+        scale_down(scramble(word), step),
+        span(kept, shard * (block // step), block // step),
+    )
     for i in range(len(target)):
         target[i] = ordered[start + i * step]
     return 0

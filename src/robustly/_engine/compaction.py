@@ -60,7 +60,17 @@ def compacted(levels: Levels, width: float, seed: int) -> Levels:
             blocks, halvings = len(values) // block, _halvings(block, capacities[height:])
             kept, cost = np.empty(blocks * block >> halvings), 5 * len(values)
             workers, coins = workers_for(blocks, cost), hash((seed, total, height, len(values)))
-            thin.run(blocks, workers, cost, values, block, 1 << halvings, coins, workspace(workers, block), kept)
+            thin.run(
+                blocks,
+                workers,
+                cost,
+                values,
+                block,
+                1 << halvings,
+                coins,
+                workspace(workers, block),
+                kept,
+            )
             levels[height] = values[blocks * block :]
             levels = joined(levels, [NO_FLOATS] * (height + halvings) + [kept])
     return [level.copy() for level in levels]

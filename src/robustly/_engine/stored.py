@@ -13,12 +13,16 @@ def encode_floats(values: Any) -> Any:
     """Nested lists, with strings for the values that JSON lacks."""
     array = np.asarray(values, np.float64)
     finite = np.isfinite(array)
-    return (array if finite.all() else np.where(finite, array.astype(object), array.astype(str))).tolist()
+    return (
+        array if finite.all() else np.where(finite, array.astype(object), array.astype(str))
+    ).tolist()
 
 
 def decode_floats(name: str, stored: Any, ndim: int) -> np.ndarray:
     items = np.array(stored, object)
-    if items.ndim != ndim or not all(type(v) in (float, int) or v in _NOT_FINITE for v in items.flat):
+    if items.ndim != ndim or not all(
+        type(v) in (float, int) or v in _NOT_FINITE for v in items.flat
+    ):
         raise ValueError(f"{name} must be numbers in {ndim} dimensions")
     return items.astype(np.float64)
 

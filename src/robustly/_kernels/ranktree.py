@@ -186,7 +186,9 @@ class Ranked(NamedTuple):
             if 0 < short < 4:
                 self.hints[hint] = probe - 2 + short
                 return least
-            failed, passed, probe = (probe + 1, passed, probe + 2) if short else (-1, probe - 2, probe - 3)
+            failed, passed, probe = (
+                (probe + 1, passed, probe + 2) if short else (-1, probe - 2, probe - 3)
+            )
         while passed - failed > 1:
             down, up = center - self.members.value(probe), self.members.value(probe + rank) - center
             least = minimum(maximum(down, up), least)
