@@ -49,6 +49,13 @@ class GroupBy(Scope):
             statistic, self._axis, self._groups, self._nan_policy, dtype, weights
         )
 
+    def _under(self, nan_policy: str, default: str) -> Scope:
+        if nan_policy == default and (default == "propagate" or self._nan_policy == "raise"):
+            return self
+        twin = self._over(self._data)
+        twin._nan_policy = checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
+        return twin
+
     def _label(self, plane: Any, q: Any = None) -> Any:
         return self._box.grouped(plane, self._axis, self._groups.keys, self._key_name, q)
 
@@ -58,8 +65,8 @@ class GroupBy(Scope):
         return padded.take(self._groups.codes(self._data.shape[self._axis]), self._axis)
 
     def count(self) -> Any:
-        """The number of values in each group."""
-        return self._label(self._exact(_STATE)[0].astype(np.int64))
+        """The number of values in each group, less the missing ones."""
+        return self._label(self._under("omit", "omit")._exact(_STATE)[0].astype(np.int64))
 
 
 def groupby(x: Any, labels: Any, *, axis: int | str = 0, nan_policy: str = "propagate") -> GroupBy:
@@ -71,7 +78,7 @@ def groupby(x: Any, labels: Any, *, axis: int | str = 0, nan_policy: str = "prop
         Integers, strings, dates or categoricals, one for each row. Rows with a missing label are
         left out. Their index, if both have one, must equal that of ``x``.
     nan_policy
-        For all reductions. In same-shape methods a missing value stays missing in its place.
+        For all reductions. Same-shape methods keep their own default, ``"omit"``.
 
     Examples
     --------

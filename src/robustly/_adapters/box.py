@@ -102,6 +102,10 @@ class Box:
         """Label a reduction's result, which has its kept dimensions and any of ``q`` already."""
         return result
 
+    def square(self, result: np.ndarray) -> Any:
+        """Label a matrix that has a row and a column for each column."""
+        return result
+
     def grouped(self, result: Any, axis: int, keys: Any, key_name: Any, q: Any) -> Any:
         return result
 

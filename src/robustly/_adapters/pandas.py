@@ -99,6 +99,9 @@ class PandasBox(Box):
         ]
         return self._labelled(result, kept if q is None else [pd.Index(q.ravel()), *kept])
 
+    def square(self, result: np.ndarray) -> Any:
+        return self._labelled(result, [self.source.columns] * 2)
+
     def _with_quantiles(self, result: Any, indexes: list[Any], q: Any) -> Any:
         if q is None or q.ndim > 1 or not indexes:
             return self._labelled(result, indexes)

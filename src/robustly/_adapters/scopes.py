@@ -28,6 +28,7 @@ class Scope:
 
     _box: Box
     _data: Data
+    _nan_policy = "omit"
 
     def _planes(
         self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Any = None
@@ -51,6 +52,12 @@ class Scope:
         twin = copy.copy(self)
         twin._data = data
         return twin
+
+    def _under(self, nan_policy: str, default: str) -> "Scope":
+        """The scope for a method that was given ``nan_policy``, and has that ``default``."""
+        if nan_policy != default:
+            raise TypeError(f"nan_policy does not apply to a {type(self).__name__}: NaN is missing")
+        return self
 
     def _only(self, where: Any) -> "Scope":
         return self if where is None else self._over(self._data.only(read_where(self._box, where)))
@@ -106,12 +113,9 @@ def scope_of(
 ) -> Scope:
     if not isinstance(x, Scope):
         return Slices(x, axis, nan_policy, keepdims)
-    if axis is not None or keepdims or nan_policy != default_policy:
-        raise TypeError(
-            f"axis, keepdims and nan_policy are settled when a {type(x).__name__} is made, "
-            "not in its methods"
-        )
-    return x
+    if axis is not None or keepdims:
+        raise TypeError(f"axis and keepdims are settled when a {type(x).__name__} is made")
+    return x._under(nan_policy, default_policy)
 
 
 def reduce(

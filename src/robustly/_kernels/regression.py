@@ -1,0 +1,123 @@
+"""Steps of M- and S-regression, on a table whose last row is the response.
+
+Salibian-Barrera and Yohai (2006), "A fast algorithm for S-regression estimates"; Koller and
+Stahel (2017), "Nonsingular subsampling for regression S estimators with categorical predictors".
+"""
+
+from .._jit.compile import kernel, routine
+from .._jit.memory import rest, span
+from .._jit.simd import WIDTH, absolute, lane_sum, load, maximum, minimum, splat, sqrt, store
+from .._jit.types import Floats, FloatTable, Ints
+from .linear import BLOCK, add_products, block_of_floats, combine, dot, fill, inner, solve
+from .mestimators import BIWEIGHT, HUBER, Loss, biweight_terms, hampel_terms, huber_terms
+
+S_CONSTANT = 1.54764  # The biweight's c for a breakdown point of 50%.
+S_LOSS = (float(BIWEIGHT), S_CONSTANT, 0.0, 0.0)
+_ROUNDING = 2.0**-46
+
+
+@kernel
+def rounding_of(coef: Floats) -> float:
+    """Residuals this small are rounding errors of the standardised table."""
+    total = 1.0
+    for k in range(len(coef)):
+        total += absolute(coef[k])
+    return _ROUNDING * total
+
+
+@routine
+def find_residuals(table: FloatTable, coef: Floats, start: int, out: Floats) -> None:
+    response = len(coef) * table.shape[1] + start
+    for i in range(0, len(out), WIDTH):
+        store(out, i, load(table, response + i) - combine(table, coef, start + i))
+
+
+@routine
+def add_equations(
+    table: FloatTable, start: int, residuals: Floats, counts: Floats, loss: Loss, scale: float,
+    equations: Floats,
+) -> None:  # fmt: skip
+    """Add to the normal equations of one reweighted step: the right side, then the matrix."""
+    size, weights, pulls = len(table) - 1, block_of_floats(), block_of_floats()
+    for first in range(0, len(residuals), BLOCK):
+        count = minimum(len(residuals) - first, BLOCK)
+        for i in range(0, count, WIDTH):
+            r = load(residuals, first + i) * (1 / scale)
+            if loss[0] == HUBER:
+                psi, weight, _ = huber_terms(r, loss)
+            elif loss[0] == BIWEIGHT:
+                psi, weight, _ = biweight_terms(r, loss)
+            else:
+                psi, weight, _ = hampel_terms(r, loss)
+            store(weights, i, weight * load(counts, first + i))
+            store(pulls, i, psi * load(counts, first + i))
+        add_products(table, size, start + first, span(weights, 0, count), rest(equations, size))
+        for k in range(size):
+            equations[k] += scale * dot(table, k, start + first, span(pulls, 0, count))
+
+
+@routine
+def m_scale(residuals: Floats, counts: Floats, target: float, guess: float, least: float) -> float:
+    """Solve sum(rho(r / s)) = target. It is concave in v = 1 / (c s)², so Newton's method is safe."""
+    v, most = 1 / (S_CONSTANT * guess) ** 2, 1 / (S_CONSTANT * least) ** 2
+    for _ in range(500):
+        rhos, slopes = splat(0.0), splat(0.0)
+        for i in range(0, len(residuals), WIDTH):
+            square = minimum(load(residuals, i) * load(residuals, i), 1e250)
+            room = maximum(1.0 - square * v, 0.0)
+            rhos += load(counts, i) * (1.0 - room * room * room)
+            slopes += load(counts, i) * (square * room * room)
+        step = (target - lane_sum(rhos)) / (3 * lane_sum(slopes) + 1e-300)
+        previous, v = v, minimum(maximum(v + step, 0.0), most)
+        if absolute(v - previous) <= 1e-7 * v:
+            break
+    return least if v == most else 1 / (S_CONSTANT * sqrt(v))
+
+
+@routine
+def refine(
+    table: FloatTable, counts: Floats, target: float, steps: int, tol: float, state: Floats,
+    space: Floats,
+) -> None:  # fmt: skip
+    """Lower the M-scale. ``state`` is that scale, whether it has settled, and the coefficients."""
+    coef, residuals = rest(state, 2), span(space, 0, len(counts))
+    equations = span(space, len(counts), len(coef) * (len(coef) + 1))
+    state[1] = False
+    for done in range(steps + 1):
+        find_residuals(table, coef, 0, residuals)
+        state[0] = m_scale(residuals, counts, target, state[0], rounding_of(coef))
+        if done == steps or state[1]:
+            break
+        fill(equations, 0.0)
+        add_equations(table, 0, residuals, counts, S_LOSS, state[0], equations)
+        step = span(equations, 0, len(coef))
+        solve(rest(equations, len(coef)), step)
+        for k in range(len(coef)):
+            coef[k] += step[k]
+        state[1] = sqrt(inner(step, step)) <= tol * state[0] + rounding_of(coef)
+
+
+@routine
+def fit_elemental(table: FloatTable, count: int, draws: Ints, coef: Floats, space: Floats) -> None:
+    """Fit exactly the first independent observations among ``draws`` and those that follow them."""
+    size, found = len(coef), 0
+    fill(coef, 0.0)
+    for attempt in range(len(draws) + count):
+        at = draws[attempt] if attempt < len(draws) else (draws[0] + attempt) % count
+        direction, miss = span(space, found * size, size), table[size, at]
+        for k in range(size):
+            direction[k] = table[k, at]
+        length, miss = inner(direction, direction), miss - inner(direction, coef)
+        for j in range(found):
+            earlier = span(space, j * size, size)
+            overlap = inner(earlier, direction)
+            for k in range(size):
+                direction[k] -= overlap * earlier[k]
+        left = sqrt(inner(direction, direction))
+        if left > 1e-7 * sqrt(length):
+            for k in range(size):
+                direction[k] /= left
+                coef[k] += direction[k] * (miss / left)
+            found += 1
+            if found == size:
+                return
