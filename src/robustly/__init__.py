@@ -1,14 +1,39 @@
-from ._adapters.chunks import Chunks
-from ._engine.diagnostics import *
-from .control import *
-from .groups import *
-from .location import *
-from .losses import *
-from .moments import *
-from .outliers import *
-from .quantiles import *
-from .rolling import *
-from .scale import *
-from .trimming import *
+"""Fast, exact robust and streaming statistics."""
 
-qn = None
+from . import _overloads  # noqa: F401
+from ._adapters.chunks import Chunks
+from ._engine.diagnostics import ConvergenceWarning, SmallSampleWarning
+from .comparison import Comparison, compare
+from .control import threads, warmup
+from .covariance import MCD, ExactFitWarning, mcd
+from .groups import GroupBy, groupby
+from .inference import Bootstrap, Interval, bootstrap, median_interval, trimmed_mean_stderr
+from .location import LocationFit, biweight_location, fit_location, hampel_location, huber_location
+from .losses import Biweight, Hampel, Huber, Loss
+from .moments import Summary, mean, std, summarize, var
+from .online import RunningMedian, SlidingWindow
+from .outliers import Outliers, SigmaClip, outliers, robust_zscores, sigma_clip, zscores
+from .pairwise import hodges_lehmann, qn, sn
+from .quantiles import iqr, median, median_of_medians, quantile
+from .regression import Line, Regression, regress, theil_sen
+from .rolling import HampelFilter, Rolling, hampel_filter, rolling
+from .scale import MedianMad, biweight_scale, mad, median_mad, robust_scale
+from .sketch import QuantileSketch
+from .streaming import RunningStats
+from .transforms import NotFittedError, Standardize
+from .trimming import trimmed_mean, winsorize, winsorized_mean
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Biweight", "Bootstrap", "Chunks", "Comparison", "ConvergenceWarning", "ExactFitWarning",
+    "GroupBy", "Hampel", "HampelFilter", "Huber", "Interval", "Line", "LocationFit", "Loss", "MCD",
+    "MedianMad", "NotFittedError", "Outliers", "QuantileSketch", "Regression", "Rolling",
+    "RunningMedian", "RunningStats", "SigmaClip", "SlidingWindow", "SmallSampleWarning",
+    "Standardize", "Summary", "biweight_location", "biweight_scale", "bootstrap", "compare",
+    "fit_location", "groupby", "hampel_filter", "hampel_location", "hodges_lehmann",
+    "huber_location", "iqr", "mad", "mcd", "mean", "median", "median_interval", "median_mad",
+    "median_of_medians", "outliers", "qn", "quantile", "regress", "robust_scale", "robust_zscores",
+    "rolling", "sigma_clip", "sn", "std", "summarize", "theil_sen", "threads", "trimmed_mean",
+    "trimmed_mean_stderr", "var", "warmup", "winsorize", "winsorized_mean", "zscores",
+]  # fmt: skip

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from ._adapters.scopes import FLOAT64, Axis, Scope, Slices, reduce, reduction, scope_of
+from ._adapters.unwrap import unwrap
 from ._engine import checks
 from ._engine.data import Data
 from ._engine.diagnostics import refuse_nan, report
-from ._adapters.unwrap import unwrap
-from ._kernels.status import OK, TOO_FEW
 from ._engine.statistic import Estimator, Statistic
 from ._kernels import pairs
+from ._kernels.status import OK, TOO_FEW
 
 _QN = Estimator(pairs.qn, spare=pairs.SPARE, cost=80)
 _SN = Estimator(pairs.sn, spare=1, cost=20)
@@ -157,6 +157,8 @@ def hodges_lehmann(
     elif isinstance(scope, Slices):
         shifts = _shifts_by_slice(scope, Slices(y, axis, nan_policy))
     else:
-        raise ValueError(f"y must be one sample for groups and windows; got shape {other.data.shape}")
+        raise ValueError(
+            f"y must be one sample for groups and windows; got shape {other.data.shape}"
+        )
     with np.errstate(over="ignore"):
         return scope._label(shifts.astype(np.result_type(scope._data.dtype, other.data.dtype)))

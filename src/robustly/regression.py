@@ -56,7 +56,9 @@ class Regression(Result):
         observed = self._fitted + plots.series(self.residuals)
         plots.weighted_points(ax, self._along, observed, plots.series(self.weights))
         line, reach = self._fitted[order], 2.5 * self.scale
-        plots.band(ax, self._along[order], line, line - reach, line + reach, ("fit", "± 2.5 scales"))
+        plots.band(
+            ax, self._along[order], line, line - reach, line + reach, ("fit", "± 2.5 scales")
+        )
         along = "fitted value" if self._along is self._fitted else (self._names or ["x"])[0]
         return plots.finish(ax, "Robust regression", str(along), "y")
 
@@ -165,7 +167,9 @@ def regress(
             fit = regression.fit_mm(problem, generator)
         else:
             given = None if sample_weight is None else counts
-            fit = regression.fit_huber(problem, lambda r: mad(r[: len(counts)], center=0, weights=given))
+            fit = regression.fit_huber(
+                problem, lambda r: mad(r[: len(counts)], center=0, weights=given)
+            )
         coef, errors = _in_data_units(design, fit, intercept)
         fitted = coef[0] + np.einsum("nk,k->n", matrix, coef[1:])
         residuals, scale = response[:, 0] - fitted, fit.scale * design.unit[-1]

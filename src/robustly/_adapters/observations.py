@@ -13,7 +13,9 @@ def matrix_of(box: Box) -> np.ndarray:
     """Floats with a row for each observation; a vector is one column."""
     values = box.data.in_memory().as_floats()
     if values.ndim not in (1, 2):
-        raise ValueError(f"{box.name} must have a row for each observation; got shape {values.shape}")
+        raise ValueError(
+            f"{box.name} must have a row for each observation; got shape {values.shape}"
+        )
     return values[:, None] if values.ndim == 1 else values
 
 

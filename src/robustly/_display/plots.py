@@ -7,6 +7,7 @@ import numpy as np
 from .._engine.diagnostics import optional_import
 
 KEPT, FLAGGED, ESTIMATE = "#0072b2", "#d55e00", "#222222"  # Distinct for colour-blind readers too.
+PAIR = KEPT, "#e69f00"
 
 
 def axes(ax: Any) -> Any:

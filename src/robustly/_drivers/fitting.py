@@ -32,7 +32,9 @@ def products(
 @Task
 def residuals(shard: int, worker: int, table: FloatTable, coef: Floats, out: Floats) -> int:
     start = shard * SHARD
-    regression.find_residuals(table, coef, start, span(out, start, minimum(len(out) - start, SHARD)))
+    regression.find_residuals(
+        table, coef, start, span(out, start, minimum(len(out) - start, SHARD))
+    )
     return 0
 
 

@@ -38,7 +38,9 @@ def search(design: Design, h: int, rng: np.random.Generator) -> np.ndarray:
         if rows == least:
             draws = rng.integers(count, size=(starts - 1, 4 * size))
             run_candidates(fitting.elemental_subsets, table, 0, draws, states[1:])
-        run_candidates(fitting.concentrations, table, steps, count, -(-h * count // n), steps, states)
+        run_candidates(
+            fitting.concentrations, table, steps, count, -(-h * count // n), steps, states
+        )
         states = _best(states, kept)
     lowest = np.inf
     while True:

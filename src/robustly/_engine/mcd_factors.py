@@ -66,7 +66,9 @@ def chi_square_cdf(x: float, freedom: int) -> float:
 def chi_square_quantile(probability: float, freedom: int) -> float:
     low, high = 0.0, freedom + 15 * math.sqrt(freedom) + 60
     while low < (middle := (low + high) / 2) < high:
-        low, high = (middle, high) if chi_square_cdf(middle, freedom) < probability else (low, middle)
+        low, high = (
+            (middle, high) if chi_square_cdf(middle, freedom) < probability else (low, middle)
+        )
     return high
 
 

@@ -44,7 +44,9 @@ class Problem(NamedTuple):
     def step(self, residuals: np.ndarray, scale: float) -> np.ndarray:
         size = self.design.size
         sums, tuning = np.zeros((self.design.shards, size * (size + 1))), np.r_[self.loss, scale]
-        self.design.over_observations(fitting.equations, size**2, residuals, self.counts, tuning, sums)
+        self.design.over_observations(
+            fitting.equations, size**2, residuals, self.counts, tuning, sums
+        )
         total = sums.sum(axis=0)
         _solve.call(total[size:], total[:size])
         return total[:size]

@@ -34,7 +34,9 @@ def _select(within: _Range, ranks: list[int], tiny: float) -> list[float]:
         before = within
         stride = max(1.0, within.pairs / size)
         sample = np.empty(min(size, within.pairs))
-        sample = sample[: math.ceil(_crossed(within.points, within.high, stride, sample)[1] / stride)]
+        sample = sample[
+            : math.ceil(_crossed(within.points, within.high, stride, sample)[1] / stride)
+        ]
         margin = 0.0 if stalled else math.sqrt(size)
         places = [ranks[0] / stride - margin, ranks[0] / stride + margin, *np.divide(ranks, stride)]
         picks = np.clip(places, 0, len(sample) - 1).astype(int)

@@ -8,7 +8,7 @@ from math import inf, log
 
 from .._jit.compile import kernel, routine
 from .._jit.memory import cell, rest, span
-from .._jit.simd import WIDTH, load, minimum, splat, store, where
+from .._jit.simd import WIDTH, minimum, splat, store, where
 from .._jit.types import Floats, FloatTable
 from .linear import add_products, combine, fill, invert_root
 from .selection import place_pair

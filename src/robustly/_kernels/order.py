@@ -102,7 +102,7 @@ def robust_scale(sample: Any, params: Floats, out: Floats) -> int:
 
 
 @kernel
-def _kept_ranks(sample: Any, params: Floats) -> tuple[int, int]:
+def kept_ranks(sample: Any, params: Floats) -> tuple[int, int]:
     """params: the low proportion, 1 less the high one, the high one."""
     sample.prepare(span(params, 0, 2))
     size = sample.size()
@@ -125,7 +125,7 @@ def _within(mean: Real, a: Real, b: Real) -> Real:
 @kernel
 def trimmed_mean(sample: Any, params: Floats, out: Floats) -> int:
     """Tukey and McLaughlin (1963), "Less vulnerable confidence and significance procedures"."""
-    low, high = _kept_ranks(sample, params)
+    low, high = kept_ranks(sample, params)
     a, b = sample.order_pair(low, high)
     scale = summable_scale(a, b)
     store(out, 0, _within(sample.rank_sum(low, high, scale) / (high - low + 1) / scale, a, b))
@@ -134,7 +134,7 @@ def trimmed_mean(sample: Any, params: Floats, out: Floats) -> int:
 
 @kernel
 def winsorized_mean(sample: Any, params: Floats, out: Floats) -> int:
-    low, high = _kept_ranks(sample, params)
+    low, high = kept_ranks(sample, params)
     a, b = sample.order_pair(low, high)
     scale, size = summable_scale(a, b), sample.size()
     total = sample.rank_sum(low, high, scale)
@@ -148,7 +148,7 @@ def winsorized_mean(sample: Any, params: Floats, out: Floats) -> int:
 
 @kernel
 def winsor_limits(sample: Any, params: Floats, out: Floats) -> int:
-    low, high = _kept_ranks(sample, params)
+    low, high = kept_ranks(sample, params)
     a, b = sample.order_pair(low, high)
     store(out, 0, a)
     store(out, sample.slot(1), b)
