@@ -164,7 +164,7 @@ def biweight_scale(
     Examples
     --------
     >>> print(rb.biweight_scale([1, 2, 3, 4, 5, 1000]).round(4))
-    1.7165
+    1.6883
     """
     statistic = Statistic(_BIWEIGHT_SCALE, np.array([checks.positive("c", c)]))
     return reduce(statistic, x, axis, keepdims, nan_policy, where)

@@ -37,8 +37,8 @@ def _distances(table: FloatTable, root: Floats, out: Floats) -> None:
 
 
 @routine
-def choose_nearest(table: FloatTable, count: int, h: int, root: Floats, space: Floats) -> Floats:
-    """Ones for the ``h`` nearest of ``count`` observations, and zeros for the rest."""
+def choose_nearest(table: FloatTable, count: int, h: int, root: Floats, space: Floats) -> None:
+    """Start ``space`` with 1 for the ``h`` nearest of ``count`` observations, and 0 for others."""
     members, ranked = span(space, 0, table.shape[1]), span(space, table.shape[1], count)
     _distances(table, root, members)
     for i in range(count):
@@ -52,7 +52,6 @@ def choose_nearest(table: FloatTable, count: int, h: int, root: Floats, space: F
         store(members, i, where((cell(members, i) < reach) | (tied & (ties > 0)), 1.0, 0.0))
         ties -= tied
     fill(rest(members, count), 0.0)
-    return members
 
 
 @routine
@@ -62,7 +61,8 @@ def concentrate(
     """``state`` is half the log determinant, whether it has settled, and the inverse factor."""
     previous, root = inf, rest(state, 2)
     for _ in range(steps):
-        state[0] = fit_subset(table, choose_nearest(table, count, h, root, space), root)
+        choose_nearest(table, count, h, root, space)
+        state[0] = fit_subset(table, span(space, 0, table.shape[1]), root)
         state[1] = not state[0] < previous
         if state[1]:
             break
