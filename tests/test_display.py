@@ -1,0 +1,48 @@
+import sys
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+import robustly as rb
+
+TIMINGS = np.r_[np.random.default_rng(0).lognormal(0, 0.1, 59), 9]
+PLOTTED = [
+    rb.outliers, rb.hampel_filter, rb.fit_location, rb.bootstrap,
+    lambda x: rb.regress(np.arange(60), x), lambda x: rb.compare(x, x * 2),
+]  # fmt: skip
+OTHERS = [
+    rb.summarize, rb.median_mad, rb.median_interval, rb.sigma_clip, rb.mcd,
+    lambda x: rb.theil_sen(np.arange(60), x),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("make", PLOTTED + OTHERS)
+def test_results_print_briefly(make):
+    result = make(TIMINGS)
+    assert repr(result).startswith(type(result).__name__) and len(repr(result)) < 400
+    assert result._repr_html_().count("<tr>") >= 2
+
+
+@pytest.mark.parametrize("make", PLOTTED)
+@pytest.mark.parametrize(
+    "x",
+    [
+        TIMINGS,
+        pd.Series(TIMINGS, pd.date_range("2024", periods=60)),
+        np.ma.masked_less(TIMINGS, 0.85),
+    ],
+)
+def test_plots_render(make, x):
+    figure, ax = plt.subplots()
+    assert make(x).plot(ax) is ax
+    figure.canvas.draw()
+    assert len(ax.get_legend().texts) >= 3 and ax.get_title()
+    plt.close(figure)
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
+    with pytest.raises(ImportError, match=r"pip install.*\[plot\]"):
+        rb.outliers(TIMINGS).plot()

@@ -1,0 +1,33 @@
+import numpy as np
+import pandas as pd
+import pytest
+from oracles import assert_close, contaminated
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import robustly as rb
+from robustly.sklearn import MCDOutlierDetector, RobustRegressor, RobustScaler
+
+
+@pytest.mark.filterwarnings("ignore::robustly.ExactFitWarning")
+@parametrize_with_checks(
+    [RobustScaler(), RobustRegressor(), RobustRegressor("huber"), MCDOutlierDetector()]
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_a_pipeline_with_one_hot_columns(rng):
+    levels = rng.integers(0, 3, 300)
+    X = pd.get_dummies(levels).add_prefix("level").assign(size=rng.standard_normal(300))
+    truth = 5 * levels + 2 * X["size"]
+    pipeline = make_pipeline(RobustScaler(), RobustRegressor(random_state=0))
+    pipeline.set_output(transform="pandas").fit(X, truth + (contaminated(rng, 300) - 3) / 10)
+    assert abs(pipeline.predict(X) - truth).max() < 0.1
+
+
+def test_the_detector_agrees_with_mcd(rng):
+    X = contaminated(rng, (200, 3)) * [1e9, 1, 1e-9]
+    detector, fit = MCDOutlierDetector(random_state=0).fit(X), rb.mcd(X, rng=0)
+    assert_close(detector.mahalanobis(X), fit.distances)
+    assert np.array_equal(detector.predict(X) == -1, fit.mask)

@@ -1,0 +1,95 @@
+"""Stored state. The files in ``stored/`` are version 1, and must open in every later release."""
+
+import copy
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from oracles import assert_close, quietly
+
+import robustly as rb
+
+FIRST = np.arange(120.0) * 37 % 101
+COLUMNS = FIRST.reshape(-1, 2)
+# name: (the object after FIRST, how it carries on, what it then says)
+CASES = {
+    "stats": (
+        lambda: rb.RunningStats().update_many(FIRST),
+        lambda s: [s.update(7).mean, s.variance, s.count],
+        [np.mean(np.r_[FIRST, 7]), np.var(np.r_[FIRST, 7], ddof=1), 121],
+    ),
+    "columns": (
+        lambda: rb.RunningStats().update_many(COLUMNS, axis=0),
+        lambda s: s.update([np.inf, 0]).mean,
+        [np.inf, COLUMNS[:, 1].sum() / 61],
+    ),
+    "window": (
+        lambda: rb.SlidingWindow(9, min_periods=2).update_many(FIRST).update(np.nan).update(np.inf),
+        lambda s: [s.update(7).median, s.count],
+        [np.median(np.r_[FIRST[-6:], np.inf, 7]), 8],
+    ),
+    "median": (
+        lambda: rb.RunningMedian().update_many(FIRST),
+        lambda s: [s.update(7).median, s.count],
+        [np.median(np.r_[FIRST, 7]), 121],
+    ),
+    "sketch": (
+        lambda: rb.QuantileSketch(0.2, rng=0).update_many(np.repeat([1, 2, 3], 400)).update(0),
+        lambda s: [s.update(7).median, s.minimum, s.count],
+        [2, 0, 1202],
+    ),
+    "standard": (
+        lambda: rb.Standardize().fit(COLUMNS),
+        lambda s: s.partial_fit([[0, 0]]).center_,
+        COLUMNS.sum(axis=0) / 61,
+    ),
+    "robust": (
+        lambda: rb.Standardize("robust").partial_fit(COLUMNS),
+        lambda s: s.partial_fit([[0, 0]]).center_,
+        np.median(np.r_[COLUMNS, [[0, 0]]], axis=0),
+    ),
+}
+cases = pytest.mark.parametrize("name", CASES)
+
+
+@cases
+def test_every_stored_form_carries_on(name):
+    make, carry_on, right = CASES[name]
+    state, saved = make(), Path(__file__).parent / "stored" / f"{name}-1"
+    twins = [
+        copy.deepcopy(state),
+        pickle.loads(pickle.dumps(state)),
+        state.from_dict(json.loads(json.dumps(state.to_dict(), allow_nan=False))),
+        state.from_dict(json.loads(saved.with_suffix(".json").read_text())),
+        pickle.loads(saved.with_suffix(".pickle").read_bytes()),
+    ]
+    for twin in [*twins, state]:
+        assert_close(carry_on(twin), right, 1e-13)
+
+
+@cases
+def test_newer_and_foreign_state_is_refused(name):
+    state = CASES[name][0]()
+    for change, message in (({"version": 2}, "version 2"), ({"kind": "Other"}, "kind")):
+        with pytest.raises(ValueError, match=message):
+            state.from_dict(state.to_dict() | change)
+
+
+@cases
+def test_damaged_state_is_refused_or_usable(name):
+    state, refused = CASES[name][0](), 0
+    for key in state.to_dict():
+        with pytest.raises(ValueError):
+            state.from_dict({k: v for k, v in state.to_dict().items() if k != key})
+        for damage in (None, -1, 1e30, 10**30, "x", [], ["nan"], [[1]], {}):
+            try:
+                opened = state.from_dict(state.to_dict() | {key: damage})
+            except ValueError as error:
+                refused += 1
+                assert "state" in str(error)
+            else:
+                assert type(opened).from_dict(opened.to_dict()).to_dict() == opened.to_dict()
+                quietly(repr, opened)
+    assert refused > 5 * len(state.to_dict())
