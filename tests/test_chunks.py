@@ -41,7 +41,7 @@ def uneven(x):
 
 
 @pytest.mark.parametrize("name", IN_PASSES)
-@pytest.mark.parametrize("n", [20, 30_001])
+@pytest.mark.parametrize("n", [30, 30_001])
 def test_chunks_are_exact(name, n, rng):
     for x in awkward_orders(rng, n).values():
         assert_close(call(name, uneven(x), nan_policy="omit"), expected(name, x))

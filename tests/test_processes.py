@@ -63,7 +63,8 @@ def test_forked_children(layer, first):
 def test_no_pool_or_optional_library_is_started_needlessly():
     code = """
         import sys, numba.np.ufunc.parallel as pool
-        print({"pandas", "polars", "pyarrow", "xarray", "dask", "sklearn", "matplotlib", "tqdm"} & set(sys.modules))
+        extras = "pandas polars pyarrow xarray dask sklearn matplotlib tqdm"
+        print(set(extras.split()) & set(sys.modules))
         rb.median(x[:999])
         with rb.threads(1):
             rb.median(x)

@@ -72,7 +72,8 @@ WORKLOADS = {
         _million, rb.huber_location, {"statsmodels": peers.statsmodels_huber}, 60, 150, 1e-5),
     "variance, 1e6": Workload(
         _million, rb.var, {"polars": polars("var"), "NumPy": calling(np.var, ddof=1)}, 3, 6),
-    "median, 100": Workload(partial(data.sample, 100), rb.median, {"NumPy": calling(np.median)}, 5, 20),
+    "median, 100": Workload(
+        partial(data.sample, 100), rb.median, {"NumPy": calling(np.median)}, 5, 20),
     "stack median, 25x512x512": Workload(
         _stack, partial(rb.median, axis=0), {"bottleneck": calling(bn.median, 0)}, 20, 50),
     "stack median, 2% NaN": Workload(
@@ -94,7 +95,8 @@ WORKLOADS = {
         "mad", 101, {"bottleneck's median": calling(bn.move_median, 101)}, 2, 5, None),
     "rolling MAD, window 1,001": _rolling(
         "mad", 1001, {"bottleneck's median": calling(bn.move_median, 1001)}, 1, 3, None),
-    "rolling variance, window 101": _rolling("var", 101, {"polars": polars("rolling_var", 101)}, 6, 15),
+    "rolling variance, window 101": _rolling(
+        "var", 101, {"polars": polars("rolling_var", 101)}, 6, 15),
     "sketch, 1e6": Workload(
         _million, lambda x: rb.QuantileSketch(rng=0).update_many(x).quantile(FIVE),
         {"DataSketches": peers.kll}, 3, 10, 0.25),
@@ -109,7 +111,8 @@ WORKLOADS = {
         {"scikit-learn": peers.sklearn_huber}, 4, 12, 0.01, orders=False),
     "MM regression, 1e4x10": Workload(
         partial(data.regression, 10_000, 10), lambda pair: rb.regress(*pair, rng=0).coef,
-        {"robustbase": robustbase("coef(lmrob(x[, 11] ~ x[, -11]))[-1]")}, 2, 6, 1e-4, orders=False),
+        {"robustbase": robustbase("coef(lmrob(x[, 11] ~ x[, -11]))[-1]")}, 2, 6, 1e-4,
+        orders=False),
     "MCD, 1e4x10": Workload(
         partial(data.cloud, 10_000, 10), lambda x: rb.mcd(x, rng=0).location,
         {"robustbase": robustbase("covMcd(x)$center")}, 2, 6, 0.01, orders=False),

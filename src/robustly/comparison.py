@@ -112,7 +112,8 @@ def _notes(side: str, values: np.ndarray, block: int) -> list[str]:
         elif n < _FEW_BLOCKS * block:
             remedy += ", of which it has too few to trust the interval"
         notes.append(
-            f"The {side}'s runs are dependent (lag-1 autocorrelation {found.lag_one:.2f}); {remedy}."
+            f"The {side}'s runs are dependent "
+            f"(lag-1 autocorrelation {found.lag_one:.2f}); {remedy}."
         )
     if found.drifting:
         notes.append(

@@ -25,7 +25,8 @@ class GroupBy(Scope):
         length = self._data.shape[self._axis]
         if shape != (length,):
             raise ValueError(
-                f"labels must have shape ({length},), one for each row along axis; got shape {shape}"
+                f"labels must have shape ({length},), one for each row along axis; "
+                f"got shape {shape}"
             )
         self._box.check_index(self._axis, label_box)
         self._groups, self._key_name = label_box.as_groups(), getattr(labels, "name", None)
@@ -36,7 +37,8 @@ class GroupBy(Scope):
         return np.array(self._groups.keys)
 
     def __repr__(self) -> str:
-        return f"GroupBy({len(self._groups.keys)} groups along axis {self._axis} of shape {self._data.shape})"
+        count = len(self._groups.keys)
+        return f"GroupBy({count} groups along axis {self._axis} of shape {self._data.shape})"
 
     def _planes(
         self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Any = None

@@ -208,7 +208,8 @@ class RunningMedian(Stored):
         return np.float64(lower if self._held & 1 else midpoint(lower, self._heaps.item(1)))
 
     def __repr__(self) -> str:
-        return f"RunningMedian(count={self.count}, median={self.median if self.count else math.nan:.6g})"
+        median = self.median if self.count else math.nan
+        return f"RunningMedian(count={self.count}, median={median:.6g})"
 
     def _values(self) -> np.ndarray:
         held = self._heaps[: self._held]

@@ -87,7 +87,8 @@ def _whitened(box: Box, X: np.ndarray, y: np.ndarray, intercept: bool, rows: flo
     if flat is not None:
         raise ValueError(
             f"X has collinear columns: {observations.column_label(box, flat - intercept)} is "
-            f"{'constant or ' if intercept else 'zero or '}a combination of those before it; drop it"
+            f"{'constant or ' if intercept else 'zero or '}"
+            "a combination of those before it; drop it"
         )
     return design
 

@@ -90,7 +90,7 @@ class Rolling(Scope):
         return self._reduce(Statistic(_EXTREME, np.array([1.0])))
 
     def count(self) -> Any:
-        """The values present in each window. As in pandas, ``min_periods`` counts positions here."""
+        """The values present in each window. As in pandas, ``min_periods`` counts positions."""
         present = unwrap(self._data.map(lambda x: [x == x], [bool])[0]).data
         planes = present.roll(
             _MEAN._replace(width=2), self._axis, self._windows, self._least, FLOAT64

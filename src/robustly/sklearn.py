@@ -109,10 +109,11 @@ class RobustRegressor(base.RegressorMixin, base.BaseEstimator):
         if not used.any():
             raise ValueError("sample_weight must not be all zero")
         columns, self.coef_ = _independent_columns(X[used], intercept), np.zeros(X.shape[1])
-        if 0 < len(columns) + intercept < used.sum():
+        if 0 < len(columns) + intercept < len(np.unique(np.c_[X, y][used], axis=0)):
             fit = regress(
                 X[:, columns], y, method=self.method, loss=self.loss, intercept=intercept,
-                sample_weight=None if sample_weight is None else weights, rng=_rng(self.random_state),
+                sample_weight=None if sample_weight is None else weights,
+                rng=_rng(self.random_state),
             )  # fmt: skip
             self.coef_[columns], self.intercept_ = fit.coef, fit.intercept
             self.scale_, self.weights_ = fit.scale, fit.weights

@@ -176,7 +176,8 @@ class Standardize(Stored):
             scaler._fitted = decode_floats("fitted", state["fitted"], 2)
             require(scaler._fitted.shape == (2, count), "fitted must match shape")
             require(not (scaler._fitted[0] < 0).any(), "scales must not be negative")
-        if fitted and scaler.method == "standard":
+        if state["stats"] is not None or (fitted and scaler.method == "standard"):
+            require(fitted and scaler.method == "standard", "stats need a standard fit")
             scaler._stats = RunningStats.from_dict(state["stats"])
             scaler._slots.check(scaler._stats._slots)
         if state["sketches"] is not None:

@@ -95,11 +95,13 @@ def _clamp(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> list[np.ndarray]
 def _check_out(out: Any, shape: tuple[int, ...]) -> None:
     if not isinstance(out, np.ndarray) or out.dtype.kind != "f":
         raise TypeError(
-            f"out must be a NumPy array of floats; got {getattr(out, 'dtype', '')} {type(out).__name__}"
+            "out must be a NumPy array of floats; "
+            f"got {getattr(out, 'dtype', '')} {type(out).__name__}"
         )
     if out.shape != shape or not out.flags.writeable:
         raise ValueError(
-            f"out must be writable and of shape {shape}; got shape {out.shape}, writeable={out.flags.writeable}"
+            f"out must be writable and of shape {shape}; "
+            f"got shape {out.shape}, writeable={out.flags.writeable}"
         )
 
 

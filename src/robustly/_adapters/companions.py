@@ -63,7 +63,8 @@ def read_weights(box: Box, weights: Any, axes: tuple[int, ...], statistic: Stati
     )
     if not (fits or named):
         raise ValueError(
-            f"weights must have the shape of x, {shape}, or of the axes reduced; got shape {values.shape}"
+            f"weights must have the shape of x, {shape}, or of the axes reduced; "
+            f"got shape {values.shape}"
         )
     return np.broadcast_to(lined_up, shape)
 

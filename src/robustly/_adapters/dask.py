@@ -13,6 +13,7 @@ import dask
 import dask.array as da
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import Task, TaskRef
 
 from .._drivers.windows import Windows
 from .._engine.data import Array, Data, Elementwise
@@ -50,13 +51,14 @@ class _Passes:
     def _run_pass(self, get: Callable[..., Any], step: Pass) -> Any:
         name, graph = f"robustly-pass-{uuid.uuid4().hex}", dict(self.graph)
         summarise, merge = partial(_on_one_thread, summarise_chunk, step), partial(_merge_all, step)
-        tasks: list[Any] = [(summarise, key) for key in self.keys]
+        calls: list[Any] = [(summarise, [key]) for key in self.keys]
         while True:
-            keys = [(name, len(graph) + i) for i in range(len(tasks))]
-            graph.update(zip(keys, tasks, strict=True))
+            keys = [(name, len(graph) + i) for i in range(len(calls))]
+            for key, (function, inputs) in zip(keys, calls, strict=True):
+                graph[key] = Task(key, function, *map(TaskRef, inputs))
             if len(keys) == 1:
                 return get(graph, keys)[0]
-            tasks = [(merge, *keys[i : i + _FAN_IN]) for i in range(0, len(keys), _FAN_IN)]
+            calls = [(merge, keys[i : i + _FAN_IN]) for i in range(0, len(keys), _FAN_IN)]
 
     def __call__(self) -> np.ndarray:
         with contextlib.ExitStack() as stack:
@@ -123,7 +125,7 @@ class DaskData(Data):
         name = f"robustly-{statistic.estimator.formula.__name__}-{uuid.uuid4().hex}"
         result = f"{name}-passes"
         graph: dict[Any, Any] = {result: (_Passes(self.array, statistic, nan_policy, dtype),)}
-        # A cluster frees persisted chunks that no task awaits, and the passes are not in its graph yet.
+        # A cluster frees persisted chunks that no task awaits, and it cannot see the passes yet.
         distributed = sys.modules.get("distributed")
         futures = distributed.futures_of(self.array) if distributed else []
         holds = {(f"{name}-hold", i): (_first, result, future) for i, future in enumerate(futures)}

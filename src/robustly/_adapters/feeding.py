@@ -64,7 +64,7 @@ def flat_batches(values: Any) -> Iterator[np.ndarray]:
 
 def present_values(batch: np.ndarray, nan_policy: str) -> tuple[np.ndarray, int]:
     """The float64 values of a batch, and how many NaNs it has that must propagate."""
-    values = np.require(np.ma.compressed(batch), np.float64, "CA")
+    values = np.require(np.ma.compressed(batch), np.float64, ["C", "A"])
     if not (values.size and np.isnan(values.max())):
         return values, 0
     if nan_policy == "raise":

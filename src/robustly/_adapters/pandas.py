@@ -25,7 +25,8 @@ def _read_column(column: Any, name: str) -> Array:
         or dtype == "category"
     ):
         raise TypeError(
-            f"{name} must be numeric; got dtype {dtype}: leave it out, or convert it with .astype(float)"
+            f"{name} must be numeric; got dtype {dtype}: "
+            "leave it out, or convert it with .astype(float)"
         )
     nulls = np.asarray(column.isna())
     storage = np.float64 if dtype.kind == "O" else dtype.numpy_dtype
@@ -47,12 +48,15 @@ class PandasBox(Box):
         if not isinstance(source, pd.DataFrame):
             return _read_column(source, self.name)
         dtypes = set(source.dtypes)
-        if len(dtypes) == 1 and all(isinstance(d, np.dtype) and d.kind in "biuf" for d in dtypes):
-            # The first row tells, without copying the rest, whether the columns share one block.
-            if len(source) == 0 or np.may_share_memory(
-                source.iloc[:1].to_numpy(), source.iloc[:, 0].to_numpy()
-            ):
-                return Array(*admit(source.to_numpy(), self.name))
+        alike = len(dtypes) == 1 and all(
+            isinstance(d, np.dtype) and d.kind in "biuf" for d in dtypes
+        )
+        # The first row tells, without copying the rest, whether the columns share one block.
+        if alike and (
+            len(source) == 0
+            or np.may_share_memory(source.iloc[:1].to_numpy(), source.iloc[:, 0].to_numpy())
+        ):
+            return Array(*admit(source.to_numpy(), self.name))
         columns = [_read_column(column, f"column {name!r}") for name, column in source.items()]
         return Table(columns, len(source))
 

@@ -17,7 +17,8 @@ class XarrayBox(Box):
             source = xr.DataArray(source)
         if not isinstance(source, xr.DataArray):
             raise TypeError(
-                f"{name} must be a DataArray; got a {type(source).__name__}: pick a variable, or use its .map"
+                f"{name} must be a DataArray; got a {type(source).__name__}: "
+                "pick a variable, or use its .map"
             )
         super().__init__(source, name)
 

@@ -10,7 +10,7 @@ from .shards import Task
 
 @Entry
 def number_distinct(words: ReadOnlyInts, width: int, table: Ints, firsts: Ints, codes: Ints) -> int:
-    """Number labels of ``width`` words by first appearance. Gives their count, or -1 if too many."""
+    """Number labels of ``width`` words by first appearance. Gives the count; -1 if too many."""
     count = 0
     for i in range(len(codes)):
         label, digest = span(words, i * width, width), 0
@@ -43,7 +43,7 @@ def deal_positions(
     cursors: IntTable,
     order: Ints,
 ) -> int:
-    """Advance a shard's cursor for each code; and, unless ``order`` is empty, note the position there."""
+    """Advance a shard's cursor for each code, noting the position in ``order`` if it has room."""
     own, first = row_of(cursors, shard), shard * part
     labels = span(codes, first, minimum(part, len(codes) - first))
     for i in range(len(labels)):

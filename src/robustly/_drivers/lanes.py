@@ -1,4 +1,4 @@
-"""The general path: each lane, or each segment of each lane, is copied out and given to a formula."""
+"""The general path: each lane, or each segment of one, is copied out and given to a formula."""
 
 from typing import NamedTuple
 

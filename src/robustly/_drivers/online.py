@@ -107,7 +107,7 @@ def _slide(window: Floats, value: float) -> None:
     while at > 0:
         write_moments(rest(tree, FIELDS * at), total)
         total, at = merge(total, read_moments(rest(tree, FIELDS * (at ^ 1)))), at >> 1
-    window[SEEN], window[PRESENT] = seen + 1, treap.count()
+    window[SEEN], window[PRESENT] = seen + 1, treap.population()
 
 
 @Entry
@@ -125,7 +125,7 @@ def slide_all(window: Floats, values: StridedFloats) -> None:
 def ask_window(window: Floats, question: int, params: Floats, out: Floats) -> None:
     """The window must hold a value."""
     treap, tree = _window_parts(window)
-    sample = Ranked(treap, treap.count(), ints_at(address_of(rest(window, _HINTS)), 2))
+    sample = Ranked(treap, treap.population(), ints_at(address_of(rest(window, _HINTS)), 2))
     total = read_moments(rest(tree, FIELDS))
     if question == MEDIAN:
         order.median(sample, params, out)

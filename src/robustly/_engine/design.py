@@ -36,7 +36,7 @@ def upper_root(rows: np.ndarray) -> np.ndarray:
     block = max(_QR_BLOCK, 4 * size)
     while True:
         rows = np.pad(rows, ((0, -len(rows) % block), (0, 0))).reshape(-1, block, size)
-        rows = np.linalg.qr(rows, mode="r").reshape(-1, size)
+        rows = np.reshape(np.linalg.qr(rows, mode="r"), (-1, size))
         if len(rows) == size:
             return rows
 

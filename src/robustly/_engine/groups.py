@@ -28,7 +28,7 @@ class Groups(NamedTuple):
 
 def _counting_sort(codes: np.ndarray, low: int, span: int) -> tuple[np.ndarray, np.ndarray]:
     """The stable order of the codes, and how many there are of each."""
-    codes, cost = np.require(codes, np.int64, "CA"), 2 * len(codes)
+    codes, cost = np.require(codes, np.int64, ["C", "A"]), 2 * len(codes)
     workers = workers_for(max(len(codes) // max(span, 4096), 1), cost)
     part = max(-(-len(codes) // workers), 1)
     shards = -(-len(codes) // part)

@@ -30,7 +30,7 @@ def _memory_order(array: np.ndarray, axes: Sequence[int]) -> list[int]:
 
 
 def _merged(arrays: list[np.ndarray], axes: Sequence[int]) -> list[tuple[int, list[int]]]:
-    """Each dimension's size and strides, after joining those that every array steps through evenly."""
+    """Each dimension's size and strides, joining those that all arrays step through evenly."""
     dimensions: list[tuple[int, list[int]]] = []
     for axis in axes:
         size, strides = arrays[0].shape[axis], [array.strides[axis] for array in arrays]

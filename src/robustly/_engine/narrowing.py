@@ -28,7 +28,8 @@ class _Region(NamedTuple):
 
 
 def _place(pools: Sequence[np.ndarray], ranks: Sequence[Sequence[int]]) -> None:
-    rows, flat = [], []
+    rows = []
+    flat: list[int] = []
     for pool, wanted in zip(pools, ranks, strict=True):
         if wanted:
             rows.append((pool.ctypes.data, len(pool), len(flat), len(wanted)))

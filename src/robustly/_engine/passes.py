@@ -1,4 +1,4 @@
-"""The passes that large data is read in. Each summarises one lane or chunk, and merges summaries."""
+"""The passes that large data is read in. Each summarises a lane or chunk, and merges those."""
 
 import random
 from collections.abc import Callable, Sequence
@@ -107,7 +107,8 @@ def _tally(center: float, brackets: list[Bracket], rate: float, lane: Lane) -> T
     params = [center, *[bound for bracket in brackets for bound in bracket[:2]]]
     rooms = [int(min(bracket.share, 1) * lane.layout.length) for bracket in brackets]
     while True:
-        limits, end = [], 0
+        limits: list[int] = []
+        end = 0
         for room in rooms:
             limits += (end, end + room)
             end += room

@@ -45,7 +45,7 @@ def tiling_for(size: int, must_sort: bool, dtype: np.dtype) -> Tiling:
 
 
 def reduce_vector(statistic: Statistic, x: np.ndarray, nan_policy: str) -> Any:
-    """A shortcut to the first result for a plain, non-empty vector; None if there is more to say."""
+    """A shortcut to the first result for a plain vector; None if there is more to say."""
     estimator, length = statistic.estimator, len(x)
     if length >= LONG_SAMPLE:
         if not estimator.in_passes:

@@ -49,7 +49,7 @@ def merge_in_pairs(merge: Callable[[Any, Any], Any], summaries: Iterable[Any]) -
 class RereadSource:
     """Verifies that every pass sees the same values; ``read`` runs one pass over them."""
 
-    budget = 1 << 23
+    budget = 2.0**23
 
     def __init__(self, read: Callable[[Pass], Any]) -> None:
         self._read = read

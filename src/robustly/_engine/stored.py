@@ -1,4 +1,4 @@
-"""The stored form of stateful objects: strict JSON with a kind and a version. Pickles hold it too."""
+"""The stored form of stateful objects, in pickles too: strict JSON with a kind and a version."""
 
 from collections.abc import Mapping
 from typing import Any, Self

@@ -22,12 +22,13 @@ SUMMED_STRIPS = 2048  # Up to here, moments slide along eight strips at once.
 _BLOCK = 4096
 
 _NANOSECONDS = {"as": Fraction(1, 10**9), "fs": Fraction(1, 10**6), "ps": Fraction(1, 1000)} | {
-    unit: Fraction(int(np.timedelta64(1, unit) / np.timedelta64(1, "ns")))  # type: ignore[call-overload]
+    unit: Fraction(int(np.timedelta64(1, unit) / np.timedelta64(1, "ns")))
     for unit in ("ns", "us", "ms", "s", "m", "h", "D", "W")
 }
 _SPELLINGS = {
     "ns": "ns", "us": "us", "ms": "ms", "s": "s", "sec": "s", "second": "s", "min": "m",
-    "minute": "m", "h": "h", "H": "h", "hour": "h", "d": "D", "D": "D", "day": "D", "W": "W", "week": "W",
+    "minute": "m", "h": "h", "H": "h", "hour": "h", "d": "D", "D": "D", "day": "D",
+    "W": "W", "week": "W",
 }  # fmt: skip
 _TERM = re.compile(r"\s*(\d+\.?\d*|\.\d+|)\s*([A-Za-z]+)\s*")
 
@@ -61,7 +62,8 @@ def nanoseconds(window: Any) -> Fraction:
             length = sum((Fraction(n or 1) * _NANOSECONDS[str(unit)] for n, unit in terms), length)
     if length <= 0:
         raise ValueError(
-            f"window must be a positive, fixed duration in ns, us, ms, s, min, h, D or W; got {given!r}"
+            "window must be a positive, fixed duration in ns, us, ms, s, min, h, D or W; "
+            f"got {given!r}"
         )
     return length
 
@@ -93,7 +95,9 @@ def duration_windows(duration: Fraction, center: bool, closed: str, times: np.nd
     back = math.floor(reach) if closed in ("left", "both") else math.ceil(reach) - 1
     right_closed = closed in ("right", "both")
     ahead = (math.floor(reach) if right_closed else math.ceil(reach) - 1) if center else -1
-    return Windows(back, ahead, np.require(ticks, requirements="AW"), right_closed and not center)
+    return Windows(
+        back, ahead, np.require(ticks, requirements=["A", "W"]), right_closed and not center
+    )
 
 
 def _plan(

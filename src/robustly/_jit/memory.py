@@ -44,7 +44,9 @@ def span(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 @builtin(lambda array, _: array.dtype)
 def cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """``cell(array, index)``: an element, without the cost of allowing a negative index."""
-    return builder.load(element_pointer(context, builder, signature.args[0], *args, WORD(1)))
+    return builder.load(
+        element_pointer(context, builder, signature.args[0], args[0], args[1], WORD(1))
+    )
 
 
 @builtin(lambda table, _: table.dtype[::1], python=lambda table, row: table[row])
@@ -63,7 +65,7 @@ def rest(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     count = builder.sub(
         context.make_array(signature.args[0])(context, builder, args[0]).nitems, args[1]
     )
-    data = element_pointer(context, builder, signature.args[0], *args, count)
+    data = element_pointer(context, builder, signature.args[0], args[0], args[1], count)
     return _view(context, builder, signature.return_type, data, count)
 
 

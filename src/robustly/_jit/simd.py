@@ -313,7 +313,9 @@ def constant_table(builder: Any, name: str, contents: Callable[[], bytes], eleme
 @builtin(Vector(types.int32, 16))
 def step_after(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """``step_after(lane)``: 16 integers, 0 up to and at ``lane`` and 1 past it."""
-    ramp = constant_table(builder, "robustly_step", np.repeat(np.int32([0, 1]), 16).tobytes, INDEX)
+    ramp = constant_table(
+        builder, "robustly_step", np.arange(2, dtype="i4").repeat(16).tobytes, INDEX
+    )
     start = builder.gep(ramp, [builder.sub(WORD(15), args[0])])
     start = builder.bitcast(start, context.get_value_type(signature.return_type).as_pointer())
     return builder.load(start, align=4)

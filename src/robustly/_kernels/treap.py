@@ -32,7 +32,7 @@ class Treap(NamedTuple):
         self.words[NODE_WORDS * node + _SIZE] = size
 
     @kernel
-    def count(self) -> int:
+    def population(self) -> int:
         return self.size(self.words[_ROOT])
 
     @kernel

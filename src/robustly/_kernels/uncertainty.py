@@ -27,7 +27,7 @@ def _tail_count(n: int, tail: float) -> int:
 
 @kernel
 def median_interval(sample: Any, params: Floats, out: Floats) -> int:
-    """params: the probability of each tail. Thompson (1936), "On confidence ranges for the median"."""
+    """params: each tail's probability. Thompson (1936), "On confidence ranges for the median"."""
     k = _tail_count(sample.size(), params[0])
     out[0], out[1] = sample.order_pair(k - 1, sample.size() - k) if k else (-inf, inf)
     return OK
