@@ -2,36 +2,15 @@
 
 import argparse
 import re
-import statistics
-import time
 from functools import partial
 
 import bottleneck as bn
 import numpy as np
-from benchmarks import data, peers
+from benchmarks import data, measure, peers
+from benchmarks.measure import race
 from benchmarks.workloads import WORKLOADS
 
 import robustly as rb
-
-ROUNDS = 1 if data.SMALL else 5
-BURST_SECONDS = 0.001 if data.SMALL else 0.05
-
-
-def burst(call):
-    """The median time of a call, over a short run that follows a warming call."""
-    call()
-    times, start = [], time.perf_counter()
-    while not times or time.perf_counter() - start < BURST_SECONDS:
-        before = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - before)
-    return statistics.median(times)
-
-
-def race(calls):
-    """Each call's time in milliseconds: the median of interleaved rounds."""
-    rounds = [[burst(call) for call in calls.values()] for _ in range(ROUNDS)]
-    return dict(zip(calls, 1e3 * np.median(rounds, axis=0), strict=True))
 
 
 def check_agreement(ours, theirs, tolerance):
@@ -65,7 +44,11 @@ def targets(workloads):
     for name, workload in workloads.items():
         x = workload.make()
         ours = partial(workload.ours, x)
-        rivals = {peer: prepare(x) for peer, prepare in workload.peers.items()}
+        try:
+            rivals = {peer: prepare(x) for peer, prepare in workload.peers.items()}
+        except NotImplementedError as reason:
+            row(name, f"skipped: {reason}")
+            continue
         for rival in rivals.values() if workload.tolerance else ():
             check_agreement(ours(), rival(), workload.tolerance)
         times = race({"ours": ours, "serial": partial(on_one_thread, ours), **rivals})
@@ -80,7 +63,8 @@ def orders(workloads):
     header("Workload", "Random, ms", *data.ORDERS[1:])
     for name, workload in workloads.items():
         if workload.orders:
-            times = [1e3 * burst(partial(workload.ours, workload.make(o))) for o in data.ORDERS]
+            calls = {order: partial(workload.ours, workload.make(order)) for order in data.ORDERS}
+            times = list(race(calls).values())
             row(name, times[0], *[time / times[0] for time in times[1:]])
 
 
@@ -115,8 +99,47 @@ def windows(_):
             row(window, times["ours"], best, times[best], times[best] / times["ours"])
 
 
+def memory(workloads):
+    header("Workload", "Extra peak RSS, MB")
+    for name, workload in workloads.items():
+        row(name, measure.extra_memory(partial(workload.ours, workload.make())) / 1e6)
+
+
+def sizes(_):
+    header("Statistic", "1e7, ms", "1e8, ms", "Growth", "Extra bytes a value at 1e7", "As float32")
+    small, large = data.sample(10_000_000), data.sample(100_000_000)
+    for function in (rb.median, rb.mad, rb.trimmed_mean, rb.huber_location, rb.var):
+        few, many = race(
+            {"1e7": partial(function, small), "1e8": partial(function, large)}
+        ).values()
+        extra = [measure.extra_memory(partial(function, x)) for x in (small, small.astype("f4"))]
+        row(function.__name__, few, many, many / few, *[size / small.size for size in extra])
+
+
+def start(_):
+    header("Fresh process", "Seconds", "Trivial Numba, seconds", "Multiple", "Limit")
+    for name, case in measure.STARTS.items():
+        ours, trivial = measure.start_seconds(case)
+        row(name, ours, trivial, ours / trivial, case.limit)
+
+
+def billion(_):
+    header("Generated values", "Statistic", "Seconds", "Of which generating", "Peak RSS, MB")
+    for count in (10, 20) if data.SMALL else (100, 1000):
+        source = data.Generated(count)
+        for function in (rb.median, rb.mad):
+            function(rb.Chunks(data.Generated(2)))
+            source.seconds = 0.0
+            seconds = measure.seconds(partial(function, rb.Chunks(source)))
+            peak = measure.resident("VmHWM") / 1e6
+            row(f"{source.size:.0e}", function.__name__, seconds, source.seconds, peak)
+
+
 if __name__ == "__main__":
-    reports = {report.__name__: report for report in (targets, orders, reads, lanes, windows)}
+    reports = {
+        report.__name__: report
+        for report in (targets, orders, reads, lanes, windows, memory, sizes, start, billion)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("report", nargs="?", choices=reports, default="targets")
     parser.add_argument("--only", default="", help="a regular expression for workload names")

@@ -1,6 +1,7 @@
 """Benchmark inputs. ROBUSTLY_BENCH_SMALL=1 shrinks them, to check that the suite runs."""
 
 import os
+import time
 
 import numpy as np
 
@@ -64,3 +65,18 @@ def cloud(rows, columns):
     points = regression(rows, columns)[0]
     points[::20] += 6
     return points
+
+
+class Generated:
+    """A factory of the same ``count`` chunks each time, which notes how long making them took."""
+
+    def __init__(self, count):
+        self.count, self.length, self.seconds = count, 10_000 if SMALL else 1_000_000, 0.0
+        self.size = count * self.length
+
+    def __call__(self):
+        for seed in range(self.count):
+            start = time.perf_counter()
+            chunk = np.random.default_rng(seed).standard_normal(self.length)
+            self.seconds += time.perf_counter() - start
+            yield chunk

@@ -1,43 +1,43 @@
 """The rivals. Each takes a workload's data, prepares it untimed, and gives the call to time."""
 
 import atexit
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from pkgutil import resolve_name
 
-import bottleneck as bn
-import datasketches
 import numpy as np
-import polars as pl
-import scipy.ndimage
-import scipy.stats
-from astropy.stats import sigma_clipped_stats
-from sklearn.linear_model import HuberRegressor
-from statsmodels import robust
 
 FIVE = [0.05, 0.25, 0.5, 0.75, 0.95]
 NORMAL_MAD = 1.482602218505602
 
 
-def calling(function, *args, **kwargs):
-    return lambda x: lambda: function(x, *args, **kwargs)
+def calling(name, *args, **kwargs):
+    """Rivals are imported by name when needed, to keep them out of our peak memory."""
+
+    def prepare(x):
+        function = resolve_name(name)
+        return lambda: function(x, *args, **kwargs)
+
+    return prepare
 
 
 def polars(method, *args):
     def prepare(x):
-        series = pl.Series(x)
+        series = resolve_name("polars.Series")(x)
         return lambda: getattr(series, method)(*args)
 
     return prepare
 
 
 def polars_mad(x):
-    series = pl.Series(x)
+    series = resolve_name("polars.Series")(x)
     return lambda: (series - series.median()).abs().median() * NORMAL_MAD
 
 
 def polars_group_median(data):
-    frame = pl.DataFrame({"x": data[0], "label": data[1]})
+    frame = resolve_name("polars.DataFrame")({"x": data[0], "label": data[1]})
     return lambda: frame.group_by("label").median().sort("label")["x"]
 
 
@@ -51,6 +51,8 @@ def sorted_quantiles(x):
 
 
 def statsmodels_huber(x):
+    robust = resolve_name("statsmodels.robust")
+
     def run():
         scale = robust.scale.mad(x)
         return robust.norms.estimate_location(x, scale, initial=np.median(x))
@@ -60,37 +62,43 @@ def statsmodels_huber(x):
 
 def rolling_medians(window):
     return {
-        "bottleneck": calling(bn.move_median, window),
+        "bottleneck": calling("bottleneck.move_median", window),
         "polars": polars("rolling_median", window),
-        "scipy.ndimage": calling(scipy.ndimage.median_filter, window, origin=(window - 1) // 2),
+        "scipy.ndimage": calling("scipy.ndimage.median_filter", window, origin=(window - 1) // 2),
     }
 
 
 def kll(x):
+    make = resolve_name("datasketches.kll_doubles_sketch")
+
     def run():
-        sketch = datasketches.kll_doubles_sketch(200)
+        sketch = make(200)
         sketch.update(x)
         return sketch.get_quantiles(FIVE)
 
     return run
 
 
-def astropy_clip(x):
-    return lambda: sigma_clipped_stats(x, axis=0)
+def computed_median(x):
+    return lambda: np.median(x.compute())
 
 
 def sklearn_huber(data):
-    return lambda: HuberRegressor().fit(*data).coef_
+    regressor = resolve_name("sklearn.linear_model.HuberRegressor")
+    return lambda: regressor().fit(*data).coef_
 
 
 def scipy_bootstrap(x):
-    return lambda: scipy.stats.bootstrap((x,), np.median, rng=0).confidence_interval
+    bootstrap = resolve_name("scipy.stats.bootstrap")
+    return lambda: bootstrap((x,), np.median, rng=0).confidence_interval
 
 
 def robustbase(expression):
     """Runs in one R process, which has read the data as the matrix ``x`` beforehand."""
 
     def prepare(data):
+        if not shutil.which("R"):
+            raise NotImplementedError("R is not installed")  # How asv is told to skip.
         table = np.column_stack(data if isinstance(data, tuple) else [data])
         r = subprocess.Popen(
             ["R", "--no-echo", "--vanilla"],

@@ -2,12 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
+from pkgutil import resolve_name
 from typing import NamedTuple
-
-import bottleneck as bn
-import dask.array as da
-import numpy as np
-import scipy.stats
 
 import robustly as rb
 
@@ -27,7 +23,7 @@ class Workload(NamedTuple):
 
 def _persisted(order="random"):
     values = data.sample(40_000_000, order)
-    return da.from_array(values, len(values) // 40).persist()
+    return resolve_name("dask.array.from_array")(values, len(values) // 40).persist()
 
 
 def _rolling(statistic, window, rivals, must, goal, tolerance=1e-9):
@@ -38,7 +34,7 @@ def _rolling(statistic, window, rivals, must, goal, tolerance=1e-9):
 
 
 def _along(axis):
-    rivals = {"bottleneck": calling(bn.median, axis)}
+    rivals = {"bottleneck": calling("bottleneck.median", axis)}
     return Workload(
         partial(data.sample, (2000, 1000)), partial(rb.median, axis=axis), rivals, 4, 10
     )
@@ -56,7 +52,7 @@ def _interval(x):
 
 _million = partial(data.sample, 1_000_000)
 _stack = partial(data.stack, 512)
-_medians = {"polars": polars("median"), "NumPy": calling(np.median)}
+_medians = {"polars": polars("median"), "NumPy": calling("numpy.median")}
 
 # fmt: off
 WORKLOADS = {
@@ -64,24 +60,25 @@ WORKLOADS = {
     "median, 1e7": Workload(partial(data.sample, 10_000_000), rb.median, _medians, 1.5, 3),
     "five quantiles, 1e6": Workload(
         _million, partial(rb.quantile, q=FIVE),
-        {"np.sort": peers.sorted_quantiles, "np.quantile": calling(np.quantile, FIVE)}, 5, 12),
+        {"np.sort": peers.sorted_quantiles, "np.quantile": calling("numpy.quantile", FIVE)}, 5, 12),
     "MAD, 1e6": Workload(_million, rb.mad, {"polars": peers.polars_mad}, 4, 10),
     "trimmed mean, 1e6": Workload(
-        _million, rb.trimmed_mean, {"SciPy": calling(scipy.stats.trim_mean, 0.2)}, 15, 40),
+        _million, rb.trimmed_mean, {"SciPy": calling("scipy.stats.trim_mean", 0.2)}, 15, 40),
     "Huber location, 1e6": Workload(
         _million, rb.huber_location, {"statsmodels": peers.statsmodels_huber}, 60, 150, 1e-5),
     "variance, 1e6": Workload(
-        _million, rb.var, {"polars": polars("var"), "NumPy": calling(np.var, ddof=1)}, 3, 6),
+        _million, rb.var, {"polars": polars("var"), "NumPy": calling("numpy.var", ddof=1)}, 3, 6),
     "median, 100": Workload(
-        partial(data.sample, 100), rb.median, {"NumPy": calling(np.median)}, 5, 20),
+        partial(data.sample, 100), rb.median, {"NumPy": calling("numpy.median")}, 5, 20),
     "stack median, 25x512x512": Workload(
-        _stack, partial(rb.median, axis=0), {"bottleneck": calling(bn.median, 0)}, 20, 50),
+        _stack, partial(rb.median, axis=0),
+        {"bottleneck": calling("bottleneck.median", 0)}, 20, 50),
     "stack median, 2% NaN": Workload(
         partial(_stack, missing=0.02), partial(rb.median, axis=0, nan_policy="omit"),
-        {"bottleneck": calling(bn.nanmedian, 0)}, 12, 40, 1e-6),
+        {"bottleneck": calling("bottleneck.nanmedian", 0)}, 12, 40, 1e-6),
     "stack MAD": Workload(
         _stack, partial(rb.mad, axis=0),
-        {"SciPy": calling(scipy.stats.median_abs_deviation, 0, scale="normal")}, 25, 80, 1e-5),
+        {"SciPy": calling("scipy.stats.median_abs_deviation", 0, scale="normal")}, 25, 80, 1e-5),
     "median, 2000x1000, axis 0": _along(0),
     "median, 2000x1000, axis 1": _along(1),
     "group median, 1e6 in 1,000": Workload(
@@ -92,9 +89,9 @@ WORKLOADS = {
     "rolling median, window 1,001": _rolling("median", 1001, rolling_medians(1001), 2.5, 5),
     "rolling median, window 10,001": _rolling("median", 10_001, rolling_medians(10_001), 2.5, 5),
     "rolling MAD, window 101": _rolling(
-        "mad", 101, {"bottleneck's median": calling(bn.move_median, 101)}, 2, 5, None),
+        "mad", 101, {"bottleneck's median": calling("bottleneck.move_median", 101)}, 2, 5, None),
     "rolling MAD, window 1,001": _rolling(
-        "mad", 1001, {"bottleneck's median": calling(bn.move_median, 1001)}, 1, 3, None),
+        "mad", 1001, {"bottleneck's median": calling("bottleneck.move_median", 1001)}, 1, 3, None),
     "rolling variance, window 101": _rolling(
         "var", 101, {"polars": polars("rolling_var", 101)}, 6, 15),
     "sketch, 1e6": Workload(
@@ -102,10 +99,11 @@ WORKLOADS = {
         {"DataSketches": peers.kll}, 3, 10, 0.25),
     "dask median, 4e7": Workload(
         _persisted, lambda x: rb.median(x).compute(),
-        {"NumPy": calling(lambda x: np.median(x.compute()))}, 3, 10),
+        {"NumPy": peers.computed_median}, 3, 10),
     "Qn, 1e6": Workload(_million, rb.qn, {"robustbase": robustbase("Qn(x)")}, 3, 10, 1e-6),
     "sigma clip, 25x256x256": Workload(
-        partial(data.stack, 256), _clipped, {"astropy": peers.astropy_clip}, 8, 25, 1e-5),
+        partial(data.stack, 256), _clipped,
+        {"astropy": calling("astropy.stats.sigma_clipped_stats", axis=0)}, 8, 25, 1e-5),
     "Huber regression, 1e5x10": Workload(
         partial(data.regression, 100_000, 10), lambda pair: rb.regress(*pair, method="huber").coef,
         {"scikit-learn": peers.sklearn_huber}, 4, 12, 0.01, orders=False),

@@ -124,7 +124,9 @@ def mcd(
     return MCD(
         observations.by_column(box, design.center[1:] + shift),
         observations.by_column(box, covariance),
-        *[observations.by_row([box], by) for by in (members, distances, distances > cutoff)],
+        observations.by_row([box], members),
+        observations.by_row([box], distances),
+        observations.by_row([box], distances > cutoff),
         cutoff,
         spread.singular,
     )

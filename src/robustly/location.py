@@ -198,8 +198,11 @@ def fit_location(
         return [np.where(r == r, loss._terms(r)[1], r)]
 
     streamed = isinstance(scope._data, Stream)
+    location, spread, stderr = (scope._report(planes[slot]) for slot in range(3))
     return LocationFit(
-        *[scope._report(planes[slot]) for slot in range(3)],
+        location,
+        spread,
+        stderr,
         None if streamed else scope._map(weigh, [None], planes[0], planes[1])[0],
         scope._label(np.nan_to_num(planes[3]).astype(np.int64)),
         scope._label(planes[4] == 1),

@@ -224,7 +224,10 @@ def sigma_clip(
     mean, median, std, count, lower, upper = scope._exact(Statistic(_CLIP, np.array(params), 6))
     return SigmaClip(
         scope._map(_outside, [bool], lower, upper)[0],
-        *map(scope._report, (mean, median, std)),
+        scope._report(mean),
+        scope._report(median),
+        scope._report(std),
         scope._label(np.nan_to_num(count).astype(np.int64)),
-        *map(scope._report, (lower, upper)),
+        scope._report(lower),
+        scope._report(upper),
     )

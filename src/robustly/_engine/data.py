@@ -56,7 +56,7 @@ class Data:
         return self.in_memory().roll(statistic, axis, windows, least, dtype)
 
     def map(self, function: Elementwise, dtypes: Sequence[Any], *operands: Any) -> Sequence[Any]:
-        """Apply a function of float64 blocks, with NaN for missing values, and gather the results."""
+        """Gather a function of float64 blocks, in which missing values are NaN."""
         return self.in_memory().map(function, dtypes, *operands)
 
     def with_values(self, values: Any) -> "Data":
@@ -155,7 +155,7 @@ class Table(Data):
 
     def __init__(self, columns: list[Array], rows: int) -> None:
         self._columns, self.shape = columns, (rows, len(columns))
-        self.dtype = np.result_type(*[column.dtype for column in columns] or [FLOAT64])
+        self.dtype = np.result_type(*[column.dtype for column in columns] or [np.dtype(float)])
 
     def in_memory(self) -> Array:
         if not self._columns:

@@ -6,7 +6,7 @@ filtering is equivalent to sorting".
 """
 
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._jit.bits import bits_of, float_of, lowest_bit, nth_set_bit, shift_right
 from .._jit.compile import kernel, routine
@@ -156,7 +156,7 @@ class RankSet(NamedTuple):
 class Ranked(NamedTuple):
     """A sample whose ``members`` can give ``value(k)``, the k-th in order."""
 
-    members: RankSet
+    members: Any  # A RankSet or a Treap.
     length: int
     hints: Ints  # Where the two runs of nearest values began last time.
 

@@ -1,0 +1,99 @@
+"""Measurements that asv and ``ratios.py`` share: interleaved times, peak RSS and start-up."""
+
+import ctypes
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from .data import SMALL
+
+ROUNDS = 1 if SMALL else 7
+BURST_SECONDS = 0.001 if SMALL else 0.05
+
+
+def seconds(call):
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def burst(call):
+    """The median time of a call, over a short run that follows a warming call."""
+    call()
+    times, start = [], time.perf_counter()
+    while not times or time.perf_counter() - start < BURST_SECONDS:
+        times.append(seconds(call))
+    return statistics.median(times)
+
+
+def race(calls):
+    """Each call's time in milliseconds: the median of interleaved rounds."""
+    rounds = [[burst(call) for call in calls.values()] for _ in range(ROUNDS)]
+    return dict(zip(calls, 1e3 * np.median(rounds, axis=0), strict=True))
+
+
+def resident(field):
+    """Bytes in RAM, now (VmRSS) or at the peak (VmHWM). Linux only."""
+    return 1024 * int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0])
+
+
+def extra_memory(call):
+    """The bytes by which a warm call raises the peak RSS, its result included."""
+    if sys.platform != "linux":
+        raise NotImplementedError("only Linux can reset the peak RSS")
+    call()
+    ctypes.CDLL(None).malloc_trim(0)  # Or the second call would reuse the first one's pages.
+    Path("/proc/self/clear_refs").write_text("5")
+    before = resident("VmRSS")
+    call()
+    return resident("VmHWM") - before
+
+
+class Start(NamedTuple):
+    code: str
+    warm: bool
+    limit: float  # As a multiple of the trivial program's time.
+
+
+_PRELUDE = "import numpy as np, robustly as rb; x = np.random.default_rng(0).random(1_000_000); "
+_TRIVIAL = "import numba\n@numba.njit(cache=True)\ndef f(x): return x + 1\nf(1)"
+STARTS = {
+    "warm cache: median, MAD and Huber of 1e6": Start(
+        _PRELUDE + "rb.median(x), rb.mad(x), rb.huber_location(x)", True, 1.5
+    ),
+    "empty cache: median of a short list": Start(
+        "import robustly as rb; rb.median([3, 1, 2])", False, 4
+    ),
+    "empty cache: median of 1e6": Start(_PRELUDE + "rb.median(x)", False, 10),
+}
+
+
+def start_seconds(case):
+    """The life of a process that runs the case, and of one that calls a cached ``x + 1``."""
+
+    def run(script, cache):
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+        return seconds(
+            partial(subprocess.run, [sys.executable, script], env=environment, check=True)
+        )
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        ours, trivial, kept = folder / "ours.py", folder / "trivial.py", folder / "kept"
+        ours.write_text(case.code)
+        trivial.write_text(_TRIVIAL)
+        for script in (trivial, ours) if case.warm else (trivial,):
+            run(script, kept)
+        rounds = [
+            (run(ours, kept if case.warm else folder / str(i)), run(trivial, kept))
+            for i in range(ROUNDS)
+        ]
+    return np.median(rounds, axis=0).tolist()
