@@ -72,7 +72,10 @@ def comparison():
 
 
 def false_alarms():
-    x, windows = np.random.default_rng(2).standard_normal(500 * TRIALS), (5, 7, 11, 21, 51, 101, 1001)
+    x, windows = (
+        np.random.default_rng(2).standard_normal(500 * TRIALS),
+        (5, 7, 11, 21, 51, 101, 1001),
+    )
     header("Window", *windows)
     for threshold in (3, 4, 5):
         rates = [rb.hampel_filter(x, window, threshold).mask.mean() for window in windows]

@@ -26,7 +26,7 @@ from .statistic import NO_FLOATS, NO_INTS, Statistic
 
 LONG_SAMPLE = 1 << 16  # From here, passes over one lane beat a copy and a quickselect.
 LONG_LANE = 1 << 18  # The same, when other lanes keep the threads busy.
-SHORT_LANE = 80  # Up to here, lanes are sorted side by side,
+SHORT_LANE = 256  # Up to here, lanes are sorted side by side,
 MANY_LANES = 32  # if there are this many.
 _SHARD_VALUES = 1 << 14
 _ROWS_VALUES = 1 << 12
