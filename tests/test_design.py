@@ -40,7 +40,7 @@ def test_the_weight_loops_are_vector_code():
 
 
 def test_every_export_is_in_the_manual_with_an_example():
-    reference = (Path(__file__).parents[1] / "docs" / "reference.md").read_text()
+    reference = (Path(__file__).parents[1] / "docs/pages/reference.md").read_text()
     for name in rb.__all__:
         assert f"robustly.{name}\n" in reference
         export = getattr(rb, name)

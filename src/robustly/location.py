@@ -159,7 +159,7 @@ class LocationFit(Result):
         plots.band(
             ax, x, location, location - error, location + error, ("location", "± 2 standard errors")
         )
-        return plots.finish(ax, "M-estimate of location", "position", "value")
+        return plots.finish_series(ax, "M-estimate of location", x)
 
 
 @method_of_scopes

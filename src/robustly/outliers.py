@@ -93,7 +93,7 @@ class Outliers(Result):
         center = np.exp(plots.series(self.center)) if self._log else self.center
         plots.band(ax, x, center, self.lower, self.upper, ("median", "limits"))
         ax.set_yscale("log" if self._log else "linear")
-        return plots.finish(ax, "Outliers", "position", "value")
+        return plots.finish_series(ax, "Outliers", x)
 
 
 def _logarithms(x: np.ndarray) -> list[np.ndarray]:

@@ -152,7 +152,7 @@ class HampelFilter(Result):
         plots.points(ax, x, values, plots.series(self.mask) == 1, "replaced")
         median, reach = plots.series(self.median), self._threshold * plots.series(self.scale)
         plots.band(ax, x, median, median - reach, median + reach, ("rolling median", "limits"))
-        return plots.finish(ax, "Hampel filter", "position", "value")
+        return plots.finish_series(ax, "Hampel filter", x)
 
 
 @dataclass

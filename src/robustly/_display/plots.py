@@ -37,6 +37,14 @@ def positions(values: Any) -> np.ndarray:
     return np.asarray(index) if is_time else np.arange(len(series(values)))
 
 
+def finish_series(ax: Any, title: str, x: np.ndarray) -> Any:
+    if x.dtype.kind != "M":
+        return finish(ax, title, "position", "value")
+    short_dates = optional_import("matplotlib.dates", "plot").ConciseDateFormatter
+    ax.xaxis.set_major_formatter(short_dates(ax.xaxis.get_major_locator()))
+    return finish(ax, title, "time", "value")
+
+
 def points(ax: Any, x: np.ndarray, y: np.ndarray, flagged: np.ndarray, label: str) -> None:
     ax.plot(x[~flagged], y[~flagged], ".", color=KEPT, markersize=4, label="data")
     ax.plot(x[flagged], y[flagged], "x", color=FLAGGED, label=f"{label} ({flagged.sum()})")

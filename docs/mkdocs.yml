@@ -1,0 +1,38 @@
+site_name: robustly
+docs_dir: pages
+site_dir: ../site
+theme:
+  name: readthedocs
+  highlightjs: false
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - index.md
+  - choosing.md
+  - pipelines.md
+  - rolling.md
+  - large-data.md
+  - regression.md
+  - benchmarking.md
+  - migrating.md
+  - performance.md
+  - runtime.md
+  - reference.md
+  - architecture.md
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [../src]
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            heading_level: 3
+            inherited_members: true
+            filters: ["!^_"]
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
