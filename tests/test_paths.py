@@ -1,5 +1,7 @@
 """Both sides of every size at which the method changes."""
 
+import math
+
 import numpy as np
 import pytest
 from astropy.stats import sigma_clip
@@ -12,6 +14,7 @@ from oracles import (
     awkward_orders,
     call,
     contaminated,
+    exact_variance,
     expected,
     quietly,
 )
@@ -154,3 +157,25 @@ def test_sigma_clip_is_astropys(center, spread, max_iter, rng):
         if len(kept):
             statistics = [ours.mean[i], ours.median[i], ours.std[i], ours.count[i]]
             assert_close(statistics, [kept.mean(), np.median(kept), kept.std(), len(kept)])
+
+
+@pytest.mark.parametrize("n", [127, 128, 1024, 1100, 3000])
+@pytest.mark.parametrize("offset", [0, 1e9])
+@pytest.mark.parametrize("ends", [0, 0.9, 1.1, 1e7])
+def test_moments_whether_or_not_a_blocks_ends_guess_its_mean(n, offset, ends, rng):
+    x = offset + rng.standard_normal(n)
+    x[:8] = x[-8:] = offset + ends
+    assert rb.var(x) == pytest.approx(exact_variance(x), rel=2e-15, abs=0)
+    assert rb.mean(x) == pytest.approx(math.fsum(x) / n, rel=1e-15, abs=1e-16)
+
+
+@pytest.mark.parametrize("at", [0, 100, 199])
+def test_a_guessed_mean_survives_special_values(at):
+    def with_value(value, rest=1.0):
+        return np.where(np.arange(200) == at, value, rest)
+
+    assert rb.mean(with_value(np.inf)) == np.inf
+    assert np.isnan(rb.mean(with_value(np.nan)))
+    assert rb.RunningStats(nan_policy="omit").update_many(with_value(np.nan)).mean == 1
+    assert rb.mean(with_value(-1.7e308, 1.7e308)) == pytest.approx(1.7e308 * 0.99)
+    assert rb.var(with_value(0.7, 0.7)) == 0

@@ -12,7 +12,7 @@ from .._jit.types import Floats, FloatTable, Ints, IntTable
 from .._kernels import moments
 from .._kernels.brackets import drop_ties, sift, sum_inside
 from .._kernels.mestimators import loss_sums
-from .._kernels.missing import keep_present, true_nans
+from .._kernels.missing import count_present, keep_present, true_nans
 from .._kernels.samples import finite_deviations
 from .._kernels.selection import place
 from .loading import HEADER, LENGTH, OUTER_DIMENSIONS, block_address, gather
@@ -148,7 +148,10 @@ def merge_shards(table: FloatTable) -> tuple[tuple[float, ...], float]:
 def draw(
     shard: int, worker: int, layout: IntTable, lane: int, seed: int, part: int, drawn: Floats
 ) -> int:
-    """Fill one part of ``drawn`` with a random value from each of its equal stretches of a lane."""
+    """Fill one part of ``drawn`` with a random value from each of its equal stretches of a lane.
+
+    Gives 1 if any is missing.
+    """
     length, first = layout[0, LENGTH], shard * part
     index, stretch = span(_block_index(), 0, minimum(part, len(drawn) - first)), length / len(drawn)
     for i in range(len(index)):
@@ -164,12 +167,9 @@ def draw(
             span(index, 0, len(index) * flat),
             rest(drawn, first + i),
         )
-    return 0
+    return int(count_present(span(drawn, first, len(index))) < len(index))
 
 
-@Task
-def place_each(shard: int, worker: int, pools: IntTable, ranks: Ints) -> int:
-    """Each row of ``pools`` is an address, a length, and where its ranks start and how many."""
-    pool = row_of(pools, shard)
-    place(floats_at(pool[0], pool[1]), span(ranks, pool[2], pool[3]))
-    return 0
+@Entry
+def place_ranks(values: Floats, ranks: Ints) -> None:
+    place(values, ranks)

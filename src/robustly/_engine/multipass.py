@@ -81,9 +81,8 @@ class PassSample:
         return moments
 
     def loss_sums(self, loss: Loss, center: float, scale: float, weigh: bool) -> Sums:
-        return tuple(
-            self._source.run(passes.sums("add_loss_sums", *loss, center, scale, weigh))[:4]
-        )
+        sums = self._source.run(passes.sums("add_loss_sums", *loss, center, scale, weigh))
+        return sums[0], sums[1], sums[2], sums[3]
 
     def mean_deviation(self, center: float) -> float:
         total, count, *_ = self._source.run(passes.sums("add_deviations", center))

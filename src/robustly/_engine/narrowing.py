@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._drivers.scans import place_each
-from .._drivers.shards import workers_for
+from .._drivers.scans import place_ranks
 from . import passes
 from .passes import Bracket, Pool
 from .sources import Source
@@ -27,18 +26,9 @@ class _Region(NamedTuple):
     margin: float
 
 
-def _place(pools: Sequence[np.ndarray], ranks: Sequence[Sequence[int]]) -> None:
-    rows = []
-    flat: list[int] = []
-    for pool, wanted in zip(pools, ranks, strict=True):
-        if wanted:
-            rows.append((pool.ctypes.data, len(pool), len(flat), len(wanted)))
-            flat += wanted
-    if rows:
-        cost = sum(row[1] for row in rows)
-        place_each.run(
-            len(rows), workers_for(len(rows), cost), cost, np.array(rows), np.array(flat)
-        )
+def _place(values: np.ndarray, ranks: list[int]) -> None:
+    if ranks:
+        place_ranks.call(values, np.array(ranks, np.int64))
 
 
 def _brackets(region: _Region, fractions: Iterable[float], population: int) -> list[Bracket]:
@@ -55,7 +45,7 @@ def _brackets(region: _Region, fractions: Iterable[float], population: int) -> l
             spans[-1] = [min(spans[-1][0], low), max(spans[-1][1], high)]
         else:
             spans.append([low, high])
-    _place([region.sample], [sorted(end for ends in spans for end in ends if 0 <= end < count)])
+    _place(region.sample, sorted([end for ends in spans for end in ends if 0 <= end < count]))
     return [
         Bracket(
             region.sample.item(low) if low >= 0 else region.low,
@@ -93,7 +83,7 @@ class Selector:
         """Take what the last pass settled; give the other ranks the regions to search next."""
         assert self._latest is not None
         brackets, tally, rate = self._latest
-        left, local = dict(wanted), []
+        left = dict(wanted)
         narrowed: dict[int, _Region] = {}
         for i, (low, high, _) in enumerate(brackets):
             below, at_low, inside, at_high = tally.counts[2 + 4 * i : 6 + 4 * i]
@@ -107,12 +97,12 @@ class Selector:
                     here.append(rank - first)
                 else:
                     narrowed[rank] = region
-            local.append(here)
-        _place(tally.kept, local)
-        for i, here in enumerate(local):
-            first = tally.counts[2 + 4 * i] + tally.counts[3 + 4 * i]
-            # Adding 0 turns -0 into 0: which of the two is found depends on thread timing.
-            self._found.update({first + rank: tally.kept[i].item(rank) + 0.0 for rank in here})
+            _place(region.sample, here)
+            for rank in here:
+                # Adding 0 turns -0 into 0: which of the two is found depends on thread timing.
+                self._found[first + rank] = region.sample.item(rank) + 0.0
+        if not left and not narrowed:
+            return {}
         wider = {id(old): old._replace(margin=old.margin * widen) for old in left.values()}
         return dict(
             sorted((narrowed | {rank: wider[id(old)] for rank, old in left.items()}).items())

@@ -73,17 +73,10 @@ def _draw(lane: Lane) -> Pool:
     drawn = np.empty(int(rate * length + _entropy.random()))
     shards, cost = -(-len(drawn) // _DRAWN_PER_SHARD), 10 * len(drawn)
     seed = _entropy.getrandbits(62)
-    scans.draw.run(
-        shards,
-        workers_for(shards, cost),
-        cost,
-        lane.layout.table,
-        lane.number,
-        seed,
-        _DRAWN_PER_SHARD,
-        drawn,
-    )
-    return Pool(drawn[drawn == drawn], rate, length)
+    workers, table = workers_for(shards, cost), lane.layout.table
+    if scans.draw.run(shards, workers, cost, table, lane.number, seed, _DRAWN_PER_SHARD, drawn):
+        drawn = drawn[drawn == drawn]
+    return Pool(drawn, rate, length)
 
 
 def _merge_pools(a: Pool, b: Pool) -> Pool:
@@ -114,7 +107,7 @@ def _tally(center: float, brackets: list[Bracket], rate: float, lane: Lane) -> T
             end += room
         kept = np.empty(end)
         table = lane.scan(scans.tally, params, 2 + 4 * len(brackets), kept, np.array(limits))
-        counts = table.sum(axis=0).astype(np.int64).tolist()[: 2 + 4 * len(brackets)]
+        counts = list(map(int, np.add.reduce(table).tolist()[: 2 + 4 * len(brackets)]))
         found = counts[4::4]
         if all(count <= room for count, room in zip(found, rooms, strict=True)):
             break
@@ -143,7 +136,7 @@ def _merge_moments(a: tuple[Moments, int], b: tuple[Moments, int]) -> tuple[Mome
 
 
 def _sums(visitor: str, params: Sequence[float], lane: Lane) -> np.ndarray:
-    return lane.scan(getattr(scans, visitor), params, 4).sum(axis=0)
+    return np.add.reduce(lane.scan(getattr(scans, visitor), params, 4))
 
 
 def sums(visitor: str, *params: float) -> Pass:

@@ -8,7 +8,7 @@ from math import inf, nan
 from typing import Any, NamedTuple
 
 from .._jit.compile import kernel, routine
-from .._jit.memory import prefetch, row_of, span
+from .._jit.memory import AHEAD, prefetch, row_of, span
 from .._jit.simd import (
     WIDTH,
     absolute,
@@ -28,7 +28,8 @@ from .._jit.types import Floats, FloatTable, Real
 from .order import median_of, summable_scale
 from .status import OK, TOO_FEW
 
-BLOCK = 1024  # Read twice, so it must stay in the first-level cache.
+BLOCK = 1024  # It may be read three times, so it must stay in the first-level cache.
+_GUESSED_FROM = 128  # In a shorter block, guessing the mean saves nothing.
 
 
 class Moments(NamedTuple):
@@ -87,40 +88,59 @@ def rough_mean(total: Real, size: float, low: Real, high: Real) -> Real:
 
 
 @routine
-def _scaled_mean(values: Floats, scale: float) -> float:
-    total = 0.0
-    for i in range(len(values)):
-        total += values[i] * scale
-    return total / len(values) / scale
+def _deviation_sums(values: Floats, anchor: float) -> tuple[float, float, float, float]:
+    """The sums of the deviations from ``anchor`` and of their squares, and the extremes."""
+    paired = len(values) & -(2 * WIDTH)
+    linear, square, lows, highs = splat(0.0), splat(0.0), splat(inf), splat(-inf)
+    for i in range(0, paired, 2 * WIDTH):
+        prefetch(values, i + AHEAD)
+        prefetch(values, i + AHEAD + WIDTH)
+        a, b = load(values, i), load(values, i + WIDTH)
+        lows, highs = minimum(minimum(a, b), lows), maximum(maximum(a, b), highs)
+        a, b = a - anchor, b - anchor
+        linear, square = linear + (a + b), square + (a * a + b * b)
+    for i in range(paired, len(values), WIDTH):
+        a = load_padded(values, i, values[0])
+        lows, highs = minimum(a, lows), maximum(a, highs)
+        a = load_padded(values, i, anchor) - anchor
+        linear, square = linear + a, square + a * a
+    return lane_sum(linear), lane_sum(square), lane_min(lows), lane_max(highs)
+
+
+@kernel
+def _first_pass_mean(values: Floats) -> float:
+    total, lows, highs = splat(0.0), splat(inf), splat(-inf)
+    for i in range(0, len(values), WIDTH):
+        total += load_padded(values, i, 0.0)
+        a = load_padded(values, i, values[0])
+        lows, highs = minimum(a, lows), maximum(a, highs)
+    low, high, size = lane_min(lows), lane_max(highs), float(len(values))
+    scale = summable_scale(low, high)
+    if scale < 1:
+        total = splat(0.0)
+        for i in range(0, len(values), WIDTH):
+            total += load_padded(values, i, 0.0) * scale
+    return rough_mean(lane_sum(total), size * scale, low, high)
 
 
 @kernel
 def block_moments(values: Floats) -> Moments:
-    """The corrected two-pass algorithm. The anchor is NaN if a value is."""
-    size, paired = len(values), len(values) & -(2 * WIDTH)
-    even, odd, lows, highs = splat(0.0), splat(0.0), splat(inf), splat(-inf)
-    for i in range(0, paired, 2 * WIDTH):
-        a, b = load(values, i), load(values, i + WIDTH)
-        even, odd = even + a, odd + b
-        lows, highs = minimum(minimum(a, b), lows), maximum(maximum(a, b), highs)
-    for i in range(paired, size, WIDTH):
-        even += load_padded(values, i, 0.0)
-        a = load_padded(values, i, values[0])
-        lows, highs = minimum(a, lows), maximum(a, highs)
-    low, high = lane_min(lows), lane_max(highs)
-    anchor = rough_mean(lane_sum(even + odd), float(size), low, high)
-    if maximum(-low, high) > 1e280:
-        anchor = rough_mean(_scaled_mean(values, summable_scale(low, high)), 1.0, low, high)
-    linear, square = splat(0.0), splat(0.0)
-    for i in range(0, paired, 2 * WIDTH):
-        prefetch(values, i + BLOCK)  # The next block arrives while this one is in the cache.
-        prefetch(values, i + BLOCK + WIDTH)
-        a, b = load(values, i) - anchor, load(values, i + WIDTH) - anchor
-        linear, square = linear + (a + b), square + (a * a + b * b)
-    for i in range(paired, size, WIDTH):
-        a = load_padded(values, i, anchor) - anchor
-        linear, square = linear + a, square + a * a
-    return corrected(float(size), anchor, lane_sum(linear), lane_sum(square), low, high)
+    """The corrected two-pass algorithm. The anchor is NaN if a value is.
+
+    The first pass is skipped when the block's ends guess its mean to within a standard deviation,
+    for the correction then cancels at most one bit.
+    """
+    size = float(len(values))
+    if size >= _GUESSED_FROM:
+        guess = lane_sum(load(values, 0) + load(values, len(values) - WIDTH)) / (2 * WIDTH)
+        linear, square, low, high = _deviation_sums(values, guess)
+        has_nan = linear != linear and summable_scale(low, high) == 1
+        if has_nan or 2 * linear * linear <= size * square < inf:
+            anchor, offset = two_sum(guess, linear / size)
+            return Moments(size, anchor, offset, square - linear * (linear / size), low, high)
+    anchor = _first_pass_mean(values)
+    linear, square, low, high = _deviation_sums(values, anchor)
+    return corrected(size, anchor, linear, square, low, high)
 
 
 @kernel
