@@ -100,3 +100,50 @@ def test_different_indexes_are_refused(use):
 def test_buffers_are_not_copied(wrap):
     x = np.arange(1000.0)
     assert np.shares_memory(unwrap(wrap(x)).data.in_memory().values, x)
+
+
+def test_accumulators_refuse_reordered_labels_also_after_storage():
+    cube = xr.DataArray(np.arange(12.0).reshape(3, 2, 2), {"x": ["a", "b"]}, ("t", "x", "y"))
+    for other in cube.sel(x=["b", "a"]), cube.transpose("t", "y", "x"):
+        scaler = rb.Standardize.from_dict(rb.Standardize(axis="t").fit(cube).to_dict())
+        with pytest.raises(ValueError, match="same dimensions and labels"):
+            scaler.transform(other)
+        with pytest.raises(ValueError, match="same dimensions and labels"):
+            rb.RunningStats().update_many(cube, "t").update_many(other, "t")
+    stats = rb.RunningStats().update_many(pd.DataFrame({"a": [1], "b": [10]}))
+    with pytest.raises(ValueError, match="same dimensions and labels"):
+        stats.update(pd.Series({"b": 10, "a": 1}))
+    assert stats.update(pd.Series({"a": 3, "b": 20})).mean.tolist() == [2, 15]
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_companion_tables_must_have_the_same_columns(make):
+    table, swapped = make({"a": [1, 2], "b": [3, 4]}), make({"b": [3, 4], "a": [1, 2]})
+    with pytest.raises(ValueError, match="columns of weights differ from those of x"):
+        rb.mean(table, weights=swapped)
+    with pytest.raises(ValueError, match="columns of y differ from those of x"):
+        rb.hodges_lehmann(table, swapped)
+
+
+def test_companions_of_unlabelled_data_must_agree_with_each_other():
+    x, series = np.arange(6.0) ** 2, pd.Series([1, 1, 2, 2, 3, 4])
+    with pytest.raises(ValueError, match="sample_weight differ from those of y"):
+        rb.regress(x, series, sample_weight=series[::-1])
+    with pytest.raises(ValueError, match="weights differ from those of labels"):
+        rb.groupby(x, series).median(weights=series[::-1])
+    assert rb.median(x, weights=series, where=series > 2) == 25
+
+
+def test_predictions_match_labelled_features_by_name(rng):
+    features = xr.DataArray(rng.random((20, 2)), {"f": ["a", "b"]}, ("t", "f"))
+    y = features.values @ [1, 5]
+    fit = rb.regress(features, y, rng=0)
+    assert_close(fit.predict(features.sel(f=["b", "a"])), y)
+    assert_close(fit.predict(pd.Series({"b": 1, "a": 0})), [5])
+
+
+def test_a_null_in_a_where_frame_leaves_the_value_out():
+    frame = pd.DataFrame({"a": pd.array([1, None, 3, 5], "Int64")})
+    assert rb.median(frame, where=frame > 1).tolist() == [4]
+    frame = pl.DataFrame({"a": [1, None, 3, 5]})
+    assert rb.median(frame, where=frame > 1).item() == 4

@@ -71,3 +71,15 @@ def test_axis_weights_and_policies():
         rb.groupby(x, [0, 1], nan_policy="raise").winsorize()
     with pytest.raises(ValueError, match="labels must have shape"):
         rb.groupby(x, [0, 1, 2])
+
+
+def test_listed_labels_past_float_precision_stay_distinct():
+    assert rb.groupby([1, 2, 3], [2**63 + 1, 2**63 + 2, 5]).median().tolist() == [3, 1, 2]
+    assert rb.groupby([1, 2, 3], [2**53 + 1, 2**53, np.nan]).median().tolist() == [2, 1]
+
+
+def test_a_methods_own_nan_policy_wins_even_if_it_is_the_default():
+    x, labels = [1, np.nan, 3], [0, 0, 0]
+    assert np.isnan(rb.groupby(x, labels, nan_policy="omit").median(nan_policy="propagate"))
+    scores = rb.groupby(x, labels, nan_policy="raise").zscores(ddof=0, nan_policy="omit")
+    np.testing.assert_array_equal(scores, [-1, np.nan, 1])

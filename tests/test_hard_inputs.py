@@ -141,3 +141,29 @@ def test_outliers_of_logarithms(rng):
     assert_close([found.lower, found.upper], np.exp([logs.lower, logs.upper]))
     with pytest.raises(ValueError, match="positive"):
         rb.outliers([1, 0, 2], log=True)
+
+
+@pytest.mark.parametrize("window", [4, 3000])
+@pytest.mark.parametrize("name", ["var", "std", "zscores"])
+def test_infinity_anywhere_in_a_window_gives_no_spread(name, window):
+    x = np.arange(3.0 * window)
+    x[window + 1] = np.inf
+    result = getattr(rb.rolling(x, window), name)()
+    assert np.isnan(result[window + 1 : 2 * window + 1]).all()
+    assert np.isfinite(result[2 * window + 1 :]).all()
+
+
+def test_the_extreme_quantiles_survive_negligible_weights():
+    x = np.arange(100.0)
+    assert rb.quantile(x, [0, 1], weights=np.exp(-abs(x - 50))).tolist() == [0, 99]
+
+
+def test_tails_that_round_into_each_other_leave_the_median():
+    assert rb.trimmed_mean([1, 2, 3, 100], 0.7 - 0.2) == 2.5
+
+
+def test_an_integer_beyond_float64_is_refused_by_name():
+    with pytest.raises(ValueError, match="x holds a number beyond"):
+        rb.median([10**400, 1, 2])
+    with pytest.raises(ValueError, match="value holds a number beyond"):
+        rb.RunningStats().update(10**400)

@@ -152,3 +152,11 @@ def test_theil_sen_on_awkward_input():
     assert rb.theil_sen([0, 1, 2], [0, np.nan, 4], nan_policy="omit").slope == 2
     with pytest.warns(rb.SmallSampleWarning):
         assert np.isnan(rb.theil_sen([1, 1], [2, 3]).slope)
+
+
+def test_float32_data_gives_float32_results(rng):
+    X = rng.standard_normal((50, 2)).astype(np.float32)
+    fit, spread = rb.regress(X[:, 0], X[:, 1], rng=0), rb.mcd(X, rng=0)
+    for result in fit.coef, fit.scale, fit.predict(X[:, 0]), spread.location, spread.covariance:
+        assert result.dtype == np.float32
+    assert fit.coef == pytest.approx(rb.regress(*X.astype(float).T, rng=0).coef, rel=1e-6)

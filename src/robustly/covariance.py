@@ -121,12 +121,17 @@ def mcd(
     covariance = np.einsum("jn,kn->jk", gaps, gaps) * (factor / (kept.sum() - 1))
     members, distances = np.zeros(len(matrix), bool), np.full(len(matrix), np.nan)
     members[usable], distances[usable] = support, spread.distances / factor
+    location, flagged = design.center[1:] + shift, distances > cutoff
+    with np.errstate(over="ignore"):
+        location, covariance, distances = (
+            part.astype(box.data.dtype, copy=False) for part in (location, covariance, distances)
+        )
     return MCD(
-        observations.by_column(box, design.center[1:] + shift),
+        observations.by_column(box, location),
         observations.by_column(box, covariance),
         observations.by_row([box], members),
         observations.by_row([box], distances),
-        observations.by_row([box], distances > cutoff),
+        observations.by_row([box], flagged),
         cutoff,
         spread.singular,
     )

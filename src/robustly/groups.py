@@ -80,7 +80,8 @@ def groupby(x: Any, labels: Any, *, axis: int | str = 0, nan_policy: str = "prop
         Integers, strings, dates or categoricals, one for each row. Rows with a missing label are
         left out. Their index, if both have one, must equal that of ``x``.
     nan_policy
-        For all reductions. Same-shape methods keep their own default, ``"omit"``.
+        For every method that is not given its own. Same-shape methods take ``"propagate"`` here
+        as ``"omit"``, their usual default.
 
     Examples
     --------

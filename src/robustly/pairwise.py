@@ -155,7 +155,7 @@ def hodges_lehmann(
     if len(other.data.shape) <= 1:
         shifts = _shifts(scope, scope._data, other.data.in_memory().as_masked())
     elif isinstance(scope, Slices):
-        shifts = _shifts_by_slice(scope, Slices(y, axis, nan_policy))
+        shifts = _shifts_by_slice(scope, Slices(y, axis, nan_policy, name="y"))
     else:
         raise ValueError(
             f"y must be one sample for groups and windows; got shape {other.data.shape}"

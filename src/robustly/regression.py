@@ -39,15 +39,17 @@ class Regression(Result):
     residuals: Any
     iterations: int
     converged: bool
+    _line: Any = None  # The intercept and coefficients in float64, which predictions need.
     _names: Any = None
     _along: Any = None  # What a plot has along its x axis: the only column, or the fitted values.
     _fitted: Any = None
 
     def predict(self, X: Any) -> Any:
         """intercept + X @ coef. A data frame's columns are matched by name."""
-        box, coef = unwrap(X, "X"), plots.series(self.coef)
+        box, coef = unwrap(X, "X"), self._line[1:]
         matrix = observations.in_order_of(self._names, box, len(coef))
-        fitted = self.intercept + np.einsum("nk,k->n", matrix, coef)
+        fitted = self._line[0] + np.einsum("nk,k->n", matrix, coef)
+        fitted = fitted.astype(np.result_type(self.scale, box.data.dtype), copy=False)
         return observations.by_row([box], fitted) if len(fitted) == box.data.shape[0] else fitted
 
     def plot(self, ax: Any = None) -> Any:
@@ -180,17 +182,25 @@ def regress(
             sizes = abs(coef[0]) + np.einsum("nk,k->n", abs(matrix), abs(coef[1:]))
             weights = 1.0 * (abs(residuals) <= 1e-10 * design.unit[-1] + 1e-13 * sizes)
     report(0 if fit.converged else UNCONVERGED, nan_policy)
+    weights, line = np.where(np.isnan(residuals), np.nan, weights), coef
+    dtype = np.result_type(*[given.data.dtype for given in boxes])
+    with np.errstate(over="ignore"):
+        coef, errors, weights, residuals = (
+            part.astype(dtype, copy=False) for part in (coef, errors, weights, residuals)
+        )
+        scale = dtype.type(scale)
     return Regression(
-        float(coef[0]),
+        coef[0],
         observations.by_column(box, coef[1:]),
-        float(scale),
+        scale,
         observations.by_column(box, errors[1:]),
-        float(errors[0]),
-        observations.by_row(boxes, np.where(np.isnan(residuals), np.nan, weights)),
+        errors[0],
+        observations.by_row(boxes, weights),
         observations.by_row(boxes, residuals),
         fit.iterations,
         fit.converged,
-        box.column_names,
+        line.copy(),
+        observations.column_names(box),
         matrix[:, 0].copy() if matrix.shape[1] == 1 else fitted,
         fitted,
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from ._adapters.feeding import Slots, batches, one_value
 from ._adapters.scopes import FLOAT64, Axis
+from ._adapters.unwrap import unwrap
 from ._drivers.online import accumulate_rows, accumulate_value
 from ._engine import checks
 from ._engine.diagnostics import refuse_nan, report
@@ -53,7 +54,9 @@ class RunningStats(Stored):
     def update(self, value: Any) -> Self:
         """Add one number; or one row, if there is an accumulator for each column."""
         if self._slots.shape:
-            return self.update_many(np.ma.expand_dims(np.ma.asanyarray(value), 0), axis=0)
+            row = unwrap(value, "value")
+            self._slots.check(Slots.of(row, ()))
+            return self.update_many(row.data.in_memory().as_masked()[None], axis=0)
         number = value if type(value) is float else one_value(value)
         if number != number and self.nan_policy == "raise":
             refuse_nan("value")

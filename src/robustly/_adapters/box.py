@@ -19,6 +19,7 @@ class Box:
     def __init__(self, source: Any, name: str) -> None:
         self.source, self.name = source, name
         self._data: Data | None = None
+        self._companions: dict[int, dict[str, Any]] = {}  # Their labels, by axis and by name.
 
     @property
     def data(self) -> Data:
@@ -44,14 +45,28 @@ class Box:
             raise ValueError(f"axis must be one dimension of {self.name}; got {axis!r}")
         return axes[0]
 
+    def labels_along(self, axis: int) -> Any:
+        """A pandas index, a list of column names, or None."""
+        if self.indexes:
+            return self.indexes[axis]
+        return self.column_names if axis == 1 else None
+
+    def dimension_name(self, axis: int) -> str | None:
+        return None
+
     def check_index(self, axis: int, other: "Box", other_axis: int = 0) -> None:
-        if self.indexes and other.indexes:
-            own, theirs = self.indexes[axis], other.indexes[other_axis]
-            if own is not None and theirs is not None and not own.equals(theirs):
+        """Refuse labels unlike this axis's own or, if it has none, those of other companions."""
+        own, theirs = self.labels_along(axis), other.labels_along(other_axis)
+        if theirs is None:
+            return
+        known = self._companions.setdefault(axis, {}) if own is None else {self.name: own}
+        for name, labels in known.items():
+            if (own is not None or name != other.name) and not _same_labels(labels, theirs):
                 raise ValueError(
-                    f"the index of {other.name} differs from that of {self.name}; align them "
-                    "first, or pass .to_numpy() to match by position"
+                    f"the index or columns of {other.name} differ from those of {name}; align "
+                    "them first, or pass .to_numpy() to match by position"
                 )
+        known[other.name] = theirs
 
     def axes_of(self, other: "Box", along: tuple[int, ...] | None) -> Sequence[int]:
         """Which of this box's axes the axes of a companion argument stand for."""
@@ -73,7 +88,11 @@ class Box:
             isinstance(item, str) for item in self.source
         ):
             return np.array(self.source, object)  # NumPy would turn a NaN among strings into "nan".
-        return np.asanyarray(self.source)
+        array = np.asanyarray(self.source)
+        listed_floats = isinstance(self.source, list | tuple) and array.dtype == np.float64
+        if listed_floats and (abs(array) >= 2.0**53).any():
+            return np.array(self.source, object)  # Distinct integers may have become one float.
+        return array
 
     def as_groups(self) -> groups.Groups:
         labels = self.as_array()
@@ -113,6 +132,10 @@ class Box:
         if keep_missing and isinstance(self.source, np.ma.MaskedArray):
             return np.ma.MaskedArray(result, np.ma.getmaskarray(self.source).copy())
         return result
+
+
+def _same_labels(a: Any, b: Any) -> bool:
+    return list(a) == list(b) if isinstance(a, list) or isinstance(b, list) else a.equals(b)
 
 
 def _as_instant(time: Any) -> Any:

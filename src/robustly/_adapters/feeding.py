@@ -1,5 +1,6 @@
 """What stateful objects are fed: single values, and batches cut from any iterable."""
 
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ _BATCH = 1 << 16
 
 def one_value(value: Any) -> float | None:
     """A number as a float; None if it is masked or null."""
-    if isinstance(value, float) or type(value) is int:
+    if isinstance(value, float) or (type(value) is int and value.bit_length() < 1024):
         return float(value)
     values, masks = admit(value, "value")
     if values.ndim:
@@ -73,21 +74,32 @@ def present_values(batch: np.ndarray, nan_policy: str) -> tuple[np.ndarray, int]
     return kept, (len(values) - len(kept)) * (nan_policy == "propagate")
 
 
+Mark = tuple[str | None, int | None]  # A dimension's name, and a checksum of its labels.
+
+
+def _mark(box: Box, axis: int) -> Mark:
+    labels = box.labels_along(axis)
+    checksum = None if labels is None else zlib.crc32("\0".join(map(str, labels)).encode())
+    return box.dimension_name(axis), checksum
+
+
 class Slots(NamedTuple):
     """The slices that an object keeps one statistic for, such as the columns of a table."""
 
     shape: tuple[int, ...] = ()
     names: list[Any] | None = None
     in_pandas: bool = False
+    marks: tuple[Mark, ...] = ()  # One for each axis of ``shape``.
 
     @classmethod
     def of(cls, box: Box, axes: tuple[int, ...]) -> "Slots":
-        shape = tuple(size for axis, size in enumerate(box.data.shape) if axis not in axes)
+        kept = [axis for axis in range(len(box.data.shape)) if axis not in axes]
+        shape, marks = tuple(box.data.shape[a] for a in kept), tuple(_mark(box, a) for a in kept)
         names = box.column_names if axes == (0,) else None
         if names is None:
-            return cls(shape)
+            return cls(shape, marks=marks)
         plain = [name if type(name) in (str, int) else str(name) for name in names]
-        return cls(shape, plain, bool(box.indexes))
+        return cls(shape, plain, bool(box.indexes), marks)
 
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> "Slots":
@@ -99,13 +111,16 @@ class Slots(NamedTuple):
             names is None or (type(names) is list and shape == (len(names),)),
             "names must match shape",
         )
-        return cls(shape, names, checks.flag("in_pandas", state["in_pandas"]))
+        marks = tuple((dimension, checksum) for dimension, checksum in state["marks"])
+        require(len(marks) == len(shape), "marks must match shape")
+        return cls(shape, names, checks.flag("in_pandas", state["in_pandas"]), marks)
 
     def state(self) -> dict[str, Any]:
         return {
             **self._asdict(),
             "shape": list(self.shape),
             "names": self.names and list(self.names),
+            "marks": list(map(list, self.marks)),
         }
 
     def check(self, other: "Slots") -> None:
@@ -116,6 +131,12 @@ class Slots(NamedTuple):
             )
         if None not in (self.names, other.names) and other.names != self.names:
             raise ValueError(f"the columns must be {self.names}, as before; got {other.names}")
+        for own, theirs in zip(sum(self.marks, ()), sum(other.marks, ()), strict=True):
+            if None not in (own, theirs) and own != theirs:
+                raise ValueError(
+                    "the columns must have the same dimensions and labels, in the same order, as "
+                    "before; align them first, or pass .to_numpy() to match by position"
+                )
 
     def label(self, flat: np.ndarray) -> Any:
         if self.in_pandas:

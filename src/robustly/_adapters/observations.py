@@ -30,8 +30,14 @@ def vector_beside(rows: Box, values: Any, name: str) -> Box:
     return box
 
 
+def column_names(box: Box) -> list[Any] | None:
+    labels = box.labels_along(1) if len(box.data.shape) == 2 else None
+    return None if labels is None else list(labels)
+
+
 def column_label(box: Box, column: int) -> str:
-    return f"column {box.column_names[column]!r}" if box.column_names else f"column {column}"
+    names = column_names(box)
+    return f"column {names[column]!r}" if names else f"column {column}"
 
 
 def usable_rows(
@@ -73,13 +79,14 @@ def by_column(box: Box, values: np.ndarray) -> Any:
 
 def in_order_of(names: list[Any] | None, box: Box, count: int) -> np.ndarray:
     """New observations, with their columns in the order of a fitted model's."""
-    matrix = matrix_of(box)
-    if len(box.data.shape) == 1 and count > 1 and len(matrix) == count:
-        matrix = matrix.T
-    if names and box.column_names and box.column_names != names:
-        if len(names) != len(box.column_names) or set(names) != set(box.column_names):
-            raise ValueError(f"{box.name} must have the columns {names}; got {box.column_names}")
-        matrix = matrix[:, [box.column_names.index(name) for name in names]]
+    matrix, given = matrix_of(box), column_names(box)
+    if len(box.data.shape) == 1 and count > 1 and len(matrix) == count:  # One row.
+        labels = box.labels_along(0)
+        matrix, given = matrix.T, None if labels is None else list(labels)
+    if names and given and given != names:
+        if len(names) != len(given) or set(names) != set(given):
+            raise ValueError(f"{box.name} must have the columns {names}; got {given}")
+        matrix = matrix[:, [given.index(name) for name in names]]
     if matrix.shape[1] != count:
         raise ValueError(f"{box.name} must have {count} columns; got shape {box.data.shape}")
     return matrix

@@ -55,7 +55,7 @@ class Scope:
 
     def _under(self, nan_policy: str, default: str) -> "Scope":
         """The scope for a method that was given ``nan_policy``, and has that ``default``."""
-        if nan_policy != default:
+        if nan_policy not in (default, "omit"):
             raise TypeError(f"nan_policy does not apply to a {type(self).__name__}: NaN is missing")
         return self
 
@@ -82,10 +82,12 @@ class Scope:
 
 
 class Slices(Scope):
-    def __init__(self, x: Any, axis: Axis, nan_policy: str, keepdims: bool = False) -> None:
+    def __init__(
+        self, x: Any, axis: Axis, nan_policy: str, keepdims: bool = False, name: str = "x"
+    ) -> None:
         self._nan_policy = checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
         self._keepdims = checks.flag("keepdims", keepdims)
-        self._box = unwrap(x)
+        self._box = unwrap(x, name)
         self._data = self._box.data
         self._axes = self._box.axes(axis)
 
@@ -114,7 +116,9 @@ def scope_of(
     if not isinstance(x, Scope):
         return Slices(x, axis, nan_policy, keepdims)
     if axis is not None or keepdims:
-        raise TypeError(f"axis and keepdims are settled when a {type(x).__name__} is made")
+        raise TypeError(
+            "axis and keepdims do not apply to the statistic of a group, window or resample"
+        )
     return x._under(nan_policy, default_policy)
 
 
@@ -132,7 +136,7 @@ def reduce(
         and statistic.width == 1 and statistic.given is None and nan_policy in checks.NAN_POLICIES
     ):  # fmt: skip
         if type(x) is list and set(map(type, x)) <= {float, int}:
-            x = np.array(x, np.float64)
+            x = np.array(x)
         plain = type(x) is np.ndarray and x.ndim == 1 and len(x) and x.dtype.char in _PLAIN_DTYPES
         if plain and (statistic.q is None or statistic.q.ndim == 0):
             result = reduce_vector(statistic, x, nan_policy)
@@ -149,6 +153,8 @@ def method_of_scopes(function: Function) -> Function:
 
     @functools.wraps(function)
     def method(self: Scope, *args: Any, **kwargs: Any) -> Any:
+        if "nan_policy" in kwargs:  # Given outright, so it counts even if it equals the default.
+            self = self._under(kwargs["nan_policy"], "")
         return function(self, *args, **kwargs)
 
     setattr(Scope, function.__name__, method)

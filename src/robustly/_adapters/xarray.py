@@ -29,6 +29,9 @@ class XarrayBox(Box):
     def indexes(self) -> Sequence[Any]:
         return [self.source.indexes.get(dim) for dim in self.source.dims]
 
+    def dimension_name(self, axis: int) -> str | None:
+        return str(self.source.dims[axis])
+
     def _axis_number(self, dim: Any, name: str = "axis") -> int:
         if dim not in self.source.dims:
             raise ValueError(f"{name} must use the dimensions {self.source.dims}; got {dim!r}")

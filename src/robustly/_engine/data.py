@@ -160,7 +160,9 @@ class Table(Data):
     def in_memory(self) -> Array:
         if not self._columns:
             return Array(np.empty(self.shape))
-        values = np.stack([column.values for column in self._columns], dtype=self.dtype).T
+        parts = [column.values for column in self._columns]
+        flags = all(part.dtype == bool for part in parts)  # They may be a ``where``.
+        values = np.stack(parts, dtype=bool if flags else self.dtype).T
         if not any(column.masks for column in self._columns):
             return Array(values)
         hidden = np.stack([np.broadcast_to(c.hidden(), c.shape) for c in self._columns]).T

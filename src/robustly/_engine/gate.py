@@ -61,7 +61,10 @@ def _from_objects(objects: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarra
                 f"{name} must hold real numbers; got a {kind.__name__}: convert it to float"
             )
     values = np.zeros(objects.shape)
-    values[~nulls] = present
+    try:
+        values[~nulls] = present
+    except OverflowError:
+        raise ValueError(f"{name} holds a number beyond float64's 1.8e308; rescale it") from None
     return values, nulls
 
 

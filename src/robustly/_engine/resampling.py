@@ -10,6 +10,7 @@ from .._drivers import resampling
 from .._drivers.shards import workers_for, workspace
 from .._kernels import order
 from .._kernels.ranks import midpoint
+from .._kernels.status import TOO_FEW
 from .diagnostics import optional_import
 from .statistic import NO_INTS, Statistic
 
@@ -35,7 +36,8 @@ class Replicator(NamedTuple):
         status = resampling.replicate.run(
             count, workers, cost, job, self.values, block, seed, left_out, spaces, out
         )
-        self.compiled.report(status, "omit")
+        # A jackknife with too few values only means no acceleration.
+        self.compiled.report(status & ~TOO_FEW if len(left_out) else status, "omit")
         return out
 
     def _looped(self, samples: Iterable[np.ndarray], count: int, label: str) -> np.ndarray:

@@ -107,7 +107,8 @@ def kept_ranks(sample: Any, params: Floats) -> tuple[int, int]:
     sample.prepare(span(params, 0, 2))
     size = sample.size()
     low = minimum(floor(snap(params[0] * size)), size - 1)
-    return low, maximum(size - 1 - floor(snap(params[2] * size)), low)
+    high = maximum(size - 1 - floor(snap(params[2] * size)), 0)
+    return minimum(low, high), maximum(low, high)  # Tails that round into each other keep two.
 
 
 @kernel

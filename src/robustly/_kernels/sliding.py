@@ -41,8 +41,9 @@ def _finish_spread(a: State, b: State, params: Floats) -> tuple[Real, Real]:
     gap = where(pairs > 0, b[1] - a[1], 0.0)
     excess = gap * pairs + (b[2] * a[0] - a[2] * b[0])
     m2 = a[3] + b[3] + excess * (excess / maximum(pairs * size, 1.0))
-    variance = where(size > params[0], m2 / (size - params[0]), nan)
     mean = where(a[0] > 0, a[1], b[1]) + (a[2] + b[2] + gap * b[0]) / size
+    # An infinite value leaves m2 infinite or NaN, depending on its place in the window.
+    variance = where((size > params[0]) & (absolute(mean) < inf), m2 / (size - params[0]), nan)
     return sqrt(variance) if params[1] else variance, mean
 
 

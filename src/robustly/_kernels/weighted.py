@@ -83,6 +83,8 @@ class Weighted(NamedTuple):
 
     @kernel
     def locate(self, q: float, method: int) -> tuple[float, float, float]:
+        if q == 1:  # The greatest value, even if its weight is lost in rounding the total.
+            return inf, inf, 0.5
         if method > AVERAGED:  # Only with whole weights, which are repeats.
             low, high, fraction = locate_among(self.total, q, method)
             return low + 0.5, high + 0.5, fraction
