@@ -30,6 +30,14 @@ _TEMPLATES: dict[Any, type] = {}
 
 
 class _UnoptimisedLibrary(JITCodeLibrary):
+    inline: bool
+
+    def add_ir_module(self, ir_module: Any) -> None:
+        # Set here, because older llvmlite misplaces attributes that are added after parsing.
+        kernel = next(function for function in ir_module.functions if not function.is_declaration)
+        kernel.attributes.add("alwaysinline" if self.inline else "noinline")
+        super().add_ir_module(ir_module)
+
     def _optimize_functions(self, ll_module: Any) -> None:
         ll_module.data_layout = self._codegen._data_layout
 
@@ -81,12 +89,10 @@ def _lower(function: Any, args: tuple[Any, ...], inline: bool) -> Any:
     flags.no_compile = flags.no_cpython_wrapper = True
     context = cpu_target.target_context
     library = _UnoptimisedLibrary(context.codegen(), function.__qualname__)
-    result = compiler.compile_extra(
+    library.inline = inline
+    return compiler.compile_extra(
         cpu_target.typing_context, context, function, args, None, flags, {}, library=library
     )
-    definition = library.get_function(result.fndesc.llvm_func_name)
-    definition.add_function_attribute("alwaysinline" if inline else "noinline")
-    return result
 
 
 def _compilable(function: Function, inline: bool) -> Function:
