@@ -78,7 +78,7 @@ def reads(workloads):
 
 def lanes(_):
     header("Lane length", "Rows, ns a value", "bottleneck", "Columns, ns a value", "bottleneck")
-    for length in (2, 3, 5, 9, 16, 25, 40, 64, 80, 81, 128, 256, 1000, 4000, 20_000, 100_000):
+    for length in (2, 3, 5, 9, 16, 25, 40, 64, 128, 256, 257, 1000, 4000, 20_000, 100_000):
         x = data.sample((4_000_000 // length, length))
         calls = {
             (axis, median): partial(median, array, axis=axis)
