@@ -31,3 +31,12 @@ def test_the_detector_agrees_with_mcd(rng):
     detector, fit = MCDOutlierDetector(random_state=0).fit(X), rb.mcd(X, rng=0)
     assert_close(detector.mahalanobis(X), fit.distances)
     assert np.array_equal(detector.predict(X) == -1, fit.mask)
+
+
+@pytest.mark.parametrize("method", ["mm", "huber"])
+def test_only_distinct_rows_of_some_weight_are_spare(method):
+    x, y = np.repeat([0.0, 1, 2], [40, 40, 1])[:, None], np.repeat([1.0, 3, 90], [40, 40, 1])
+    model = RobustRegressor(method, random_state=0)
+    model.fit(x, y, sample_weight=y < 90)
+    assert_close([model.intercept_, *model.coef_, model.weights_[-1]], [1, 2, 1])
+    assert model.fit(x, y).weights_[-1] < 0.1

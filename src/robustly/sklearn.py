@@ -76,6 +76,16 @@ def _independent_columns(X: np.ndarray, intercept: bool) -> list[int]:
     return columns
 
 
+def _has_spare_row(X: np.ndarray, y: np.ndarray, used: np.ndarray, unknowns: int) -> bool:
+    """Whether distinct rows outnumber the unknowns. The first few rows usually settle it."""
+    distinct = set()
+    for row in np.flatnonzero(used):
+        distinct.add((*X[row].tolist(), y[row]))
+        if len(distinct) > unknowns:
+            return True
+    return False
+
+
 class RobustRegressor(base.RegressorMixin, base.BaseEstimator):
     """`robustly.regress` as a regressor, with ``coef_``, ``intercept_``, ``scale_``, ``weights_``.
 
@@ -109,7 +119,8 @@ class RobustRegressor(base.RegressorMixin, base.BaseEstimator):
         if not used.any():
             raise ValueError("sample_weight must not be all zero")
         columns, self.coef_ = _independent_columns(X[used], intercept), np.zeros(X.shape[1])
-        if 0 < len(columns) + intercept < len(np.unique(np.c_[X, y][used], axis=0)):
+        unknowns = len(columns) + intercept
+        if unknowns and _has_spare_row(X, y, used, unknowns):
             fit = regress(
                 X[:, columns], y, method=self.method, loss=self.loss, intercept=intercept,
                 sample_weight=None if sample_weight is None else weights,
