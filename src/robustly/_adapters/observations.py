@@ -30,8 +30,8 @@ def vector_beside(rows: Box, values: Any, name: str) -> Box:
     return box
 
 
-def column_names(box: Box) -> list[Any] | None:
-    labels = box.labels_along(1) if len(box.data.shape) == 2 else None
+def column_names(box: Box, axis: int = 1) -> list[Any] | None:
+    labels = box.labels_along(axis) if axis < len(box.data.shape) else None
     return None if labels is None else list(labels)
 
 
@@ -81,8 +81,7 @@ def in_order_of(names: list[Any] | None, box: Box, count: int) -> np.ndarray:
     """New observations, with their columns in the order of a fitted model's."""
     matrix, given = matrix_of(box), column_names(box)
     if len(box.data.shape) == 1 and count > 1 and len(matrix) == count:  # One row.
-        labels = box.labels_along(0)
-        matrix, given = matrix.T, None if labels is None else list(labels)
+        matrix, given = matrix.T, column_names(box, axis=0)
     if names and given and given != names:
         if len(names) != len(given) or set(names) != set(given):
             raise ValueError(f"{box.name} must have the columns {names}; got {given}")
