@@ -37,11 +37,12 @@ IN_PASSES = [
 
 
 def uneven(x):
-    return rb.Chunks(lambda: [*np.split(x, [0, 1, 8, len(x) // 3]), np.full(5, np.nan), []])
+    cuts = sorted([0, 1, 8, len(x) // 3])
+    return rb.Chunks(lambda: [*np.split(x, cuts), np.full(5, np.nan), []])
 
 
 @pytest.mark.parametrize("name", IN_PASSES)
-@pytest.mark.parametrize("n", [30, 30_001])
+@pytest.mark.parametrize("n", [20, 30, 30_001])
 def test_chunks_are_exact(name, n, rng):
     for x in awkward_orders(rng, n).values():
         assert_close(call(name, uneven(x), nan_policy="omit"), expected(name, x))
