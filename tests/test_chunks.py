@@ -2,15 +2,19 @@
 
 import os
 import signal
+import threading
 import time
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
 from oracles import REDUCTIONS, along, assert_close, awkward_orders, call, contaminated, expected
+from processes import run
 
 import robustly as rb
 from robustly._engine import data
@@ -161,3 +165,55 @@ def test_a_cluster_survives_losing_a_worker(rng, tmp_path):
         assert_close(rb.rolling(array, 9).median(), rb.rolling(x, 9).median(), 0)
         assert rb.median(array.map_blocks(die_once, meta=x[:0])).compute() == np.median(x)
     assert marker.exists()
+
+
+@pytest.mark.parametrize("options", [{"scheduler": "synchronous"}, {"num_workers": 1}])
+def test_passes_run_on_the_scheduler_that_was_asked_for(options, rng):
+    readers = set()
+
+    def read(block):
+        readers.add(threading.get_ident())
+        time.sleep(0.002)
+        return block
+
+    x = rng.random(800)
+    array = da.from_array(x, 100).map_blocks(read, meta=x[:0])
+    assert rb.median(array).compute(**options) == np.median(x)
+    assert readers == {threading.get_ident()} if "scheduler" in options else len(readers) == 1
+
+
+def test_equal_calls_have_equal_tokens():
+    array = da.arange(40, chunks=10).reshape(10, 4)
+    calls = [
+        rb.median, rb.mad, rb.zscores, rb.robust_zscores, lambda x: rb.median(x + 1),
+        lambda x: rb.median(x, axis=0), lambda x: rb.quantile(x, 0), lambda x: rb.quantile(x, 1),
+        lambda x: rb.median(x, nan_policy="omit"), lambda x: rb.median(x, where=x > 3),
+        lambda x: rb.rolling(x, 3).median(), lambda x: rb.rolling(x, 4).median(),
+        lambda x: rb.hampel_filter(x, 3).cleaned, lambda x: rb.fit_location(x).weights,
+    ]  # fmt: skip
+    names = [function(array).name for function in calls]
+    assert names == [function(array).name for function in calls]
+    assert len(set(names)) == len(calls)
+
+
+def test_empty_arrays_and_nullable_columns():
+    empty = da.zeros((0, 5), chunks=(1, 5))
+    assert rb.rolling(empty, 3).median().compute().shape == (0, 5)
+    assert rb.median(empty, axis=1).compute().shape == (0,)
+    frame = dd.from_pandas(pd.DataFrame({"a": pd.array([1, None, 3, 8]), "b": [1.0] * 4}), 2)
+    assert rb.median(frame.a).compute() == 3
+    assert rb.mean(frame).compute().tolist() == [4, 1]
+    with pytest.raises(TypeError, match="'c'"):
+        rb.median(frame.assign(c="text"))
+
+
+def test_dasks_query_planning():
+    code = """
+        import dask.array as da
+        x = x[:1000]
+        lazy = da.from_array(x, 300)
+        for function in (rb.median, rb.mad, rb.zscores, lambda x: rb.median(x, where=x > 0.5),
+                         lambda x: rb.rolling(x, 5, min_periods=1).median()):
+            print(np.allclose(function(lazy).compute(), function(x)))
+    """
+    assert run(code, DASK_ARRAY__QUERY_PLANNING=True).split() == ["True"] * 5

@@ -1,4 +1,5 @@
 import ast
+import importlib.util
 import platform
 import re
 from pathlib import Path
@@ -12,18 +13,42 @@ from robustly._jit.compile import OPTIONS
 from robustly._kernels.mestimators import loss_sums
 
 ROOT = Path(rb.__file__).parent
-LAYERS = ["_jit", "_kernels", "_drivers", "_engine", "_adapters", "_display"]
+LAYERS = ["_jit", "_kernels", "_drivers", "_engine", "_adapters", "_streams", "_display"]
+
+
+def imported_modules(source, package):
+    """The full name of all that a module imports, however it spells that."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{base}.{alias.name}" for alias in node.names)
+
+
+def upward_imports(source, package):
+    allowed = LAYERS[: LAYERS.index(package.split(".")[1]) + 1]
+    names = [f"{name}.".split(".") for name in imported_modules(source, package)]
+    return [name for name in names if name[0] == "robustly" and name[1] not in allowed]
 
 
 def test_imports_run_one_way():
-    checked = 0
-    for level, layer in enumerate(LAYERS):
-        for path in (ROOT / layer).glob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text())):
-                if isinstance(node, ast.ImportFrom) and node.level == 2:
-                    checked += 1
-                    assert (node.module or "").split(".")[0] in LAYERS[:level], path
-    assert checked > 100
+    folders = [path.name for path in ROOT.iterdir() if (path / "__init__.py").exists()]
+    assert sorted(folders) == sorted(LAYERS)
+    for path in ROOT.glob("*/**/*.py"):
+        package = ".".join(path.relative_to(ROOT.parent).parent.parts)
+        assert not upward_imports(path.read_text(), package), path
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "import robustly", "import robustly._engine.data", "from robustly._engine import data",
+        "from robustly import median", "from .._engine import data", "from .. import _engine",
+    ],
+)  # fmt: skip
+def test_every_spelling_of_an_upward_import_is_seen(line):
+    assert upward_imports(line, "robustly._kernels")
 
 
 @pytest.mark.skipif(

@@ -46,3 +46,10 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ImportError, match=r"pip install.*\[plot\]"):
         rb.outliers(TIMINGS).plot()
+
+
+@pytest.mark.parametrize("method", ["outliers", "fit_location"])
+def test_groups_plot_each_point_against_its_own_group(method):
+    x = pd.Series([1.0, 50, 2, 51, 3, 52], pd.date_range("2026-01-01", periods=6, freq="12h"))
+    ax = getattr(rb.groupby(x, x.index.hour), method)().plot()
+    assert ax.lines[-1].get_ydata() == pytest.approx([2, 51] * 3)

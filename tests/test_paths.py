@@ -179,3 +179,9 @@ def test_a_guessed_mean_survives_special_values(at):
     assert rb.RunningStats(nan_policy="omit").update_many(with_value(np.nan)).mean == 1
     assert rb.mean(with_value(-1.7e308, 1.7e308)) == pytest.approx(1.7e308 * 0.99)
     assert rb.var(with_value(0.7, 0.7)) == 0
+
+
+@pytest.mark.parametrize("function", [rb.qn, rb.sn])
+@pytest.mark.parametrize("n", [*range(2, 16), 30, 31])
+def test_small_sample_factors_make_the_scale_unbiased(function, n, rng):
+    assert function(rng.standard_normal((30_000, n)), axis=1).mean() == pytest.approx(1, abs=0.017)

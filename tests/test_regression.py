@@ -160,3 +160,12 @@ def test_float32_data_gives_float32_results(rng):
     for result in fit.coef, fit.scale, fit.predict(X[:, 0]), spread.location, spread.covariance:
         assert result.dtype == np.float32
     assert fit.coef == pytest.approx(rb.regress(*X.astype(float).T, rng=0).coef, rel=1e-6)
+
+
+def test_mm_is_lmrobs_on_data_of_our_own():
+    """The figures are those of lmrob in robustbase 0.99.7."""
+    i = np.arange(1, 41)
+    X = np.c_[i * 37 % 101 / 10, i * i % 17]
+    y = 1 + X @ [2, -1] + np.sin(i * i) * np.where(i % 9, 1, 21)
+    theirs = [1.19161881, 1.9311374, -1.00006296, 0.77539978, 0.36400366, 0.05186981, 0.02327355]
+    np.testing.assert_allclose(numbers(rb.regress(X, y, rng=0)), theirs, 1e-4)

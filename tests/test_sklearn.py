@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from oracles import assert_close, contaminated
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -40,3 +42,14 @@ def test_only_distinct_rows_of_some_weight_are_spare(method):
     model.fit(x, y, sample_weight=y < 90)
     assert_close([model.intercept_, *model.coef_, model.weights_[-1]], [1, 2, 1])
     assert model.fit(x, y).weights_[-1] < 0.1
+
+
+def test_standardize_in_a_pipeline(rng):
+    X = rng.standard_normal((60, 2)) * [1, 100]
+    y = X @ [1, 2]
+    pipeline = make_pipeline(rb.Standardize("robust", axis=(0,)), LinearRegression())
+    search = GridSearchCV(pipeline, {"standardize__method": ["standard", "robust"]}, cv=2)
+    assert search.fit(X, y).predict(X) == pytest.approx(y)
+    alone = make_pipeline(rb.Standardize()).fit(X)
+    assert alone.transform(X) == pytest.approx(rb.zscores(X, axis=0))
+    assert alone.get_feature_names_out().tolist() == ["x0", "x1"]

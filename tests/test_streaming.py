@@ -152,3 +152,17 @@ def test_standardize_refuses_misuse():
     for other in (frame[["b", "a"]], frame[["a"]], np.ones((2, 3))):
         with pytest.raises(ValueError, match="columns"):
             scaler.transform(other)
+
+
+@pytest.mark.parametrize("size", [0, 1, 500, 70_000])
+def test_running_medians_merge(size, rng):
+    x, y = contaminated(rng, 301), 5 + contaminated(rng, size)
+    first, second = rb.RunningMedian().update_many(x), rb.RunningMedian().update_many(y)
+    assert first.merge(second) is first
+    assert (first.count, first.median, second.count) == (301 + size, np.median(np.r_[x, y]), size)
+    assert first.merge(first).update(1e9).median == np.median(np.r_[x, y, x, y, 1e9])
+    assert np.isnan(first.merge(rb.RunningMedian().update(np.nan)).median)
+    with pytest.raises(ValueError, match="NaN"):
+        rb.RunningMedian(nan_policy="raise").merge(first)
+    with pytest.raises(TypeError, match="other must"):
+        first.merge(rb.RunningStats())

@@ -10,6 +10,7 @@ from numba.extending import overload, register_jitable
 
 from ._drivers.binding import Formula
 from ._engine import checks
+from ._jit.compile import PINNED
 from ._kernels import mestimators, moments, order
 from ._kernels.mestimators import HUBER
 from ._kernels.ranks import LINEAR, METHODS
@@ -21,6 +22,7 @@ from .scale import _FACTORS, mad
 from .trimming import trimmed_mean
 
 _SLOTS = 5
+_pinned = register_jitable(**PINNED)
 
 
 def _constant(name: str, value: Any, allowed: Any) -> str:
@@ -44,7 +46,7 @@ def _runner(formula: Formula, x: Any, nan_policy: Any) -> Callable[..., np.ndarr
     omit, refuse = policy == "omit", policy == "raise"
     dtype = np.float32 if x.dtype == types.float32 else np.float64
 
-    @register_jitable
+    @_pinned
     def run(x: np.ndarray, params: np.ndarray, slots: int) -> np.ndarray:
         values, out, count = np.empty(2 * len(x)), np.full(slots, nan), 0
         for value in x:
@@ -60,7 +62,7 @@ def _runner(formula: Formula, x: Any, nan_policy: Any) -> Callable[..., np.ndarr
 
 
 def _implements(function: Callable[..., Any]) -> Callable[..., Any]:
-    return overload(function, prefer_literal=True, strict=False)
+    return overload(function, PINNED, prefer_literal=True, strict=False)
 
 
 @_implements(median)
@@ -109,7 +111,7 @@ def _quantile(x: Any, q: Any, method: Any = METHODS[LINEAR], nan_policy: Any = "
         METHODS.index(_constant("method", method, METHODS)),
     )
 
-    @register_jitable
+    @_pinned
     def one(x: np.ndarray, q: float) -> Any:
         if not 0 <= q <= 1:
             raise ValueError("q must be from 0 to 1")
@@ -124,7 +126,7 @@ def _quantile(x: Any, q: Any, method: Any = METHODS[LINEAR], nan_policy: Any = "
 def _trimmed_mean(x: Any, proportion: Any = 0.2, nan_policy: Any = "propagate") -> Any:
     run = _runner(order.trimmed_mean, x, nan_policy)
 
-    @register_jitable
+    @_pinned
     def trimmed(x: np.ndarray, low: float, high: float) -> Any:
         if not (low >= 0 and high >= 0 and low + high < 1):
             raise ValueError(

@@ -162,9 +162,12 @@ def compare(
     >>> rb.compare(old, 1.1 * new, rng=0).verdict
     'higher'
     """
-    tail, count = _tail(confidence_level), checks.integer("n_resamples", n_resamples, 2)
+    tail, count = _tail(confidence_level), checks.resamples(n_resamples)
     margin, generator = checks.non_negative("min_effect", min_effect), checks.generator(rng)
     checks.choice("nan_policy", nan_policy, ("raise", "omit"))
+    first, second = unwrap(baseline, "baseline"), unwrap(candidate, "candidate")
+    if second.unit not in (None, first.unit):
+        candidate = first.in_own_unit(second).in_memory().as_masked()
     given = zip((baseline, candidate), _SIDES, strict=True)
     samples = [_checked_runs(x, side, nan_policy) for x, side in given]
     blocks = tuple(_block_length(block, values) for values in samples)

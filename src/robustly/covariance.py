@@ -13,6 +13,7 @@ from ._engine import checks, mcd_factors
 from ._engine.design import Design
 from ._engine.diagnostics import warn
 from ._engine.mcd import search, spread_about
+from ._kernels.missing import NO_RESULT
 from ._kernels.ranks import EPSILON
 from .rolling import rolling
 
@@ -119,7 +120,7 @@ def mcd(
     shift = gaps.mean(axis=1)
     gaps -= shift[:, None]
     covariance = np.einsum("jn,kn->jk", gaps, gaps) * (factor / (kept.sum() - 1))
-    members, distances = np.zeros(len(matrix), bool), np.full(len(matrix), np.nan)
+    members, distances = np.zeros(len(matrix), bool), np.full(len(matrix), NO_RESULT)
     members[usable], distances[usable] = support, spread.distances / factor
     location, flagged = design.center[1:] + shift, distances > cutoff
     with np.errstate(over="ignore"):

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ._adapters.companions import read_weights
+from ._adapters.box import FIRST_AXIS
+from ._adapters.companions import read_weights, with_one_number
 from ._adapters.scopes import Scope
 from ._adapters.unwrap import unwrap
 from ._engine import checks
 from ._engine.data import Data
 from ._engine.statistic import Statistic
+from ._kernels.missing import NO_RESULT
 from .moments import _STATE
 
 
@@ -20,7 +22,7 @@ class GroupBy(Scope):
         self._nan_policy = checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
         self._box, label_box = unwrap(x), unwrap(labels, "labels")
         self._data = self._box.data.in_memory()
-        self._axis = self._box.one_axis(axis)
+        self._axis = self._box.axis_along(axis, label_box)
         shape = getattr(labels, "shape", None) or np.shape(labels)
         length = self._data.shape[self._axis]
         if shape != (length,):
@@ -43,10 +45,9 @@ class GroupBy(Scope):
     def _planes(
         self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Any = None
     ) -> Any:
-        if statistic.given is not None:
-            raise TypeError(f"{statistic.given[0]} must be one number for groups; got an array")
+        statistic = with_one_number(self._box, statistic, "for groups")
         if weights is not None:
-            weights = read_weights(self._box, weights, (self._axis,), statistic)
+            weights = read_weights(self._box, data, weights, (self._axis,), statistic)
         return data.in_memory().reduce_groups(
             statistic, self._axis, self._groups, self._nan_policy, dtype, weights
         )
@@ -63,15 +64,20 @@ class GroupBy(Scope):
 
     def _spread(self, plane: Any) -> Any:
         # Code -1, a missing label, picks the NaN at the end.
-        padded = np.insert(plane, plane.shape[self._axis], np.nan, self._axis)
-        return padded.take(self._groups.codes(self._data.shape[self._axis]), self._axis)
+        padded = np.insert(plane, plane.shape[self._axis], NO_RESULT, self._axis)
+        return padded.take(self._group_codes(), self._axis)
+
+    def _group_codes(self) -> np.ndarray:
+        return self._groups.codes(self._data.shape[self._axis])
 
     def count(self) -> Any:
         """The number of values in each group, less the missing ones."""
         return self._label(self._under("omit", "omit")._exact(_STATE)[0].astype(np.int64))
 
 
-def groupby(x: Any, labels: Any, *, axis: int | str = 0, nan_policy: str = "propagate") -> GroupBy:
+def groupby(
+    x: Any, labels: Any, *, axis: int | str = FIRST_AXIS, nan_policy: str = "propagate"
+) -> GroupBy:
     """Split ``x`` along ``axis`` by ``labels``, once, for any number of statistics.
 
     Parameters

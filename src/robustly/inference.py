@@ -111,7 +111,7 @@ def bootstrap(
     >>> print(result.low, result.estimate, result.high)
     40.0 50.0 60.0
     """
-    tail, count = _tail(confidence_level), checks.integer("n_resamples", n_resamples, 2)
+    tail, count = _tail(confidence_level), checks.resamples(n_resamples)
     checks.choice("method", method, ("bca", "percentile"))
     checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
     generator, box = checks.generator(rng), unwrap(x)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._adapters.scopes import Axis, method_of_scopes, reduce, reduction, scope_of
+from ._adapters.units import unit_of
 from ._adapters.unwrap import floats_of
 from ._display import plots
 from ._display.results import Result
@@ -24,13 +25,13 @@ def _statistic(
     loss: Loss, scale: Any, tol: float, max_iter: int, details: bool = False
 ) -> Statistic:
     fixed, given = math.nan, None
-    if scale is not None and np.ndim(scale) == 0:
+    if scale is not None and np.ndim(scale) == 0 and unit_of(scale) is None:
         fixed = checks.non_negative("scale", scale if np.isscalar(scale) else np.asarray(scale))
     elif scale is not None:
         scales, given = floats_of(scale, "scale"), ("scale", scale)
         if (scales < 0).any():
             raise ValueError(f"scale must not be negative; got {np.nanmin(scales)}")
-    limits = checks.non_negative("tol", tol), checks.integer("max_iter", max_iter, 1)
+    limits = checks.non_negative("tol", tol), checks.iterations(max_iter)
     params = np.array([fixed, *loss._constants, *limits, details], np.float64)
     return Statistic(_LOCATION, params, 5 if details else 1, given=given)
 
@@ -150,12 +151,14 @@ class LocationFit(Result):
     iterations: Any
     converged: Any
     _values: Any = None
+    _groups: Any = None  # Each point's group, if there are groups.
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the data coloured by weight, with the estimate. Returns the axes."""
         values, x, ax = plots.series(self._values), plots.positions(self._values), plots.axes(ax)
         plots.weighted_points(ax, x, values, plots.series(self.weights))
-        location, error = plots.series(self.location), 2 * plots.series(self.stderr)
+        location, error = (plots.by_point(v, self._groups) for v in (self.location, self.stderr))
+        error = 2 * error
         plots.band(
             ax, x, location, location - error, location + error, ("location", "± 2 standard errors")
         )
@@ -207,4 +210,5 @@ def fit_location(
         scope._label(np.nan_to_num(planes[3]).astype(np.int64)),
         scope._label(planes[4] == 1),
         scope._box.source,
+        scope._group_codes(),
     )

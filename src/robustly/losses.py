@@ -1,6 +1,6 @@
 """Loss functions, shared by the location and regression M-estimators."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,16 +14,15 @@ class Loss:
     """A function rho of residuals in units of the scale, its derivative psi, and psi(r) / r."""
 
     _kind: int
+    _tuning: tuple[str, ...]
 
     def __post_init__(self) -> None:
-        for field in fields(self):  # type: ignore[arg-type]
-            object.__setattr__(
-                self, field.name, checks.positive(field.name, getattr(self, field.name))
-            )
+        for name in self._tuning:
+            object.__setattr__(self, name, checks.positive(name, getattr(self, name)))
 
     @property
     def _constants(self) -> mestimators.Loss:
-        a, b, c = (*vars(self).values(), 0.0, 0.0)[:3]
+        a, b, c = (*[getattr(self, name) for name in self._tuning], 0.0, 0.0)[:3]
         return float(self._kind), a, b, c
 
     def _terms(self, r: np.ndarray) -> tuple[Any, Any, Any]:
@@ -65,7 +64,7 @@ class Huber(Loss):
     """
 
     k: float = 1.345
-    _kind = mestimators.HUBER
+    _kind, _tuning = mestimators.HUBER, ("k",)
 
     def _rho(self, size: np.ndarray) -> np.ndarray:
         inner = np.minimum(size, self.k)
@@ -87,7 +86,7 @@ class Biweight(Loss):
     """
 
     c: float = 4.685
-    _kind = mestimators.BIWEIGHT
+    _kind, _tuning = mestimators.BIWEIGHT, ("c",)
 
     def _rho(self, size: np.ndarray) -> np.ndarray:
         square = np.minimum(size / self.c, 1) ** 2
@@ -111,7 +110,7 @@ class Hampel(Loss):
     a: float = 2.0
     b: float = 4.0
     c: float = 8.0
-    _kind = mestimators.HAMPEL
+    _kind, _tuning = mestimators.HAMPEL, ("a", "b", "c")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -127,6 +126,15 @@ class Hampel(Loss):
 
 
 def _checked_loss(loss: Any) -> Loss:
-    if not isinstance(loss, Loss):
-        raise TypeError(f"loss must be rb.Huber(), rb.Biweight() or rb.Hampel(); got {loss!r}")
+    kind = next((kind for kind in (Huber, Biweight, Hampel) if isinstance(loss, kind)), None)
+    if kind is None:
+        raise TypeError(
+            f"loss must be rb.Huber(), rb.Biweight() or rb.Hampel(); got {checks.brief(loss)}"
+        )
+    for name in ("rho", "psi", "weight"):
+        if getattr(getattr(loss, name), "__func__", None) is not getattr(kind, name):
+            raise TypeError(
+                f"loss is a {type(loss).__name__} with its own {name}, which the compiled fit "
+                "would ignore; use rb.Huber(), rb.Biweight() or rb.Hampel()"
+            )
     return loss

@@ -6,19 +6,25 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._adapters.feeding import batches, flat_batches, one_value, present_values
+from ._adapters.units import shared_unit
 from ._drivers import online
 from ._engine import checks
 from ._engine.diagnostics import refuse_nan, report
 from ._engine.statistic import NO_FLOATS
-from ._engine.stored import Stored, decode_floats, encode_floats, require
 from ._kernels.order import NORMAL_MAD
 from ._kernels.ranks import midpoint
 from ._kernels.status import TOO_FEW
+from ._streams.feeding import Intake, as_batch, plain_number, present_values
+from ._streams.stored import Stored, decode_floats, encode_floats, require
 from .quantiles import _quantile_statistic
 
 _MAD_PARAMS = np.array([NORMAL_MAD])
-_VALUES_PER_CALL = 1 << 18  # Python looks for Ctrl-C between calls.
+_VALUES_PER_CALL = 1 << 16  # Python looks for Ctrl-C between calls.
+
+
+def _in_calls(values: np.ndarray) -> list[np.ndarray]:
+    """More than one call must work on a copy of the buffer, so that Ctrl-C leaves it whole."""
+    return np.split(values, range(_VALUES_PER_CALL, len(values), _VALUES_PER_CALL))
 
 
 class SlidingWindow(Stored):
@@ -41,7 +47,8 @@ class SlidingWindow(Stored):
     _kind = "SlidingWindow"
 
     def __init__(self, size: int, *, min_periods: int | None = None) -> None:
-        self._size = checks.integer("size", size, 1)
+        super().__init__()
+        self._size = checks.integer("size", size, 1, 10**8)
         self._least = (
             self._size if min_periods is None else checks.integer("min_periods", min_periods, 0)
         )
@@ -52,27 +59,38 @@ class SlidingWindow(Stored):
 
     def update(self, value: Any) -> Self:
         """Add one number, which pushes out the oldest."""
-        number = value if type(value) is float else one_value(value)
-        online.slide.call(self._window, math.nan if number is None else number)
+        number = value if type(value) is float else plain_number(value)
+        if number is None:
+            return self.update_many(as_batch(value))
+        with self._lock:
+            online.slide.call(self._window, number)
         return self
 
     def update_many(self, values: Any) -> Self:
         """Add a one-dimensional array, or an iterable, in order."""
-        latest = NO_FLOATS
-        for box in batches(values):
+        latest, intake = NO_FLOATS, Intake(self._unit)
+        for box in intake.batches(values):
             if len(box.data.shape) != 1:
                 raise ValueError(f"values must have one dimension; got shape {box.data.shape}")
             latest = np.concatenate([latest, box.data.in_memory().as_floats()[-self._size :]])
             latest = latest[-self._size :]
-        online.slide_all.call(self._window, latest)
+        parts = _in_calls(latest)
+        with self._lock:
+            unit = shared_unit(self._unit, intake.unit)
+            window = self._window.copy() if len(parts) > 1 else self._window
+            for part in parts:
+                online.slide_all.call(window, part)
+            self._window, self._unit = window, unit
         return self
 
     def _ask(self, question: int, params: np.ndarray = NO_FLOATS, slots: int = 2) -> np.ndarray:
-        out, present = np.empty(slots), self._window.item(online.PRESENT)
-        if present and present >= self._least:
-            online.ask_window.call(self._window, question, params, out)
-        else:
-            out[:] = math.nan
+        out = np.empty(slots)
+        with self._lock:
+            present = self._window.item(online.PRESENT)
+            if present and present >= self._least:
+                online.ask_window.call(self._window, question, params, out)
+            else:
+                out[:] = math.nan
         return out
 
     @property
@@ -83,7 +101,8 @@ class SlidingWindow(Stored):
     @property
     def count(self) -> int:
         """The values in the window that are not missing."""
-        return int(self._window[online.PRESENT])
+        with self._lock:
+            return int(self._window[online.PRESENT])
 
     @property
     def median(self) -> float:
@@ -155,67 +174,77 @@ class RunningMedian(Stored):
     _kind = "RunningMedian"
 
     def __init__(self, *, nan_policy: str = "propagate") -> None:
+        super().__init__()
         self.nan_policy = checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
-        self._heaps = np.empty(64)
-        self._held = self._nans = 0
+        self._buffer = np.zeros(64)
 
     def update(self, value: Any) -> Self:
         """Add one number."""
-        number = value if type(value) is float else one_value(value)
-        if number != number:
-            if self.nan_policy == "raise":
-                refuse_nan("value")
-            self._nans += self.nan_policy == "propagate"
-        elif number is not None:
-            if self._held == len(self._heaps):
-                self._heaps = np.resize(self._heaps, 2 * self._held)
-            online.add_to_heaps.call(self._heaps, self._held, number)
-            self._held += 1
+        number = value if type(value) is float else plain_number(value)
+        if number is None:
+            return self.update_many(as_batch(value))
+        if number != number and self.nan_policy == "raise":
+            refuse_nan("value")
+        if number == number or self.nan_policy == "propagate":
+            with self._lock:
+                while not online.add_to_heaps.call(self._buffer, number):
+                    self._buffer = np.resize(self._buffer, 2 * len(self._buffer))
         return self
 
     def update_many(self, values: Any) -> Self:
         """Add an array, or an iterable of numbers or arrays."""
-        checked = [present_values(batch.copy(), self.nan_policy) for batch in flat_batches(values)]
-        total = self._held + sum(len(present) for present, _ in checked)
-        if total > len(self._heaps):
-            self._heaps = np.resize(self._heaps, max(total, 2 * self._held))
-        for present, nans in checked:
-            self._nans += nans
-            for start in range(0, len(present), _VALUES_PER_CALL):
-                part = present[start : start + _VALUES_PER_CALL]
-                held, self._held = self._held, self._held + len(part)
-                online.add_all_to_heaps.call(self._heaps, held, part)
+        intake = Intake(self._unit)
+        checked = [present_values(b.copy(), self.nan_policy) for b in intake.flat_batches(values)]
+        present = np.concatenate([NO_FLOATS, *[part for part, _ in checked]])
+        return self._add(present, sum(nans for _, nans in checked), intake.unit)
+
+    def _add(self, present: np.ndarray, nans: int, unit: str | None) -> Self:
+        first, *others = _in_calls(present)
+        with self._lock:
+            buffer, unit = self._buffer, shared_unit(self._unit, unit)
+            needed = online.HEAPS + int(buffer[online.HELD]) + len(present)
+            if needed > len(buffer):
+                buffer = np.resize(buffer, max(needed, 2 * len(buffer)))
+            elif others:
+                buffer = buffer.copy()
+            online.add_all_to_heaps.call(buffer, first, nans)
+            for part in others:
+                online.add_all_to_heaps.call(buffer, part, 0)
+            self._buffer, self._unit = buffer, unit
         return self
 
     def merge(self, other: "RunningMedian") -> Self:
         """Add all that another has seen. It is left as it was."""
         if not isinstance(other, RunningMedian):
             raise TypeError(f"other must be a RunningMedian; got a {type(other).__name__}")
-        return self.update_many(other._values())
+        return self._add(*present_values(other._values(), self.nan_policy), other._unit)
 
     @property
     def count(self) -> int:
         """How many values have been added; omitted and masked ones are not."""
-        return self._held + self._nans
+        with self._lock:
+            return int(self._buffer.item(online.HELD) + self._buffer.item(online.NANS))
 
     @property
     def median(self) -> float:
         """The median so far."""
-        if self._nans or not self._held:
-            report(0 if self._nans else TOO_FEW, self.nan_policy)
+        with self._lock:
+            held, nans, negated, upper = self._buffer[: online.HEAPS + 2].tolist()
+        if nans or not held:
+            report(0 if nans else TOO_FEW, self.nan_policy)
             return np.float64(np.nan)
-        lower = -self._heaps.item(0)
-        return np.float64(lower if self._held & 1 else midpoint(lower, self._heaps.item(1)))
+        return np.float64(-negated if held % 2 else midpoint(-negated, upper))
 
     def __repr__(self) -> str:
         median = self.median if self.count else math.nan
         return f"RunningMedian(count={self.count}, median={median:.6g})"
 
     def _values(self) -> np.ndarray:
-        held = self._heaps[: self._held]
-        return np.concatenate(
-            [np.sort(np.append(-held[::2], held[1::2])), np.full(self._nans, np.nan)]
-        )
+        with self._lock:
+            count, nans = map(int, self._buffer[: online.HEAPS])
+            heaps = self._buffer[online.HEAPS :][:count]
+            present = np.append(-heaps[::2], heaps[1::2])
+        return np.append(np.sort(present), np.full(nans, np.nan))
 
     def _state(self) -> dict[str, Any]:
         return {"nan_policy": self.nan_policy, "values": encode_floats(self._values())}

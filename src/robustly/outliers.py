@@ -85,13 +85,17 @@ class Outliers(Result):
     upper: Any
     _values: Any = None
     _log: bool = False
+    _groups: Any = None  # Each point's group, if there are groups.
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the data, the limits and the flagged points. Returns the axes."""
         values, x, ax = plots.series(self._values), plots.positions(self._values), plots.axes(ax)
         plots.points(ax, x, values, plots.series(self.mask) == 1, "flagged")
-        center = np.exp(plots.series(self.center)) if self._log else self.center
-        plots.band(ax, x, center, self.lower, self.upper, ("median", "limits"))
+        lines = self.center, self.lower, self.upper
+        center, lower, upper = (plots.by_point(line, self._groups) for line in lines)
+        plots.band(
+            ax, x, np.exp(center) if self._log else center, lower, upper, ("median", "limits")
+        )
         ax.set_yscale("log" if self._log else "linear")
         return plots.finish_series(ax, "Outliers", x)
 
@@ -147,7 +151,9 @@ def outliers(
     mask, scores = scope._map(functools.partial(_flag, threshold), [bool, None], scale, center)
     with np.errstate(all="ignore"):
         limits = [center - threshold * scale, center + threshold * scale]
-        limits = [np.exp(limit) if log else limit for limit in limits]
+        limits = [
+            np.where(limit == limit, np.exp(limit), limit) if log else limit for limit in limits
+        ]
     lower, upper = map(scope._report, limits)
     return Outliers(
         mask,
@@ -158,6 +164,7 @@ def outliers(
         upper,
         scope._box.source,
         bool(log),
+        scope._group_codes(),
     )
 
 
@@ -218,7 +225,7 @@ def sigma_clip(
         checks.positive("sigma", sigma),
         checks.choice("center", center, ("median", "mean")) == "mean",
         checks.choice("spread", spread, ("std", "mad")) == "mad",
-        np.inf if max_iter is None else checks.integer("max_iter", max_iter, 1),
+        np.inf if max_iter is None else checks.iterations(max_iter),
     ]
     scope = scope_of(x, axis, nan_policy)
     mean, median, std, count, lower, upper = scope._exact(Statistic(_CLIP, np.array(params), 6))

@@ -152,10 +152,11 @@ def hodges_lehmann(
     if y is None:
         return reduce(Statistic(_HODGES_LEHMANN), x, axis, keepdims, nan_policy, where)
     scope, other = scope_of(x, axis, nan_policy, keepdims, "propagate")._only(where), unwrap(y, "y")
+    others = scope._box.in_own_unit(other)
     if len(other.data.shape) <= 1:
-        shifts = _shifts(scope, scope._data, other.data.in_memory().as_masked())
+        shifts = _shifts(scope, scope._data, others.in_memory().as_masked())
     elif isinstance(scope, Slices):
-        shifts = _shifts_by_slice(scope, Slices(y, axis, nan_policy, name="y"))
+        shifts = _shifts_by_slice(scope, Slices(y, axis, nan_policy, name="y")._over(others))
     else:
         raise ValueError(
             f"y must be one sample for groups and windows; got shape {other.data.shape}"

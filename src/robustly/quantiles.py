@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ._adapters.scopes import Axis, reduce, reduction
-from ._adapters.unwrap import unwrap
 from ._engine import checks
 from ._engine.statistic import Estimator, Statistic
 from ._kernels import order, ranks
+from ._streams.feeding import Intake
 
 _by_rank = functools.partial(Estimator, on_columns=True, on_ranks=True, in_passes=True)
 _MEDIAN = Statistic(_by_rank(order.median))
@@ -168,10 +168,12 @@ def median_of_medians(chunks: Iterable[Any], *, nan_policy: str = "propagate") -
     """
     checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
     if not isinstance(chunks, Iterable):
-        raise TypeError(f"chunks must be Chunks or an iterable of arrays; got {chunks!r}")
-    medians = []
+        raise TypeError(
+            f"chunks must be Chunks or an iterable of arrays; got {checks.brief(chunks)}"
+        )
+    medians, intake = [], Intake(None)
     for chunk in chunks.blocks.ravel() if hasattr(chunks, "blocks") else chunks:
-        array = unwrap(chunk, "each chunk").data.in_memory()
+        array = intake.box(chunk, "each chunk").data.in_memory()
         values = np.ma.compressed(array.as_masked())
         if values.size and not (nan_policy == "omit" and np.isnan(values).all()):
             medians.append(median(values, nan_policy=nan_policy))

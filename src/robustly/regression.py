@@ -7,7 +7,7 @@ import numpy as np
 
 from ._adapters import observations
 from ._adapters.box import Box
-from ._adapters.companions import are_whole, checked_weights
+from ._adapters.companions import are_whole, checked_weights, read_raw_weights
 from ._adapters.unwrap import unwrap
 from ._display import plots
 from ._display.results import Result, describe_fields, table
@@ -15,6 +15,7 @@ from ._engine import checks, regression
 from ._engine.design import Design, padded
 from ._engine.diagnostics import SmallSampleWarning, refuse_nan, report, warn
 from ._engine.slopes import middle_slopes
+from ._kernels.missing import NO_RESULT
 from ._kernels.status import UNCONVERGED
 from .losses import Biweight, Huber, Loss, _checked_loss
 from .quantiles import median
@@ -43,12 +44,15 @@ class Regression(Result):
     _names: Any = None
     _along: Any = None  # What a plot has along its x axis: the only column, or the fitted values.
     _fitted: Any = None
+    _unit: str | None = None  # Of X.
 
     def predict(self, X: Any) -> Any:
         """intercept + X @ coef. A data frame's columns are matched by name."""
-        box, coef = unwrap(X, "X"), self._line[1:]
+        box, coef = unwrap(X, "X").converted(self._unit), self._line[1:]
         matrix = observations.in_order_of(self._names, box, len(coef))
         fitted = self._line[0] + np.einsum("nk,k->n", matrix, coef)
+        if np.isnan(fitted).any() and len(fitted) == box.data.shape[0]:
+            fitted[observations.rows_with_nulls(box)] = NO_RESULT
         fitted = fitted.astype(np.result_type(self.scale, box.data.dtype), copy=False)
         return observations.by_row([box], fitted) if len(fitted) == box.data.shape[0] else fitted
 
@@ -157,12 +161,13 @@ def regress(
     matrix, boxes = observations.matrix_of(box), [box, observations.vector_beside(box, y, "y")]
     response, counts = observations.matrix_of(boxes[1]), np.ones(len(matrix))
     if sample_weight is not None:
-        counts[:] = checked_weights(
-            observations.vector_beside(box, sample_weight, "sample_weight")
-        ).ravel()
+        weighing = observations.vector_beside(box, sample_weight, "sample_weight")
+        counts[:] = read_raw_weights(weighing).ravel()
+        complete = ~np.isnan(matrix).any(axis=1) & ~np.isnan(response[:, 0])
+        counts = checked_weights("sample_weight", counts, complete.__and__)
     usable = observations.usable_rows(boxes, [matrix, response], nan_policy, counts > 0)
     rows = slice(None) if usable.all() else usable
-    counts = counts[rows] if are_whole(counts[rows]) else counts[rows] / counts[rows].mean()
+    counts, repeats = regression.scaled_counts(counts[rows], are_whole(counts[rows]))
     design = _whitened(box, matrix[rows], response[rows, 0], intercept, counts.sum())
     problem = regression.Problem(design, padded(counts), loss._constants, *limits)
     with np.errstate(all="ignore"):
@@ -174,6 +179,7 @@ def regress(
                 problem, lambda r: mad(r[: len(counts)], center=0, weights=given)
             )
         coef, errors = _in_data_units(design, fit, intercept)
+        errors /= np.sqrt(repeats)
         fitted = coef[0] + np.einsum("nk,k->n", matrix, coef[1:])
         residuals, scale = response[:, 0] - fitted, fit.scale * design.unit[-1]
         if scale:
@@ -182,7 +188,8 @@ def regress(
             sizes = abs(coef[0]) + np.einsum("nk,k->n", abs(matrix), abs(coef[1:]))
             weights = 1.0 * (abs(residuals) <= 1e-10 * design.unit[-1] + 1e-13 * sizes)
     report(0 if fit.converged else UNCONVERGED, nan_policy)
-    weights, line = np.where(np.isnan(residuals), np.nan, weights), coef
+    weights, residuals = np.where(np.isnan(residuals), NO_RESULT, [weights, residuals])
+    line = coef
     dtype = np.result_type(*[given.data.dtype for given in boxes])
     with np.errstate(over="ignore"):
         coef, errors, weights, residuals = (
@@ -203,6 +210,7 @@ def regress(
         observations.column_names(box),
         matrix[:, 0].copy() if matrix.shape[1] == 1 else fitted,
         fitted,
+        box.unit,
     )
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ._adapters.box import FIRST_AXIS
+from ._adapters.companions import spread_in_unit, with_one_number
 from ._adapters.scopes import FLOAT64, Scope
 from ._adapters.unwrap import unwrap
 from ._display import plots
@@ -36,7 +38,8 @@ class Rolling(Scope):
         closed = "right" if closed is None else checks.choice("closed", closed, _CLOSED)
         center = checks.flag("center", center)
         self._box, self._window = unwrap(x), window
-        self._data, self._axis = self._box.data.with_shape(), self._box.one_axis(axis)
+        clock = None if times is None else unwrap(times, "times")
+        self._data, self._axis = self._box.data.with_shape(), self._box.axis_along(axis, clock)
         least = None if min_periods is None else checks.integer("min_periods", min_periods, 0)
         if isinstance(window, int | np.integer) and not isinstance(window, np.timedelta64):
             size, length = checks.integer("window", window, 1), self._data.shape[self._axis]
@@ -49,7 +52,7 @@ class Rolling(Scope):
         else:
             duration = windows.nanoseconds(window)
             self._windows = windows.duration_windows(duration, center, closed, self._times(times))
-            self._least = 1 if least is None else least
+            self._least = 1 if least is None else checks.integer("min_periods", least, 0, 2**62)
 
     def _times(self, times: Any) -> np.ndarray:
         own = self._box.own_times(self._axis)
@@ -74,8 +77,7 @@ class Rolling(Scope):
     ) -> Any:
         if weights is not None:
             raise TypeError("weights are not supported in rolling windows")
-        if statistic.given is not None:
-            raise TypeError(f"{statistic.given[0]} must be one number in windows; got an array")
+        statistic = with_one_number(self._box, statistic, "in windows")
         return data.roll(statistic, self._axis, self._windows, max(self._least, 1), dtype)
 
     def _label(self, plane: Any, q: Any = None) -> Any:
@@ -106,7 +108,7 @@ def rolling(
     center: bool = False,
     closed: str | None = None,
     times: Any = None,
-    axis: int | str = 0,
+    axis: int | str = FIRST_AXIS,
 ) -> Rolling:
     """A moving window with pandas' bounds. Results have the shape of ``x``.
 
@@ -182,7 +184,7 @@ def hampel_filter(
     min_scale: float = 0.0,
     center: bool = True,
     times: Any = None,
-    axis: int | str = 0,
+    axis: int | str = FIRST_AXIS,
 ) -> HampelFilter:
     """Replace by the rolling median each point with |x - median| > threshold * max(MAD, min_scale).
 
@@ -205,10 +207,9 @@ def hampel_filter(
     >>> rb.hampel_filter([1, 2, 90, 4, 5], 5).cleaned
     array([1., 2., 4., 4., 5.])
     """
-    despike = _Despike(
-        checks.non_negative("threshold", threshold), checks.non_negative("min_scale", min_scale)
-    )
     scope = Rolling(x, window, 1, center, None, times, axis)
+    floor = spread_in_unit(scope._box, min_scale, "min_scale")
+    despike = _Despike(checks.non_negative("threshold", threshold), floor)
     mad, median = scope._exact(_MAD["normal"]._replace(width=2))
     cleaned, mask, scores, scale = scope._map(despike, [None, bool, None, None], mad, median)
     return HampelFilter(cleaned, mask, scores, scope._report(median), scale, x, despike.threshold)

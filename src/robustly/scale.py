@@ -37,8 +37,8 @@ def _checked_scale(scale: Any) -> str:
     if isinstance(scale, str):
         return checks.choice("scale", scale, _FACTORS)
     raise ValueError(
-        f"scale must be 'normal' or 'raw'; got {scale!r}. A number is refused because SciPy "
-        "divides by it and R multiplies: use 'raw' and scale the result"
+        f"scale must be 'normal' or 'raw'; got {checks.brief(scale)}. A number is refused because "
+        "SciPy divides by it and R multiplies: use 'raw' and scale the result"
     )
 
 

@@ -6,12 +6,15 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ._adapters.feeding import flat_batches, one_value, present_values
+from ._adapters.units import shared_unit
 from ._adapters.unwrap import floats_of
-from ._engine import checks, compaction
+from ._engine import checks
 from ._engine.diagnostics import refuse_nan, report
-from ._engine.stored import Stored, decode_floats, encode_floats, require
+from ._engine.passes import changed_while_read
 from ._kernels.status import TOO_FEW
+from ._streams import compaction
+from ._streams.feeding import Intake, as_batch, is_container, plain_number, present_values
+from ._streams.stored import Stored, decode_floats, encode_floats, require
 from .quantiles import quantile
 from .scale import mad
 
@@ -32,7 +35,10 @@ class _Contents(NamedTuple):
 
 
 def _contents_of(values: np.ndarray, nans: int = 0) -> _Contents:
-    return _Contents([values], values.min(initial=math.inf), values.max(initial=-math.inf), nans)
+    low, high = values.min(initial=math.inf), values.max(initial=-math.inf)
+    if len(values) and not low <= high:
+        raise changed_while_read()
+    return _Contents([values], low, high, nans)
 
 
 class QuantileSketch(Stored):
@@ -67,6 +73,7 @@ class QuantileSketch(Stored):
     def __init__(
         self, rank_error: float = 0.005, *, rng: Any = None, nan_policy: str = "propagate"
     ) -> None:
+        super().__init__()
         self._rank_error = checks.number("rank_error", rank_error, 1e-9, 1, "[)")
         self.nan_policy = checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
         self._seed = int(checks.generator(rng).integers(2**53))
@@ -75,7 +82,8 @@ class QuantileSketch(Stored):
 
     def _compacted(self, contents: _Contents) -> _Contents:
         width = compaction.width_for(self._rank_error)
-        return contents._replace(levels=compaction.compacted(contents.levels, width, self._seed))
+        levels, low, high, _ = contents
+        return contents._replace(levels=compaction.compacted(levels, width, self._seed, low, high))
 
     def _twin(self) -> Self:
         """A copy that shares the levels, which are never changed in place."""
@@ -84,28 +92,43 @@ class QuantileSketch(Stored):
         return twin
 
     def _whole(self) -> _Contents:
-        pending = present_values(np.array(self._pending), "propagate")
-        return self._contents.joined(_contents_of(*pending))
+        with self._lock:
+            contents, pending = self._contents, np.array(self._pending)
+        return contents.joined(_contents_of(*present_values(pending, "propagate")))
 
     def update(self, value: Any) -> Self:
         """Add one number."""
-        number = value if type(value) is float else one_value(value)
+        number = value if type(value) is float else plain_number(value)
+        if number is None:
+            return self.update_many(as_batch(value))
         if number != number and self.nan_policy == "raise":
             refuse_nan("value")
-        if number is not None and (number == number or self.nan_policy == "propagate"):
-            self._pending.append(number)
-            if len(self._pending) >= _MOST_PENDING:
-                self._contents, self._pending = self._compacted(self._whole()), []
+        if number == number or self.nan_policy == "propagate":
+            with self._lock:
+                self._pending.append(number)
+                if len(self._pending) >= _MOST_PENDING:
+                    self._contents, self._pending = self._compacted(self._whole()), []
         return self
+
+    def _fed(self, contents: _Contents, values: Any) -> tuple[_Contents, str | None]:
+        intake = Intake(self._unit)
+        for batch in intake.flat_batches(values):
+            added = _contents_of(*present_values(batch, self.nan_policy))
+            contents = self._compacted(contents.joined(added))
+        return contents, intake.unit
 
     def update_many(self, values: Any) -> Self:
         """Add an array, or an iterable of numbers or arrays."""
-        contents = self._contents
-        for batch in flat_batches(values):
-            contents = self._compacted(
-                contents.joined(_contents_of(*present_values(batch, self.nan_policy)))
-            )
-        self._contents = contents
+        if not is_container(values):  # It may wait for a thread that wants the lock.
+            return self._add(*self._fed(_Contents([]), values))
+        with self._lock:
+            self._contents, self._unit = self._fed(self._contents, values)
+        return self
+
+    def _add(self, added: _Contents, unit: str | None) -> Self:
+        with self._lock:
+            unit = shared_unit(self._unit, unit)
+            self._contents, self._unit = self._compacted(self._contents.joined(added)), unit
         return self
 
     def merge(self, other: "QuantileSketch") -> Self:
@@ -116,15 +139,15 @@ class QuantileSketch(Stored):
             raise ValueError(
                 f"other must have rank_error {self.rank_error}; got {other.rank_error}"
             )
-        if other._whole().nans and self.nan_policy != "propagate":
+        added = other._whole()
+        if added.nans and self.nan_policy != "propagate":
             raise ValueError(f"other has propagated a NaN, but nan_policy is {self.nan_policy!r}")
-        self._contents = self._compacted(self._contents.joined(other._whole()))
-        return self
+        return self._add(added, other._unit)
 
-    def _sample(self) -> tuple[np.ndarray, np.ndarray]:
+    def _sample(self, contents: _Contents | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Values and their weights; just a NaN if there is no answer."""
-        levels, _, _, nans = self._whole()
-        if nans or not self.count:
+        levels, _, _, nans = contents or self._whole()
+        if nans or not any(map(len, levels)):
             report(0 if nans else TOO_FEW, self.nan_policy)
             return np.array([math.nan]), np.ones(1)
         weights = np.repeat(2.0 ** np.arange(len(levels)), list(map(len, levels)))
@@ -132,17 +155,15 @@ class QuantileSketch(Stored):
 
     def quantile(self, q: Any) -> Any:
         """One quantile or several, by the linear method of `quantile`."""
-        fractions, (values, weights) = checks.fractions("q", q), self._sample()
-        found, contents = (
-            quantile(values, fractions, method="linear", weights=weights),
-            self._whole(),
-        )
+        fractions, contents = checks.fractions("q", q), self._whole()
+        values, weights = self._sample(contents)
+        found = quantile(values, fractions, method="linear", weights=weights)
         ends = np.where(fractions == 0, contents.low, contents.high)
         return np.where((fractions % 1 == 0) & ~np.isnan(values[0]), ends, found)[()]
 
     def cdf(self, x: Any) -> Any:
         """The share of the values that are at most ``x``, a number or an array."""
-        points, (values, weights) = floats_of(x, "x"), self._sample()
+        points, (values, weights) = floats_of(x, "x", self._unit), self._sample()
         order = np.argsort(values)
         shares = np.append(0, weights[order].cumsum()) / weights.sum()
         found = shares[np.searchsorted(values[order], points, "right")]
@@ -156,9 +177,9 @@ class QuantileSketch(Stored):
     @property
     def count(self) -> int:
         """How many values have been added; omitted and masked ones are not."""
-        return (
-            compaction.weight_of(self._contents.levels) + self._contents.nans + len(self._pending)
-        )
+        with self._lock:
+            levels, _, _, nans = self._contents
+            return compaction.weight_of(levels) + nans + len(self._pending)
 
     @property
     def median(self) -> float:

@@ -2,21 +2,60 @@
 
 import copy
 import math
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ._adapters.feeding import Slots, batches, one_value
 from ._adapters.scopes import FLOAT64, Axis
-from ._adapters.unwrap import unwrap
+from ._adapters.units import shared_unit
 from ._drivers.online import accumulate_rows, accumulate_value
 from ._engine import checks
 from ._engine.diagnostics import refuse_nan, report
-from ._engine.stored import Stored, decode_floats, encode_floats, require
-from ._kernels.moments import FIELDS, Moments, no_moments
+from ._kernels.moments import FIELDS, Moments, no_moments, square_scale
 from ._kernels.status import TOO_FEW
+from ._streams.features import Features
+from ._streams.feeding import Intake, as_batch, plain_number
+from ._streams.stored import Stored, decode_floats, encode_floats, require
 from .moments import _STATE
+
+
+class _Totals(NamedTuple):
+    features: Features
+    table: np.ndarray  # A row of `Moments` for each feature.
+
+    @property
+    def moments(self) -> Any:
+        return Moments(*self.table.T)
+
+    def joined(self, other: "_Totals") -> "_Totals":
+        """New totals; a side that is pooled and has seen nothing takes the other's columns."""
+        features, table = self
+        if not other.features.shape and not other.moments.size[0]:
+            return self
+        if not features.shape and not self.moments.size[0]:
+            features, table = other.features, np.tile(table, (len(other.table), 1))
+        features.check(other.features)
+        table = table.copy()
+        accumulate_rows.call(table, np.ascontiguousarray(other.table))
+        return _Totals(features, table)
+
+    def means(self) -> np.ndarray:
+        moments = self.moments
+        return np.where(moments.size > 0, moments.anchor + moments.offset, np.nan)
+
+    def spreads(self, ddof: float, root: bool) -> np.ndarray:
+        size, _, _, m2, low, high = self.moments
+        with np.errstate(all="ignore"):
+            scaled, scale = (
+                np.where(size > ddof, m2 / (size - ddof), np.nan),
+                square_scale(low, high),
+            )
+            return np.sqrt(scaled) / scale if root else scaled / scale / scale
+
+
+def _no_totals() -> _Totals:
+    return _Totals(Features(), np.array([no_moments()]))
 
 
 class RunningStats(Stored):
@@ -46,22 +85,44 @@ class RunningStats(Stored):
     _kind = "RunningStats"
 
     def __init__(self, ddof: float = 1, *, nan_policy: str = "propagate") -> None:
+        super().__init__()
         self.ddof = checks.non_negative("ddof", ddof)
         self.nan_policy = checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
-        self._slots = Slots()
-        self._table = np.array([no_moments()])  # A row of `Moments` a slot.
+        self._totals = _no_totals()
 
     def update(self, value: Any) -> Self:
         """Add one number; or one row, if there is an accumulator for each column."""
-        if self._slots.shape:
-            row = unwrap(value, "value")
-            self._slots.check(Slots.of(row, ()))
-            return self.update_many(row.data.in_memory().as_masked()[None], axis=0)
-        number = value if type(value) is float else one_value(value)
-        if number != number and self.nan_policy == "raise":
-            refuse_nan("value")
-        if number is not None and (number == number or self.nan_policy == "propagate"):
-            accumulate_value.call(self._table, number)
+        number = value if type(value) is float else plain_number(value)
+        with self._lock:
+            features, table = self._totals
+            if features.shape:
+                return self._add_row(value)
+            if number is None:
+                return self.update_many(as_batch(value))
+            if number == number or self.nan_policy == "propagate":
+                accumulate_value.call(table, number)
+            elif self.nan_policy == "raise":
+                refuse_nan("value")
+        return self
+
+    def _add_row(self, value: Any) -> Self:
+        intake = Intake(self._unit)
+        row = intake.box(value, "value")
+        self._totals.features.check(Features.of(row, ()))
+        added, _ = self._totals_of(row.data.in_memory().as_masked()[None], 0)
+        return self._add(added, intake.unit)
+
+    def _totals_of(self, values: Any, axis: Axis) -> tuple[_Totals, str | None]:
+        totals, intake = _no_totals(), Intake(self._unit)
+        for box in intake.batches(values):
+            axes = box.axes(axis)
+            planes = np.asarray(box.data.reduce(_STATE, axes, self.nan_policy, FLOAT64))
+            totals = totals.joined(_Totals(Features.of(box, axes), planes.reshape(FIELDS, -1).T))
+        return totals, intake.unit
+
+    def _add(self, added: _Totals, unit: str | None) -> Self:
+        with self._lock:
+            self._totals, self._unit = self._totals.joined(added), shared_unit(self._unit, unit)
         return self
 
     def update_many(self, values: Any, axis: Axis = None) -> Self:
@@ -69,112 +130,99 @@ class RunningStats(Stored):
 
         ``axis=0``, the default for data frames, keeps one accumulator for each column.
         """
-        slots, table = self._slots, self._table
-        for box in batches(values):
-            axes = box.axes(axis)
-            planes = np.asarray(box.data.reduce(_STATE, axes, self.nan_policy, FLOAT64))
-            slots, table = _joined(slots, table, Slots.of(box, axes), planes.reshape(FIELDS, -1).T)
-        self._slots, self._table = slots, table
-        return self
+        return self._add(*self._totals_of(values, axis))
 
     def merge(self, other: "RunningStats") -> Self:
         """Add all that another has seen. It is left as it was."""
         if not isinstance(other, RunningStats):
             raise TypeError(f"other must be a RunningStats; got a {type(other).__name__}")
-        if self.nan_policy != "propagate" and np.isnan(other._fields.low).any():
+        added = other._snapshot()
+        if self.nan_policy != "propagate" and np.isnan(added.moments.low).any():
             raise ValueError(f"other has propagated a NaN, but nan_policy is {self.nan_policy!r}")
-        self._slots, self._table = _joined(self._slots, self._table, other._slots, other._table)
-        return self
+        return self._add(added, other._unit)
 
     def __add__(self, other: "RunningStats") -> Self:
         return copy.copy(self).merge(other) if isinstance(other, RunningStats) else NotImplemented
 
-    @property
-    def _fields(self) -> Any:
-        return Moments(*self._table.T)
+    def _snapshot(self) -> _Totals:
+        with self._lock:
+            return _Totals(self._totals.features, self._totals.table.copy())
 
-    def _statistic(self, values: np.ndarray, too_few: float = 0) -> Any:
-        enough = self._fields.size > too_few
+    def _statistic(self, formula: Callable[[_Totals], np.ndarray], too_few: float = 0) -> Any:
+        totals = self._snapshot()
+        enough = totals.moments.size > too_few
         report(0 if enough.all() else TOO_FEW, self.nan_policy)
-        return self._slots.label(np.where(enough, values, np.nan))
-
-    def _variances(self) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            return abs(self._fields.m2 / (self._fields.size - self.ddof))
+        return totals.features.label(np.where(enough, formula(totals), np.nan))
 
     @property
     def count(self) -> Any:
         """How many values have been added; omitted and masked ones are not."""
-        counts = self._fields.size.astype(np.int64)
-        return self._slots.label(counts) if self._slots.shape else int(counts[0])
+        totals = self._snapshot()
+        counts = totals.moments.size.astype(np.int64)
+        return totals.features.label(counts) if totals.features.shape else int(counts[0])
 
     @property
     def mean(self) -> Any:
         """The arithmetic mean."""
-        return self._statistic(self._fields.anchor + self._fields.offset)
+        return self._statistic(_Totals.means)
 
     @property
     def variance(self) -> Any:
         """sum((x - mean)²) / (count - ddof)."""
-        return self._statistic(self._variances(), self.ddof)
+        return self._statistic(lambda totals: totals.spreads(self.ddof, root=False), self.ddof)
 
     @property
     def std(self) -> Any:
         """The square root of `variance`."""
-        return self._statistic(np.sqrt(self._variances()), self.ddof)
+        return self._statistic(lambda totals: totals.spreads(self.ddof, root=True), self.ddof)
 
     @property
     def minimum(self) -> Any:
         """The least value."""
-        return self._statistic(self._fields.low)
+        return self._statistic(lambda totals: totals.moments.low)
 
     @property
     def maximum(self) -> Any:
         """The greatest value."""
-        return self._statistic(self._fields.high)
+        return self._statistic(lambda totals: totals.moments.high)
 
     def __repr__(self) -> str:
-        if self._slots.shape:
-            return f"RunningStats(columns of shape {self._slots.shape})"
+        if shape := self._totals.features.shape:
+            return f"RunningStats(columns of shape {shape})"
         if self.count <= self.ddof:
             return f"RunningStats(count={self.count})"
         return f"RunningStats(count={self.count}, mean={self.mean:.6g}, std={self.std:.6g})"
 
     def _state(self) -> dict[str, Any]:
-        columns = zip(Moments._fields, map(encode_floats, self._fields), strict=True)
+        moments = self._totals.moments
+        columns = moments._asdict()
+        with np.errstate(all="ignore"):
+            scale = square_scale(moments.low, moments.high)
+            if (scale != 1).any():  # The plain sum, which the format asks for, may leave float64.
+                columns |= {"m2": moments.m2 / scale / scale, "scaled_m2": moments.m2}
         return {
             "ddof": self.ddof,
             "nan_policy": self.nan_policy,
-            **self._slots.state(),
-            **dict(columns),
+            **self._totals.features.state(),
+            **{key: encode_floats(column) for key, column in columns.items()},
         }
 
     @classmethod
     def _restore(cls, state: Mapping[str, Any]) -> Self:
         stats = cls(state["ddof"], nan_policy=state["nan_policy"])
-        stats._slots = Slots.restore(state)
-        stats._table = np.column_stack(
-            [decode_floats(key, state[key], 1) for key in Moments._fields]
-        )
-        size, _, _, m2, low, high = stats._fields
-        require(len(size) == math.prod(stats._slots.shape), "the moments must match shape")
+        table = np.column_stack([decode_floats(key, state[key], 1) for key in Moments._fields])
+        stats._totals = _Totals(Features.restore(state), table)
+        size, _, _, m2, low, high = stats._totals.moments
+        with np.errstate(all="ignore"):
+            scale = square_scale(low, high)
+            m2[:] = m2 * scale * scale
+        if "scaled_m2" in state:
+            m2[:] = decode_floats("scaled_m2", state["scaled_m2"], 1)
+        shape = stats._totals.features.shape
+        require(len(size) == math.prod(shape), "the moments must match shape")
         require(
             ((size >= 0) & (size < 2**63) & (size == np.floor(size))).all(), "size must be counts"
         )
         require(not (m2 < 0).any(), "m2 must not be negative")
         require(((low > high) == (size == 0)).all(), "low and high must agree with size")
         return stats
-
-
-def _joined(
-    slots: Slots, table: np.ndarray, other_slots: Slots, others: np.ndarray
-) -> tuple[Slots, np.ndarray]:
-    """A new table; a side that is pooled and has seen nothing takes the other's columns."""
-    if not other_slots.shape and not others[0, 0]:
-        return slots, table
-    if not slots.shape and not table[0, 0]:
-        slots, table = other_slots, np.tile(table, (len(others), 1))
-    slots.check(other_slots)
-    table = table.copy()
-    accumulate_rows.call(table, np.ascontiguousarray(others))
-    return slots, table

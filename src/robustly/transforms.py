@@ -3,17 +3,19 @@
 import copy
 import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ._adapters.feeding import Slots, batches
 from ._adapters.scopes import FLOAT64, Axis, Slices
 from ._engine import checks
 from ._engine.data import Array
-from ._engine.diagnostics import report
-from ._engine.stored import Stored, decode_floats, encode_floats, require
+from ._engine.diagnostics import optional_import, report
+from ._kernels.missing import NO_RESULT
 from ._kernels.status import TOO_FEW
+from ._streams.features import Features
+from ._streams.feeding import Intake
+from ._streams.stored import Stored, decode_floats, encode_floats, require
 from .scale import _SCALE_AND_MEDIAN
 from .sketch import QuantileSketch
 from .streaming import RunningStats
@@ -21,6 +23,23 @@ from .streaming import RunningStats
 
 class NotFittedError(ValueError, AttributeError):
     """A `Standardize` was used before `fit` or `partial_fit`."""
+
+
+class _Fit(NamedTuple):
+    """Replaced whole, and never changed."""
+
+    features: Features
+    scales: np.ndarray
+    centers: np.ndarray
+    unit: str | None
+    stats: RunningStats | None = None
+    sketches: list[QuantileSketch] | None = None
+
+
+def _standard_fit(stats: RunningStats) -> _Fit:
+    totals = stats._snapshot()
+    scales = totals.spreads(stats.ddof, root=True)
+    return _Fit(totals.features, scales, totals.means(), stats._unit, stats)
 
 
 class Standardize(Stored):
@@ -50,140 +69,189 @@ class Standardize(Stored):
     _kind = "Standardize"
 
     def __init__(self, method: str = "standard", *, ddof: float = 1, axis: Axis = 0) -> None:
+        super().__init__()
         self.method = checks.choice("method", method, ("standard", "robust"))
         self.ddof = checks.non_negative("ddof", ddof)
         self.axis = checks.plain_axis(axis)
-        self._slots = Slots()
-        self._fitted: np.ndarray | None = None  # The scales, then the centres.
-        self._stats: RunningStats | None = None
-        self._sketches: list[QuantileSketch] | None = None
+        self._fit: _Fit | None = None
 
-    def fit(self, x: Any) -> Self:
-        """Learn the exact centre and scale of ``x``, and forget any earlier fit."""
-        if self.method == "standard":
-            return self._add_moments(RunningStats(self.ddof, nan_policy="omit"), x)
-        scope = Slices(x, self.axis, "omit")
-        self._fitted = np.asarray(scope._exact(_SCALE_AND_MEDIAN)).reshape(2, -1)
-        self._slots, self._sketches = Slots.of(scope._box, scope._axes), None
+    def _adopt(self, fit: _Fit | None) -> Self:
+        with self._lock:
+            self._fit, self._unit = fit, None if fit is None else fit.unit
         return self
 
-    def partial_fit(self, x: Any) -> Self:
+    def _new_fit(self, x: Any) -> _Fit:
+        if self.method == "standard":
+            stats = RunningStats(self.ddof, nan_policy="omit")
+            return _standard_fit(stats.update_many(x, self.axis))
+        scope = Slices(x, self.axis, "omit")
+        scales, centers = np.asarray(scope._exact(_SCALE_AND_MEDIAN)).reshape(2, -1)
+        return _Fit(Features.of(scope._box, scope._axes), scales, centers, scope._box.unit)
+
+    def fit(self, x: Any, y: object = None) -> Self:
+        """Learn the exact centre and scale of ``x``, and forget any earlier fit.
+
+        ``y`` is ignored; scikit-learn's pipelines pass it.
+        """
+        return self._adopt(self._new_fit(x))
+
+    def partial_fit(self, x: Any, y: object = None) -> Self:
         """Add more observations.
 
         For ``"robust"`` the result is **approximate**, since each column is kept in a
         `QuantileSketch`; and it cannot follow `fit`, which keeps none.
         """
-        if self.method == "standard":
-            return self._add_moments(
-                copy.copy(self._stats) or RunningStats(self.ddof, nan_policy="omit"), x
-            )
-        if self._fitted is not None and self._sketches is None:
+        with self._lock:
+            if self.method == "robust":
+                return self._adopt(self._sketched(self._fit, x))
+            if self._fit is None or self._fit.stats is None:
+                return self.fit(x)
+            return self._adopt(_standard_fit(copy.copy(self._fit.stats).update_many(x, self.axis)))
+
+    def _sketched(self, fit: _Fit | None, x: Any) -> _Fit | None:
+        if fit is not None and fit.sketches is None:
             raise ValueError(
                 "a robust partial_fit cannot follow fit, which keeps no sketch of its data; "
                 "use partial_fit for the first batch too"
             )
-        slots, sketches = self._slots, self._sketches and [s._twin() for s in self._sketches]
-        for box in batches(x, "x"):
+        features, intake = fit.features if fit else None, Intake(self._unit)
+        sketches = [sketch._twin() for sketch in fit.sketches or ()] if fit else []
+        for box in intake.batches(x, "x"):
             axes = box.axes(self.axis)
-            if sketches is None:
-                slots = Slots.of(box, axes)
-                sketches = [
-                    QuantileSketch(rng=i, nan_policy="omit") for i in range(math.prod(slots.shape))
-                ]
-            slots.check(Slots.of(box, axes))
+            if features is None:
+                features = Features.of(box, axes)
+                count = math.prod(features.shape)
+                sketches = [QuantileSketch(rng=i, nan_policy="omit") for i in range(count)]
+            features.check(Features.of(box, axes))
             lanes = np.moveaxis(box.data.in_memory().as_floats(), axes, range(-len(axes), 0))
-            for sketch, index in zip(sketches, np.ndindex(slots.shape), strict=True):
+            for sketch, index in zip(sketches, np.ndindex(features.shape), strict=True):
                 sketch.update_many(lanes[index])
-        if sketches is not None:
-            fitted = np.array([_scale_and_median(sketch) for sketch in sketches]).reshape(-1, 2).T
-            self._slots, self._sketches, self._fitted = slots, sketches, fitted
-        return self
+        if features is None:
+            return None
+        scales, centers = np.reshape(list(map(_scale_and_median, sketches)), (-1, 2)).T
+        return _Fit(features, scales, centers, intake.unit, None, sketches)
 
-    def _add_moments(self, stats: RunningStats, x: Any) -> Self:
-        fields = stats.update_many(x, self.axis)._fields
-        spreads = np.where(fields.size > self.ddof, np.sqrt(stats._variances()), np.nan)
-        means = np.where(fields.size > 0, fields.anchor + fields.offset, np.nan)
-        self._slots, self._stats, self._fitted = stats._slots, stats, np.array([spreads, means])
-        return self
-
-    def _scales_and_centers(self) -> tuple[np.ndarray, np.ndarray]:
-        if self._fitted is None:
+    def _fitted(self) -> _Fit:
+        """The fit, with a scale of 1 for constant columns."""
+        fit = self._fit
+        if fit is None:
             raise NotFittedError("this Standardize is not fitted; call fit or partial_fit first")
-        scales, centers = self._fitted
-        return np.where(scales == 0, 1.0, scales), centers
+        return fit._replace(scales=np.where(fit.scales == 0, 1.0, fit.scales))
 
     @property
     def center_(self) -> Any:
         """What is subtracted from each column."""
-        return self._slots.label(self._scales_and_centers()[1])
+        fit = self._fitted()
+        return fit.features.label(fit.centers)
 
     @property
     def scale_(self) -> Any:
         """What each column is divided by."""
-        return self._slots.label(self._scales_and_centers()[0])
+        fit = self._fitted()
+        return fit.features.label(fit.scales)
 
     @property
     def approximate_(self) -> bool:
         """Whether the fit comes from sketches."""
-        return self._sketches is not None
+        return self._fit is not None and self._fit.sketches is not None
 
-    def _apply(self, function: Any, x: Any) -> Any:
-        planes, scope = self._scales_and_centers(), Slices(x, self.axis, "omit")
-        self._slots.check(Slots.of(scope._box, scope._axes))
-        report(TOO_FEW if np.isnan(planes[0]).any() and self._too_few() else 0, "omit")
-        return scope._map(
-            function, [None], *[plane.reshape(self._slots.shape) for plane in planes]
-        )[0]
+    def _apply(self, fit: _Fit, function: Any, x: Any, unit: str | None) -> Any:
+        scope = Slices(x, self.axis, "omit")
+        fit.features.check(Features.of(scope._box, scope._axes))
+        too_few = np.isnan(fit.centers) & np.isnan(fit.scales)
+        if fit.stats is not None:
+            too_few = fit.stats._snapshot().moments.size <= self.ddof
+            report(TOO_FEW if too_few.any() else 0, "omit")
+        planes = np.where(too_few, NO_RESULT, [fit.scales, fit.centers])
+        scope = scope._over(scope._box.in_unit(unit))
+        return scope._map(function, [None], *[p.reshape(fit.features.shape) for p in planes])[0]
 
-    def _too_few(self) -> bool:
-        return self._stats is not None and bool((self._stats._fields.size <= self.ddof).any())
+    def _transform(self, fit: _Fit, x: Any) -> Any:
+        return self._apply(fit, lambda x, scale, center: [(x - center) / scale], x, fit.unit)
 
     def transform(self, x: Any) -> Any:
         """(x - center_) / scale_, for data with the columns that were fitted."""
-        return self._apply(lambda x, scale, center: [(x - center) / scale], x)
+        return self._transform(self._fitted(), x)
 
     def inverse_transform(self, x: Any) -> Any:
         """x * scale_ + center_."""
-        return self._apply(lambda x, scale, center: [x * scale + center], x)
+        return self._apply(self._fitted(), lambda x, scale, center: [x * scale + center], x, None)
 
-    def fit_transform(self, x: Any) -> Any:
+    def fit_transform(self, x: Any, y: object = None) -> Any:
         """``fit(x).transform(x)``."""
-        return self.fit(x).transform(x)
+        with self._lock:
+            fit = self.fit(x)._fitted()
+        return self._transform(fit, x)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The arguments that it was made with, for scikit-learn."""
+        return {"method": self.method, "ddof": self.ddof, "axis": self.axis}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change those arguments, and forget the fit. Returns itself."""
+        checked = Standardize(**self.get_params() | params)
+        with self._lock:
+            vars(self).update(checked.get_params())
+            return self._adopt(None)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns, which it leaves as they are."""
+        features = self._fitted().features
+        numbered = [f"x{i}" for i in range(math.prod(features.shape))]
+        own = features.names or numbered
+        return np.array(own if input_features is None else input_features, object)
+
+    def __sklearn_clone__(self) -> Self:
+        return type(self)(**self.get_params())
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._fit is not None
+
+    def __sklearn_tags__(self) -> Any:
+        utils = optional_import("sklearn.utils", "sklearn")
+        return utils.Tags(
+            estimator_type=None,
+            target_tags=utils.TargetTags(required=False),
+            transformer_tags=utils.TransformerTags(["float64", "float32"]),
+            input_tags=utils.InputTags(allow_nan=True),
+        )
 
     def __repr__(self) -> str:
-        state = (
-            "unfitted" if self._fitted is None else "approximate" if self.approximate_ else "exact"
-        )
+        state = "unfitted" if self._fit is None else "approximate" if self.approximate_ else "exact"
         return f"Standardize({self.method!r}, ddof={self.ddof:g}, axis={self.axis!r}, {state})"
 
     def _state(self) -> dict[str, Any]:
+        fit = self._fit
+        sketches = fit.sketches if fit else None
         return {
             "method": self.method,
             "ddof": self.ddof,
             "axis": list(self.axis) if isinstance(self.axis, tuple) else self.axis,
-            **self._slots.state(),
-            "fitted": None if self._fitted is None else encode_floats(self._fitted),
-            "stats": self._stats and self._stats.to_dict(),
-            "sketches": self._sketches and [sketch.to_dict() for sketch in self._sketches],
+            **(fit.features if fit else Features()).state(),
+            "fitted": fit and encode_floats([fit.scales, fit.centers]),
+            "stats": fit and fit.stats and fit.stats.to_dict(),
+            "sketches": None if sketches is None else [sketch.to_dict() for sketch in sketches],
         }
 
     @classmethod
     def _restore(cls, state: Mapping[str, Any]) -> Self:
         scaler = cls(state["method"], ddof=state["ddof"], axis=state["axis"])
-        scaler._slots = Slots.restore(state)
-        count, fitted = math.prod(scaler._slots.shape), state["fitted"] is not None
-        if fitted:
-            scaler._fitted = decode_floats("fitted", state["fitted"], 2)
-            require(scaler._fitted.shape == (2, count), "fitted must match shape")
-            require(not (scaler._fitted[0] < 0).any(), "scales must not be negative")
-        if state["stats"] is not None or (fitted and scaler.method == "standard"):
-            require(fitted and scaler.method == "standard", "stats need a standard fit")
-            scaler._stats = RunningStats.from_dict(state["stats"])
-            scaler._slots.check(scaler._stats._slots)
-        if state["sketches"] is not None:
-            scaler._sketches = list(map(QuantileSketch.from_dict, state["sketches"]))
-            require(fitted and len(scaler._sketches) == count, "sketches must match shape")
-        return scaler
+        features, stats, sketches = Features.restore(state), state["stats"], state["sketches"]
+        if state["fitted"] is None:
+            require(stats is None and sketches is None, "stats and sketches need a fit")
+            return scaler
+        fitted, count = decode_floats("fitted", state["fitted"], 2), math.prod(features.shape)
+        require(fitted.shape == (2, count), "fitted must match shape")
+        scales, centers = fitted
+        require(not (scales < 0).any(), "scales must not be negative")
+        if stats is not None or scaler.method == "standard":
+            require(scaler.method == "standard", "stats need a standard fit")
+            stats = RunningStats.from_dict(stats)
+            features.check(stats._totals.features)
+        if sketches is not None:
+            sketches = list(map(QuantileSketch.from_dict, sketches))
+            require(len(sketches) == count, "sketches must match shape")
+        return scaler._adopt(_Fit(features, scales, centers, state.get("unit"), stats, sketches))
 
 
 def _scale_and_median(sketch: QuantileSketch) -> np.ndarray:

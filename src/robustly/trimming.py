@@ -25,9 +25,13 @@ def _tails(proportion: Any) -> np.ndarray:
     elif len(proportion) == 2:
         low, high = (checks.number("proportion", one, 0, 1, "[)") for one in proportion)
     else:
-        raise ValueError(f"proportion must be a number or a pair (low, high); got {proportion!r}")
+        raise ValueError(
+            f"proportion must be a number or a pair (low, high); got {checks.brief(proportion)}"
+        )
     if low + high >= 1:
-        raise ValueError(f"the two parts of proportion must sum to less than 1; got {proportion!r}")
+        raise ValueError(
+            f"the two parts of proportion must sum to less than 1; got {checks.brief(proportion)}"
+        )
     return np.array([low, 1 - high, high])
 
 

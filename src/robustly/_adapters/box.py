@@ -1,13 +1,23 @@
 """A container taken apart: its data, and how to put its labels back on results."""
 
+import copy
+import datetime
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from .._engine import checks, groups
 from .._engine.data import Array, Data
-from .._engine.gate import admit
+from .._engine.gate import admit, as_masked_array
+from . import units
+
+
+class _Default(int):
+    """Tells an argument that was left out from the same number given outright."""
+
+
+FIRST_AXIS: int = _Default(0)
 
 
 class Box:
@@ -29,7 +39,38 @@ class Box:
         return self._data
 
     def read(self) -> Data:
-        return Array(*admit(self.source, self.name))
+        return Array(*admit(units.magnitude_of(self.source), self.name))
+
+    @property
+    def quantity(self) -> Any:
+        """The object that carries the unit, if there is one."""
+        return self.source
+
+    @property
+    def unit(self) -> str | None:
+        return units.unit_of(self.quantity)
+
+    def in_unit(self, unit: str | None, spread: bool = False) -> Data:
+        """Plain numbers are taken to be in ``unit`` already. A ``spread`` has no zero point."""
+        if unit is None or self.unit in (None, unit):
+            return self.data
+        array = self.data.in_memory()
+        values = units.convert(array.values.astype(np.float64), self.quantity, unit, self.name)
+        if spread:
+            values = values - units.convert(np.zeros(()), self.quantity, unit, self.name)
+        return Array(np.asarray(values, array.dtype), array.masks)
+
+    def in_own_unit(self, other: "Box", spread: bool = False) -> Data:
+        """The data of another argument, in this one's unit."""
+        return other.data if other.unit is None else other.in_unit(self.unit, spread)
+
+    def converted(self, unit: str | None) -> Self:
+        """A box whose data is `in_unit`."""
+        if unit is None or self.unit in (None, unit):
+            return self
+        twin = copy.copy(self)
+        twin._data = self.in_unit(unit)
+        return twin
 
     @property
     def indexes(self) -> Sequence[Any]:
@@ -42,7 +83,7 @@ class Box:
     def one_axis(self, axis: Any) -> int:
         axes = self.axes(axis)
         if len(axes) != 1:
-            raise ValueError(f"axis must be one dimension of {self.name}; got {axis!r}")
+            raise ValueError(f"axis must be one dimension of {self.name}; got {checks.brief(axis)}")
         return axes[0]
 
     def labels_along(self, axis: int) -> Any:
@@ -56,9 +97,11 @@ class Box:
 
     def check_index(self, axis: int, other: "Box", other_axis: int = 0) -> None:
         """Refuse labels unlike this axis's own or, if it has none, those of other companions."""
-        own, theirs = self.labels_along(axis), other.labels_along(other_axis)
+        self._check_dimension(axis, other, other_axis)
+        theirs = other.labels_along(other_axis)
         if theirs is None:
             return
+        own = self.labels_along(axis)
         known = self._companions.setdefault(axis, {}) if own is None else {self.name: own}
         for name, labels in known.items():
             if (own is not None or name != other.name) and not _same_labels(labels, theirs):
@@ -67,6 +110,24 @@ class Box:
                     "them first, or pass .to_numpy() to match by position"
                 )
         known[other.name] = theirs
+
+    def _check_dimension(self, axis: int, other: "Box", other_axis: int) -> None:
+        theirs = given_name(other.dimension_name(other_axis))
+        if theirs is None:
+            return
+        own = given_name(self.dimension_name(axis)) or self.agreed_dimension(axis, theirs)
+        if own != theirs:
+            raise ValueError(
+                f"{other.name} must lie along the dimension {own!r}; got {checks.brief(theirs)}"
+            )
+
+    def agreed_dimension(self, axis: int, offered: str) -> str:
+        """The name for an axis that has none of its own."""
+        return offered
+
+    def axis_along(self, axis: Any, other: "Box | None") -> int:
+        """`one_axis`; but if that was left at its default, the dimension that ``other`` names."""
+        return self.one_axis(axis)
 
     def axes_of(self, other: "Box", along: tuple[int, ...] | None) -> Sequence[int]:
         """Which of this box's axes the axes of a companion argument stand for."""
@@ -88,7 +149,7 @@ class Box:
             isinstance(item, str) for item in self.source
         ):
             return np.array(self.source, object)  # NumPy would turn a NaN among strings into "nan".
-        array = np.asanyarray(self.source)
+        array = as_masked_array(units.magnitude_of(self.source))
         listed_floats = isinstance(self.source, list | tuple) and array.dtype == np.float64
         if listed_floats and (abs(array) >= 2.0**53).any():
             return np.array(self.source, object)  # Distinct integers may have become one float.
@@ -102,7 +163,7 @@ class Box:
         given = self.as_array()
         times = np.asarray(given)
         if times.dtype.kind == "O":
-            times = np.array([_as_instant(time) for time in times.tolist()])
+            times = _as_instants(times.tolist())
         if times.dtype.kind not in "Mm" and times.size:
             raise TypeError(
                 f"times must be dates or durations (datetime64, timedelta64); got {times.dtype}"
@@ -138,11 +199,26 @@ def _same_labels(a: Any, b: Any) -> bool:
     return list(a) == list(b) if isinstance(a, list) or isinstance(b, list) else a.equals(b)
 
 
+def given_name(dimension: str | None) -> str | None:
+    """xarray makes up dim_0, dim_1, ... for dimensions that nobody named."""
+    return None if dimension is None or dimension.removeprefix("dim_").isdigit() else dimension
+
+
 def _as_instant(time: Any) -> Any:
     if time is None or time != time:
         return np.datetime64("NaT")
+    if hasattr(time, "to_numpy"):  # pandas, with its nanoseconds
+        return time.to_numpy()
     if getattr(time, "tzinfo", None) is not None:
         return np.datetime64(time.replace(tzinfo=None)) - np.timedelta64(time.utcoffset())
-    if hasattr(time, "total_seconds"):
+    if isinstance(time, datetime.timedelta):
+        if abs(time.days) > 100_000_000:  # NumPy would wrap it around.
+            raise ValueError(f"times must be within 270,000 years; got {time}")
         return np.timedelta64(time)
     return np.datetime64(time) if hasattr(time, "year") else time
+
+
+def _as_instants(times: list[Any]) -> np.ndarray:
+    if times and hasattr(times[0], "calendar"):  # cftime's dates may not exist in NumPy's calendar.
+        times = [time - times[0] for time in times]
+    return np.array(list(map(_as_instant, times)))

@@ -8,6 +8,7 @@ import numpy as np
 from .._engine import checks
 from .._engine.data import Data, MappedFile, Stream
 from .._engine.diagnostics import optional_import
+from . import units
 from .box import Box
 
 
@@ -54,6 +55,14 @@ class ChunksBox(Box):
         super().__init__(source, name)
         self._unwrap = unwrap
         self._flat = False
+        self._first: Any = None  # The first chunk that had a unit.
+
+    @property
+    def quantity(self) -> Any:
+        """Known only by reading a chunk, so it is asked for only beside another quantity."""
+        if self._first is None:
+            next(self._arrays(), None)
+        return self._first
 
     def axes(self, axis: Any) -> tuple[int, ...]:
         self._flat = axis is not None
@@ -61,7 +70,10 @@ class ChunksBox(Box):
 
     def _arrays(self) -> Iterator[np.ndarray]:
         for chunk in self.source:
-            array = self._unwrap(chunk, "each chunk").data.in_memory().as_masked()
+            box = self._unwrap(chunk, "each chunk")
+            if self._first is None and box.unit is not None:
+                self._first = box.quantity
+            array = box.in_unit(units.unit_of(self._first)).in_memory().as_masked()
             if self._flat and array.ndim > 1:
                 raise ValueError(
                     "Chunks are pooled into one sample, so axis must be None; use dask for axes"

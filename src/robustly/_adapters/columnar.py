@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._engine.data import Array, Data, Table
+from .._kernels.missing import is_no_result
 from .box import Box
 
 
@@ -16,11 +17,25 @@ class ColumnarBox(Box):
     def read_column(self, column: Any, name: str) -> Array:
         raise NotImplementedError
 
-    def column(self, values: np.ndarray, like: Any = None) -> Any:
-        """A column of these values, null where ``like`` is."""
+    def with_nulls(self, values: np.ndarray, nulls: np.ndarray | None) -> Any:
         raise NotImplementedError
 
-    def table(self, columns: dict[str, Any]) -> Any:
+    def table(self, columns: list[Any]) -> Any:
+        """These columns, under the source's names."""
+        raise NotImplementedError
+
+    def column(self, values: np.ndarray, like: Any = None) -> Any:
+        """Null where there was too little data, since polars orders NaN above every number.
+
+        Also where ``like`` is null.
+        """
+        values = np.ascontiguousarray(values)
+        nulls = is_no_result(values) if values.dtype.kind == "f" else np.zeros(len(values), bool)
+        if like is not None and self.null_count(like):
+            nulls |= np.asarray(like.is_null())
+        return self.with_nulls(values, nulls if nulls.any() else None)
+
+    def null_count(self, column: Any) -> int:
         raise NotImplementedError
 
     def read(self) -> Data:
@@ -35,8 +50,7 @@ class ColumnarBox(Box):
         models = [column if keep_missing else None for column in self.columns()]
         if self.column_names is None:
             return self.column(result, models[0])
-        parts = zip(self.column_names, result.T, models, strict=True)
-        return self.table({name: self.column(values, like) for name, values, like in parts})
+        return self.table([self.column(*part) for part in zip(result.T, models, strict=True)])
 
     def reduced(self, result: Any, axes: tuple[int, ...], keepdims: bool, q: Any) -> Any:
         if self.column_names is not None and axes == (0,):

@@ -1,11 +1,16 @@
 """Arguments that go with the data, point for point or slice for slice."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from .._engine import checks
+from .._engine.data import Data
 from .._engine.statistic import Statistic
 from .box import Box
+from .units import unit_of
 from .unwrap import unwrap
 
 
@@ -36,26 +41,39 @@ def read_where(box: Box, where: Any) -> Any:
     return _lined_up(box, other, flags.astype(bool, copy=False), None)
 
 
-def checked_weights(box: Box) -> np.ndarray:
+def read_raw_weights(box: Box) -> np.ndarray:
     array = box.data.in_memory()
-    weights = array.as_floats() if array.masks else array.values
-    if weights.size and not (weights.min() >= 0 and weights.max() <= 1e290):
-        bad = weights[~((weights >= 0) & (weights <= 1e290))].flat[0]
-        raise ValueError(
-            f"{box.name} must be finite (up to 1e290), not negative and not missing; got {bad}"
-        )
-    return weights
+    return array.as_floats() if array.masks else array.values
+
+
+def checked_weights(name: str, weights: np.ndarray, needed: Callable[[Any], Any]) -> np.ndarray:
+    """A weight may be missing, or be anything, where its value is missing too.
+
+    ``needed`` takes a mask of such weights, and keeps those that go with a value.
+    """
+    if not weights.size or (weights.min() >= 0 and float(weights.max()) < math.inf):
+        return weights
+    unusable = ~((weights >= 0) & np.isfinite(weights))
+    faults = np.asarray(needed(unusable))
+    if faults.any():
+        bad = np.broadcast_to(weights, faults.shape)[faults].flat[0]
+        raise ValueError(f"{name} must be finite, not negative and not missing; got {bad}")
+    return np.where(unusable, weights.dtype.type(1), weights)
 
 
 def are_whole(weights: np.ndarray) -> bool:
     return weights.dtype.kind != "f" or bool((weights == np.floor(weights)).all())
 
 
-def read_weights(box: Box, weights: Any, axes: tuple[int, ...], statistic: Statistic) -> np.ndarray:
-    other, shape = unwrap(weights, "weights"), box.data.shape
-    values = checked_weights(other)
-    if statistic.fractional_weights_error and not are_whole(values):
-        raise ValueError(statistic.fractional_weights_error)
+def _beside_value(x: np.ndarray, flags: np.ndarray) -> list[np.ndarray]:
+    return [(x == x) & (flags != 0)]
+
+
+def read_weights(
+    box: Box, data: Data, weights: Any, axes: tuple[int, ...], statistic: Statistic
+) -> np.ndarray:
+    other, shape = unwrap(weights, "weights"), data.shape
+    values = read_raw_weights(other)
     lined_up = _lined_up(box, other, values, axes)
     named = type(other) is type(box) and hasattr(weights, "dims")
     fits = values.ndim in (len(shape), len(axes)) and all(
@@ -66,7 +84,31 @@ def read_weights(box: Box, weights: Any, axes: tuple[int, ...], statistic: Stati
             f"weights must have the shape of x, {shape}, or of the axes reduced; "
             f"got shape {values.shape}"
         )
+    lined_up = checked_weights(
+        "weights", lined_up, lambda flags: data.map(_beside_value, [bool], flags)[0]
+    )
+    if statistic.fractional_weights_error and not are_whole(lined_up):
+        raise ValueError(statistic.fractional_weights_error)
     return np.broadcast_to(lined_up, shape)
+
+
+def with_number(statistic: Statistic, value: Any) -> Statistic:
+    return statistic._replace(params=np.append(value, statistic.params[1:]), given=None)
+
+
+def with_one_number(box: Box, statistic: Statistic, place: str) -> Statistic:
+    """For groups and windows, which do not take an argument for each slice."""
+    if statistic.given is None:
+        return statistic
+    if np.ndim(statistic.given[1]):
+        raise TypeError(f"{statistic.given[0]} must be one number {place}; got an array")
+    return per_slice(box, statistic, ())
+
+
+def spread_in_unit(box: Box, spread: Any, name: str) -> float:
+    if unit_of(spread) is not None:
+        spread = box.in_own_unit(unwrap(spread, name), spread=True).in_memory().as_floats()
+    return checks.non_negative(name, spread)
 
 
 def per_slice(box: Box, statistic: Statistic, axes: tuple[int, ...]) -> Statistic:
@@ -74,8 +116,10 @@ def per_slice(box: Box, statistic: Statistic, axes: tuple[int, ...]) -> Statisti
     name, given = statistic.given
     other, shape = unwrap(given, name), box.data.shape
     kept = tuple(axis for axis in range(len(shape)) if axis not in axes)
-    values = other.data.in_memory().as_floats()
+    values = box.in_own_unit(other, spread=name == "scale").in_memory().as_floats()
     full = [1 if axis in axes else size for axis, size in enumerate(shape)]
+    if values.ndim == 0:
+        return with_number(statistic, values)
     if values.ndim < len(kept) and not other.indexes:
         return per_slice(box, statistic._replace(given=(name, values[None])), axes)
     lined_up = _lined_up(box, other, values, kept)
@@ -85,5 +129,5 @@ def per_slice(box: Box, statistic: Statistic, axes: tuple[int, ...]) -> Statisti
         )
     values = np.broadcast_to(lined_up, full).squeeze(axes)
     if not kept:
-        return statistic._replace(params=np.append(values, statistic.params[1:]), given=None)
+        return with_number(statistic, values)
     return statistic._replace(given=(name, values))

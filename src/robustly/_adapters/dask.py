@@ -5,25 +5,31 @@ import contextvars
 import math
 import sys
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from types import FrameType
 from typing import Any
 
 import dask
 import dask.array as da
+import dask.local
+import dask.threaded
 import numpy as np
-from dask.highlevelgraph import HighLevelGraph
+from dask.base import tokenize
 from dask.task_spec import Task, TaskRef
 
 from .._drivers.windows import Windows
+from .._engine.checks import brief
 from .._engine.data import Array, Data, Elementwise
 from .._engine.gate import admit, refuse_dtype, result_dtype
+from .._engine.groups import Groups
 from .._engine.multipass import run_in_passes
 from .._engine.passes import Pass
 from .._engine.sources import RereadSource, merge_in_pairs, summarise_chunk
 from .._engine.statistic import Statistic
 from .._jit import threads
 from .box import Box
+from .unwrap import unwrap
 
 _FAN_IN = 16
 
@@ -47,6 +53,7 @@ class _Passes:
         self.graph = dict(array.__dask_optimize__(array.dask, array.__dask_keys__()))
         self.keys = list(dask.core.flatten(array.__dask_keys__()))
         self.statistic, self.nan_policy, self.dtype = statistic, nan_policy, dtype
+        self.token = tokenize(array, statistic, nan_policy, dtype)
 
     def _run_pass(self, get: Callable[..., Any], step: Pass) -> Any:
         name, graph = f"robustly-pass-{uuid.uuid4().hex}", dict(self.graph)
@@ -60,13 +67,16 @@ class _Passes:
                 return get(graph, keys)[0]
             calls = [(merge, keys[i : i + _FAN_IN]) for i in range(0, len(keys), _FAN_IN)]
 
-    def __call__(self) -> np.ndarray:
+    def __dask_tokenize__(self) -> object:
+        return self.token
+
+    def __call__(self, _: np.ndarray) -> np.ndarray:
         with contextlib.ExitStack() as stack:
             if _on_worker():
                 # Leaves the worker's thread pool while it waits, so passes cannot starve.
                 get = stack.enter_context(sys.modules["distributed"].worker_client()).get
             else:
-                get = dask.base.get_scheduler(cls=da.Array)
+                get = _running_scheduler()
             source = RereadSource(partial(self._run_pass, get))
             omit = self.nan_policy == "omit"
             results, status = _on_one_thread(run_in_passes, self.statistic, source, omit)
@@ -79,8 +89,40 @@ def _on_worker() -> bool:
     return worker is not None and hasattr(worker.thread_state, "execution_state")
 
 
-def _first(result: Any, *_: Any) -> Any:
-    return result
+def _running_scheduler() -> Callable[..., Any]:
+    """The local scheduler that is running this task. dask tells a task only by its stack."""
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        if frame.f_code is dask.local.get_async.__code__:
+            return dask.local.get_sync
+        if pool := frame.f_locals.get("executor_reference"):
+            return partial(dask.threaded.get, num_workers=getattr(pool(), "_max_workers", None))
+        frame = frame.f_back
+    return dask.threaded.get
+
+
+def _beside(results: np.ndarray, block: np.ndarray) -> np.ndarray:
+    return results.reshape(-1, *[1] * block.ndim)
+
+
+def _masked(values: np.ndarray, flags: np.ndarray) -> np.ndarray:
+    return np.ma.MaskedArray(values, ~np.broadcast_to(flags, values.shape))
+
+
+def _masked_like(values: np.ndarray, block: np.ndarray) -> np.ndarray:
+    return np.ma.MaskedArray(values, np.ma.getmaskarray(block))
+
+
+def _partition_values(name: str, partition: Any) -> np.ndarray:
+    return unwrap(partition, name).data.in_memory().as_masked()
+
+
+def _blockwise(function: Callable[..., Any], dtype: Any, *arrays: Any) -> Any:
+    """Apply a function to blocks that broadcast against those of the first array."""
+    index = tuple(range(arrays[0].ndim))
+    pairs = [item for array in arrays for item in (array, index[len(index) - array.ndim :])]
+    meta = np.empty((0,) * len(index), dtype)
+    return da.blockwise(function, index, *pairs, dtype=dtype, meta=meta, token="robustly")
 
 
 def _reduce_block(
@@ -114,32 +156,44 @@ class DaskData(Data):
             raise ValueError("this needs the chunk sizes of x; call x.compute_chunk_sizes() first")
         return self
 
+    def blocks(self) -> Iterable[Array]:
+        return (DaskData(block).in_memory() for block in self.array.blocks.ravel())
+
     def only(self, where: Any) -> "DaskData":
-        hidden = ~da.broadcast_to(da.asarray(where), self.with_shape().array.shape)
-        return DaskData(da.ma.masked_array(self.array, hidden.rechunk(self.array.chunks)))
+        array = self.with_shape().array
+        return DaskData(_blockwise(_masked, array.dtype, array, da.asarray(where)))
 
     def with_values(self, values: Any) -> "DaskData":
-        return DaskData(da.ma.masked_array(values, da.ma.getmaskarray(self.array)))
+        return DaskData(_blockwise(_masked_like, values.dtype, values, self.array))
 
     def _reduce_whole(self, statistic: Statistic, nan_policy: str, dtype: np.dtype) -> Any:
-        name = f"robustly-{statistic.estimator.formula.__name__}-{uuid.uuid4().hex}"
-        result = f"{name}-passes"
-        graph: dict[Any, Any] = {result: (_Passes(self.array, statistic, nan_policy, dtype),)}
-        # A cluster frees persisted chunks that no task awaits, and it cannot see the passes yet.
+        array, meta = self.array, np.empty(0, dtype)
+        passes, seed = _Passes(array, statistic, nan_policy, dtype), np.zeros(statistic.width)
+        results = da.map_blocks(passes, da.from_array(seed, -1), meta=meta, token="robustly")
         distributed = sys.modules.get("distributed")
-        futures = distributed.futures_of(self.array) if distributed else []
-        holds = {(f"{name}-hold", i): (_first, result, future) for i, future in enumerate(futures)}
-        graph |= holds | {(name, 0): (_first, result, *holds)}
-        layers = HighLevelGraph.from_collections(name, graph)
-        return da.Array(layers, name, ((statistic.width,),), meta=np.empty(0, dtype))
+        if distributed is None or not distributed.futures_of(array):
+            return results
+        # A cluster frees persisted chunks that no task awaits, and it cannot see the passes yet.
+        index = tuple(range(1, array.ndim + 1))
+        copies = da.blockwise(
+            _beside, (0, *index), results, (0,), array, index, dtype=dtype,
+            adjust_chunks=dict.fromkeys(index, 1), meta=np.empty((0,) * (array.ndim + 1), dtype),
+        )  # fmt: skip
+        return copies.max(axis=index)
 
     def _planes(
         self, work: Callable[..., Any], width: int, dtype: Any, chunks: Any, *arrays: Any
     ) -> Any:
         meta = np.empty((0,) * (1 + len(chunks)), dtype)
-        task, name = partial(_on_one_thread, work), f"robustly-{uuid.uuid4().hex}"
+        task = partial(_on_one_thread, work)
         return da.map_blocks(
-            task, *arrays, new_axis=0, chunks=((width,), *chunks), meta=meta, name=name
+            task,
+            *arrays,
+            new_axis=0,
+            chunks=((width,), *chunks),
+            dtype=dtype,
+            meta=meta,
+            token="robustly",
         )
 
     def reduce(
@@ -156,7 +210,7 @@ class DaskData(Data):
             return self._reduce_whole(statistic, nan_policy, dtype)
         array = self.with_shape().array
         if array.size == 0:
-            return da.from_array(super().reduce(statistic, axes, nan_policy, dtype, weights))
+            return da.from_array(super().reduce(statistic, axes, nan_policy, dtype, weights), -1)
         if any(array.numblocks[axis] > 1 for axis in axes):
             array = array.rechunk({a: -1 if a in axes else "auto" for a in range(array.ndim)})
         arrays = [array] if weights is None else [array, da.asarray(weights).rechunk(array.chunks)]
@@ -172,7 +226,7 @@ class DaskData(Data):
     ) -> Any:
         array, depth = self.with_shape().array, max(windows.back, windows.ahead, 0)
         if array.size == 0:
-            return da.from_array(super().roll(statistic, axis, windows, least, dtype))
+            return da.from_array(super().roll(statistic, axis, windows, least, dtype), -1)
         if len(windows.times) or 2 * depth >= array.shape[axis]:
             array, depth = array.rechunk({axis: -1}), 0
         if depth:
@@ -182,26 +236,46 @@ class DaskData(Data):
         return da.overlap.trim_internal(planes, {axis + 1: depth}, "none") if depth else planes
 
     def map(self, function: Elementwise, dtypes: Sequence[Any], *operands: Any) -> Sequence[Any]:
-        index = tuple(range(self.array.ndim))
         arrays = [self.array, *map(da.asarray, operands)]
-        pairs = [item for array in arrays for item in (array, index[len(index) - array.ndim :])]
         return [
-            da.blockwise(
-                partial(_map_block, function, dtypes, which), index, *pairs,
-                meta=np.empty((0,) * len(index), dtype), name=f"robustly-{uuid.uuid4().hex}",
-            )
+            _blockwise(partial(_map_block, function, dtypes, which), dtype, *arrays)
             for which, dtype in enumerate(dtypes)
-        ]  # fmt: skip
+        ]
 
 
 class DaskBox(Box):
-    def read(self) -> Data:
-        array = self.source
-        if hasattr(array, "to_dask_array"):
+    def __init__(self, source: Any, name: str) -> None:
+        super().__init__(source, name)
+        if hasattr(source, "to_dask_array"):
             self.default_axis = 0
-            array = array.to_dask_array(lengths=True if array.ndim > 1 else None)
+            self.column_names = list(source.columns) if source.ndim > 1 else None
+
+    def labels_along(self, axis: int) -> Any:
+        if axis == 0 and hasattr(self.source, "to_dask_array"):
+            return self.source.index.compute()
+        return super().labels_along(axis)
+
+    def _computed(self) -> Box:
+        return unwrap(self.source.compute(), self.name)
+
+    def as_groups(self) -> Groups:
+        return self._computed().as_groups()
+
+    def as_times(self) -> np.ndarray:
+        return self._computed().as_times()
+
+    def _frame_values(self) -> Any:
+        """Each partition is read as pandas is, so nulls are masked and text is refused by name."""
+        frame, read = self.source, partial(_partition_values, self.name)
+        array = frame.map_partitions(read, meta=np.asarray(read(frame._meta)))
+        return array.compute_chunk_sizes() if frame.ndim > 1 else array
+
+    def read(self) -> Data:
+        array = self._frame_values() if hasattr(self.source, "to_dask_array") else self.source
         if not isinstance(array, da.Array):
-            raise TypeError(f"{self.name} must be a dask array, Series or DataFrame; got {array!r}")
+            raise TypeError(
+                f"{self.name} must be a dask array, Series or DataFrame; got {brief(array)}"
+            )
         if array.dtype.kind != "O":
             refuse_dtype(array.dtype, self.name)
         return DaskData(array)

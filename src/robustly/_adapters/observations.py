@@ -16,6 +16,7 @@ def matrix_of(box: Box) -> np.ndarray:
         raise ValueError(
             f"{box.name} must have a row for each observation; got shape {values.shape}"
         )
+    box.axes(0)  # Rows that come apart must label their columns alike.
     return values[:, None] if values.ndim == 1 else values
 
 
@@ -40,6 +41,11 @@ def column_label(box: Box, column: int) -> str:
     return f"column {names[column]!r}" if names else f"column {column}"
 
 
+def rows_with_nulls(box: Box) -> np.ndarray:
+    hidden = np.broadcast_to(box.data.in_memory().hidden(), box.data.shape)
+    return hidden if hidden.ndim == 1 else np.logical_or.reduce(hidden, axis=1)
+
+
 def usable_rows(
     boxes: list[Box], matrices: list[np.ndarray], nan_policy: str, wanted: Any = True
 ) -> np.ndarray:
@@ -49,8 +55,7 @@ def usable_rows(
     faults = []
     for box, matrix in zip(boxes, matrices, strict=True):
         if not np.isfinite(matrix).all():
-            hidden = np.broadcast_to(box.data.in_memory().hidden(), box.data.shape)
-            usable &= ~(np.isnan(matrix) if omit else hidden.reshape(matrix.shape)).any(axis=1)
+            usable &= ~(np.isnan(matrix).any(axis=1) if omit else rows_with_nulls(box))
             faults.append((box, matrix))
     for box, matrix in faults:
         for row, column in np.argwhere(~np.isfinite(matrix) & usable[:, None])[:1]:
@@ -83,8 +88,10 @@ def in_order_of(names: list[Any] | None, box: Box, count: int) -> np.ndarray:
     if len(box.data.shape) == 1 and count > 1 and len(matrix) == count:  # One row.
         matrix, given = matrix.T, column_names(box, axis=0)
     if names and given and given != names:
-        if len(names) != len(given) or set(names) != set(given):
-            raise ValueError(f"{box.name} must have the columns {names}; got {given}")
+        if not len(names) == len(given) == len(set(names) & set(given)):
+            raise ValueError(
+                f"{box.name} must have the columns {checks.brief(names)}; got {checks.brief(given)}"
+            )
         matrix = matrix[:, [given.index(name) for name in names]]
     if matrix.shape[1] != count:
         raise ValueError(f"{box.name} must have {count} columns; got shape {box.data.shape}")

@@ -28,6 +28,10 @@ def _read_column(column: Any, name: str) -> Array:
             f"{name} must be numeric; got dtype {dtype}: "
             "leave it out, or convert it with .astype(float)"
         )
+    if isinstance(dtype, pd.ArrowDtype):
+        from .pyarrow import PyarrowBox
+
+        return PyarrowBox(pd.array(column, copy=False).__arrow_array__(), name).data.in_memory()
     nulls = np.asarray(column.isna())
     storage = np.float64 if dtype.kind == "O" else dtype.numpy_dtype
     if not nulls.any():
@@ -84,7 +88,13 @@ class PandasBox(Box):
     def as_groups(self) -> groups.Groups:
         if isinstance(self.source.dtype, np.dtype) and self.source.dtype.kind != "O":
             return super().as_groups()
-        return groups.from_codes(*pd.factorize(self.source, sort=True))
+        if self.source.dtype != object:
+            return groups.from_codes(*pd.factorize(self.source, sort=True))
+        codes, distinct = pd.factorize(self.source)
+        present = np.array([not groups.is_missing(key) for key in distinct], bool)
+        ranks = np.full(len(distinct) + 1, -1)  # The last is for code -1.
+        ranks[:-1][present], keys = pd.factorize(distinct[present], sort=True)
+        return groups.from_codes(ranks[codes], keys)
 
     def _labelled(self, result: Any, indexes: list[Any]) -> Any:
         if not self.indexes or len(indexes) != np.ndim(result) or len(indexes) not in (1, 2):

@@ -37,16 +37,19 @@ class PolarsBox(ColumnarBox):
         filled = column.fill_null(False if column.dtype == pl.Boolean else 0)
         return Array(filled.to_numpy(), (Mask(column.is_null().to_numpy(), True),))
 
-    def column(self, values: np.ndarray, like: Any = None) -> Any:
-        result = pl.Series(getattr(self.source, "name", ""), values)
-        return (
-            result.set(like.is_null(), None) if like is not None and like.null_count() else result
-        )
+    def null_count(self, column: Any) -> int:
+        return column.null_count()
 
-    def table(self, columns: dict[str, Any]) -> Any:
-        return pl.DataFrame(columns)
+    def with_nulls(self, values: np.ndarray, nulls: np.ndarray | None) -> Any:
+        result = pl.Series(getattr(self.source, "name", ""), values)
+        return result if nulls is None else result.scatter(np.flatnonzero(nulls), None)
+
+    def table(self, columns: list[Any]) -> Any:
+        return pl.DataFrame(dict(zip(self.source.columns, columns, strict=True)))
 
     def as_array(self) -> Any:
+        if str(self.source.dtype) in ("Int128", "UInt128"):
+            return np.array(self.source.to_list(), object)
         if self.source.dtype.is_integer():
             return self.data.in_memory().as_masked()
         return self.source.to_numpy()
@@ -54,7 +57,11 @@ class PolarsBox(ColumnarBox):
     def as_groups(self) -> groups.Groups:
         labels = self.source
         if labels.dtype not in (pl.String, pl.Categorical, pl.Enum):
-            return super().as_groups()
+            found, zone = super().as_groups(), getattr(labels.dtype, "time_zone", None)
+            if zone is None:
+                return found
+            keys = pl.Series(found.keys).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+            return found._replace(keys=np.array(keys.to_list(), object))
         keys = labels.drop_nulls().unique().sort().cast(pl.String)
         codes = (
             labels.cast(pl.String).cast(pl.Enum(keys)).to_physical().cast(pl.Int64).fill_null(-1)

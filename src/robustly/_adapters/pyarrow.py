@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from .._engine.data import Array
 from .._engine.gate import Mask
+from .._engine.groups import Groups
 from .columnar import ColumnarBox
 
 
@@ -37,12 +38,21 @@ class PyarrowBox(ColumnarBox):
             values, (Mask(np.asarray(column.is_null()), True),) if column.null_count else ()
         )
 
-    def column(self, values: np.ndarray, like: Any = None) -> Any:
-        nulls = np.asarray(like.is_null()) if like is not None and like.null_count else None
-        return pa.array(np.ascontiguousarray(values), mask=nulls)
+    def null_count(self, column: Any) -> int:
+        return column.null_count
 
-    def table(self, columns: dict[str, Any]) -> Any:
-        return type(self.source).from_pydict(columns)
+    def with_nulls(self, values: np.ndarray, nulls: np.ndarray | None) -> Any:
+        return pa.array(values, mask=nulls)
+
+    def table(self, columns: list[Any]) -> Any:
+        return type(self.source).from_arrays(columns, self.column_names)
+
+    def as_groups(self) -> Groups:
+        found, kind = super().as_groups(), self.source.type
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        if getattr(kind, "tz", None) is None:
+            return found
+        return found._replace(keys=np.array(pa.array(found.keys).cast(kind).to_pylist(), object))
 
     def as_array(self) -> Any:
         source = self.source

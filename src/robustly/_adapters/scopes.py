@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
@@ -43,12 +43,15 @@ class Scope:
         """A plane that broadcasts against the data."""
         return plane
 
+    def _group_codes(self) -> np.ndarray | None:
+        return None
+
     def _reduce(self, statistic: Statistic, where: Any = None, weights: Any = None) -> Any:
         data = self._only(where)._data
         planes = self._planes(statistic, statistic.plane_dtype(data.dtype), data, weights)
         return statistic.assemble(planes, data.dtype, self._label)
 
-    def _over(self, data: Data) -> "Scope":
+    def _over(self, data: Data) -> Self:
         twin = copy.copy(self)
         twin._data = data
         return twin
@@ -95,7 +98,7 @@ class Slices(Scope):
         self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Any = None
     ) -> Any:
         if weights is not None:
-            weights = read_weights(self._box, weights, self._axes, statistic)
+            weights = read_weights(self._box, data, weights, self._axes, statistic)
         if statistic.given is not None:
             statistic = per_slice(self._box, statistic, self._axes)
         return data.reduce(statistic, self._axes, self._nan_policy, dtype, weights)

@@ -9,6 +9,7 @@ import numpy as np
 from .._engine.data import MappedFile
 from .box import Box
 from .chunks import Chunks, ChunksBox, MappedBox
+from .nested import NestedBox, holds_containers
 
 _LIBRARIES = ("pandas", "polars", "pyarrow", "xarray", "dask")
 
@@ -17,7 +18,7 @@ _LIBRARIES = ("pandas", "polars", "pyarrow", "xarray", "dask")
 def _box_class(kind: type) -> type[Box]:
     for base in kind.__mro__:
         library = base.__module__.partition(".")[0]
-        if library in _LIBRARIES:
+        if library in _LIBRARIES and base.__name__ != "CFTimeIndex":  # That is a pandas index.
             module = importlib.import_module(f"{__package__}.{library}")
             return getattr(module, f"{library.capitalize()}Box")
     return Box
@@ -26,10 +27,12 @@ def _box_class(kind: type) -> type[Box]:
 def unwrap(x: Any, name: str = "x") -> Box:
     if isinstance(x, Chunks):
         return ChunksBox(x, name, unwrap)
+    if holds_containers(x):
+        return NestedBox(x, name, unwrap)
     kind: type = type(x)
     return MappedBox(x, name) if MappedFile.suits(x) else _box_class(kind)(x, name)
 
 
-def floats_of(x: Any, name: str) -> np.ndarray:
+def floats_of(x: Any, name: str, unit: str | None = None) -> np.ndarray:
     """Any container as float64 in memory, with NaN for what is masked or null."""
-    return unwrap(x, name).data.in_memory().as_floats()
+    return unwrap(x, name).in_unit(unit).in_memory().as_floats()

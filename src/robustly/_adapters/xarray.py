@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from .._engine.checks import brief
 from .._engine.data import Data
-from .box import Box
+from .._engine.groups import Groups
+from .box import FIRST_AXIS, Box, given_name
 from .unwrap import unwrap
 
 
@@ -26,15 +28,29 @@ class XarrayBox(Box):
         return unwrap(self.source.data, self.name).data
 
     @property
+    def quantity(self) -> Any:
+        return self.source.data
+
+    def as_groups(self) -> Groups:
+        return unwrap(self.source.data, self.name).as_groups()
+
+    def as_times(self) -> np.ndarray:
+        return unwrap(self.source.data, self.name).as_times()
+
+    def axis_along(self, axis: Any, other: Box | None) -> int:
+        named = given_name(other.dimension_name(0)) if other is not None else None
+        return self.one_axis(named if axis is FIRST_AXIS and named in self.source.dims else axis)
+
+    @property
     def indexes(self) -> Sequence[Any]:
         return [self.source.indexes.get(dim) for dim in self.source.dims]
 
     def dimension_name(self, axis: int) -> str | None:
-        return str(self.source.dims[axis])
+        return str(self.source.dims[axis]) if axis < self.source.ndim else None
 
     def _axis_number(self, dim: Any, name: str = "axis") -> int:
         if dim not in self.source.dims:
-            raise ValueError(f"{name} must use the dimensions {self.source.dims}; got {dim!r}")
+            raise ValueError(f"{name} must use the dimensions {self.source.dims}; got {brief(dim)}")
         return self.source.dims.index(dim)
 
     def axes(self, axis: Any) -> tuple[int, ...]:
@@ -64,9 +80,11 @@ class XarrayBox(Box):
         return self._labelled(result, dims, axes, q)
 
     def grouped(self, result: Any, axis: int, keys: Any, key_name: Any, q: Any) -> Any:
-        dims = list(self.source.dims)
+        dims, has_zone = list(self.source.dims), getattr(keys, "tz", None) is not None
         dims[axis] = "group" if key_name is None else str(key_name)
-        return self._labelled(result, dims, [axis], q, **{dims[axis]: np.asarray(keys)})
+        return self._labelled(
+            result, dims, [axis], q, **{dims[axis]: keys if has_zone else np.asarray(keys)}
+        )
 
     def same_shape(self, result: Any, q: Any = None, keep_missing: bool = False) -> Any:
         return self._labelled(result, list(self.source.dims), (), q)

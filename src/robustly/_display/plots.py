@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._adapters.unwrap import floats_of
 from .._engine.diagnostics import optional_import
 
 KEPT, FLAGGED, ESTIMATE = "#0072b2", "#d55e00", "#222222"  # Distinct for colour-blind readers too.
@@ -24,10 +25,15 @@ def finish(ax: Any, title: str, xlabel: str, ylabel: str) -> Any:
 
 def series(values: Any) -> np.ndarray:
     """One sample as floats, with NaN for what is missing."""
-    array = np.ma.filled(np.ma.asanyarray(values).astype(np.float64), np.nan)
+    array = floats_of(values, "what is plotted")
     if np.squeeze(array).ndim > 1:
         raise ValueError(f"plot draws one series; got shape {array.shape}: analyse one column")
     return array.ravel()
+
+
+def by_point(values: Any, groups: np.ndarray | None) -> np.ndarray:
+    """One value for each group as one for each point; group -1 has none."""
+    return series(values) if groups is None else np.append(series(values), np.nan)[groups]
 
 
 def positions(values: Any) -> np.ndarray:

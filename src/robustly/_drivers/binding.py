@@ -9,6 +9,7 @@ from .._jit.entry import Entry, by_address
 from .._jit.memory import cell, rest, span
 from .._jit.simd import WIDTH, store
 from .._jit.types import Floats, Ints, Singles, Triple
+from .._kernels.missing import NO_RESULT
 from .._kernels.samples import Columns, Scratch
 from .._kernels.weighted import weighted
 
@@ -35,6 +36,7 @@ class Rows(NamedTuple):
     pitch: int
     counts: Ints
     ordered: bool
+    omit: bool  # Otherwise, a negative count means that a NaN propagates.
 
 
 class Output(NamedTuple):
@@ -69,16 +71,16 @@ def bind_rows(formula: Formula, count_slot: int, with_weights: bool) -> Entry:
             if count > 0:
                 status |= formula(make_sample(rows, i * rows.pitch, count, spare), params, out)
             else:
-                blank(out, count_slot, -count)
+                blank(out, count_slot, -count, NO_RESULT if rows.omit or count == 0 else nan)
         return status
 
     return Entry(rows, f"{formula.__name__}_{with_weights:d}", no_cpython_wrapper=True)
 
 
 @kernel
-def blank(out: Floats, count_slot: int, count: int) -> None:
+def blank(out: Floats, count_slot: int, count: int, filler: float) -> None:
     for slot in range(len(out)):
-        store(out, slot, float(count) if slot == count_slot else nan)
+        store(out, slot, float(count) if slot == count_slot else filler)
 
 
 @kernel

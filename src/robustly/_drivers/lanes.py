@@ -115,7 +115,7 @@ def reduce_lanes(
                 status |= flags
             if len(lanes.given):
                 params[0] = lanes.given[lane]
-            rows = Rows(values, weights, pitch, counts, length < 0)
+            rows = Rows(values, weights, pitch, counts, length < 0, job.omit)
             status |= call_rows(job.rows, rows, params, spare, results, job.slots)
             emit(results, job.slots, 1, len(counts), output, segment * lanes.total + lane)
             lane += len(counts)
@@ -128,10 +128,10 @@ def reduce_one(rows: int, x: StridedFloats, params: Floats, space: Floats, slots
     values, nans = span(space, slots, len(x)), 0
     for i in range(len(x)):
         values[i] = x[i]
-        nans += x[i] != x[i]
+        nans += values[i] != values[i]  # The copy, since another thread may be writing to x.
     if nans:
         return HAS_NAN
     counts = span(_row_counts(), 0, 1)
     counts[0] = len(x)
-    sample = Rows(values, values, 0, counts, nans != 0)
+    sample = Rows(values, values, 0, counts, nans != 0, nans != 0)
     return call_rows(rows, sample, params, rest(space, slots + len(x)), space, slots)

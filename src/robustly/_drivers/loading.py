@@ -66,12 +66,7 @@ def loader(dtype: np.dtype, role: int) -> int:
                     _put(role, cells, i * step, read(source, i * stride))
         return 0
 
-    entry = Entry(load, f"{dtype.kind}{size}_{dtype.isnative:d}_{role}", no_cpython_wrapper=True)
-    _loaders.append(entry)
-    return entry.address
-
-
-_loaders: list[Entry] = []  # Keeps their machine code alive.
+    return Entry(load, dtype.name, no_cpython_wrapper=True).address
 
 
 @kernel

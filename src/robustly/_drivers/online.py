@@ -1,5 +1,6 @@
 """The compiled steps of the objects that take one value at a time. Each has one buffer."""
 
+import functools
 from math import nan
 
 from .._jit.compile import kernel
@@ -10,6 +11,8 @@ from .._kernels import moments, order
 from .._kernels.moments import FIELDS, Moments, merge, no_moments, read_moments, write_moments
 from .._kernels.ranktree import Ranked
 from .._kernels.treap import NODE_WORDS, Treap
+
+_quick = functools.partial(Entry, nogil=False)  # Releasing the GIL would take longer than the work.
 
 
 @kernel
@@ -22,7 +25,7 @@ def _accumulate(cells: Floats, new: Moments) -> None:
         write_moments(cells, merge(old, new))
 
 
-@Entry
+@_quick
 def accumulate_value(table: FloatTable, value: float) -> None:
     _accumulate(row_of(table, 0), moments.single(value))
 
@@ -66,15 +69,30 @@ def _add_to_heaps(heaps: Floats, count: int, value: float) -> None:
         _heap_add(lower, half, -_heap_exchange(upper, half, value))
 
 
-@Entry
-def add_to_heaps(heaps: Floats, count: int, value: float) -> None:
-    _add_to_heaps(heaps, count, value)
+# A running median's buffer is this header, then the heaps.
+HELD, NANS, HEAPS = range(3)
+
+
+@_quick
+def add_to_heaps(buffer: Floats, value: float) -> bool:
+    """Gives False, and adds nothing, if there is no room."""
+    held = int(buffer[HELD])
+    if value != value:
+        buffer[NANS] += 1
+    elif HEAPS + held == len(buffer):
+        return False
+    else:
+        _add_to_heaps(rest(buffer, HEAPS), held, value)
+        buffer[HELD] += 1
+    return True
 
 
 @Entry
-def add_all_to_heaps(heaps: Floats, count: int, values: StridedFloats) -> None:
+def add_all_to_heaps(buffer: Floats, values: StridedFloats, nans: int) -> None:
     for i in range(len(values)):
-        _add_to_heaps(heaps, count + i, values[i])
+        _add_to_heaps(rest(buffer, HEAPS), int(buffer[HELD]) + i, values[i])
+    buffer[HELD] += len(values)
+    buffer[NANS] += nans
 
 
 # A window's buffer starts as zeros: this header, the ring of values (from node 1 on), the treap
@@ -110,7 +128,7 @@ def _slide(window: Floats, value: float) -> None:
     window[SEEN], window[PRESENT] = seen + 1, treap.population()
 
 
-@Entry
+@_quick
 def slide(window: Floats, value: float) -> None:
     _slide(window, value)
 
@@ -121,7 +139,7 @@ def slide_all(window: Floats, values: StridedFloats) -> None:
         _slide(window, values[i])
 
 
-@Entry
+@_quick
 def ask_window(window: Floats, question: int, params: Floats, out: Floats) -> None:
     """The window must hold a value."""
     treap, tree = _window_parts(window)

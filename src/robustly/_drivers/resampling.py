@@ -49,7 +49,7 @@ def replicate(
             store(sample, i, cell(values, i + (i >= skipped)))
     else:
         _draw(values, block, seed, shard, sample)
-    rows = Rows(sample, sample, n, counts, n < 0)
+    rows = Rows(sample, sample, n, counts, n < 0, job.omit)
     status = call_rows(job.rows, rows, job.params, spare, results, job.slots)
     out[shard] = results[0]
     return status

@@ -4,6 +4,7 @@ Shard bounds depend on the data alone and each shard has its own results, so the
 never changes an answer.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from numba import prange
 from numba.core import types
 
-from .._jit import threads
+from .._jit import interrupts, threads
 from .._jit.compile import kernel
 from .._jit.entry import Entry, by_address, call_erased, erase_types
 from .._jit.memory import fetch_add, fetch_or, stack_array
@@ -47,9 +48,11 @@ def _work(worker: int, function: Any, state: Ints, args: Any) -> None:
     fetch_or(state, _STATUS, status)
 
 
+@functools.cache
 def start_pool() -> int:
     """Start Numba's threads, and give the address of the parallel loop."""
-    return _pool.address
+    with threads.keeping_start_method():
+        return _pool.address
 
 
 def workers_for(shards: int, cost: float) -> int:
@@ -88,14 +91,16 @@ class Task:
         launch, status = self.entry.call, 0
         batch = max(workers, int(shards * _CALL_COST / (cost + 1)))
         for first in range(0, shards, batch):
+            interrupts.check_abandoned()
             pool = start_pool() if workers > 1 else 0
-            if pool and threads.try_enter():
-                try:
-                    status |= launch(pool, workers, first, min(first + batch, shards), args)
-                finally:
-                    threads.leave()
-            else:
-                status |= launch(0, 1, first, min(first + batch, shards), args)
+            stop = min(first + batch, shards)
+            if not pool:
+                status |= launch(0, 1, first, stop, args)
+                continue
+            try:  # Claimed inside, so that Ctrl-C cannot leave the pool claimed for good.
+                status |= launch(pool if threads.enter() else 0, workers, first, stop, args)
+            finally:
+                threads.leave()
         if status < 0:
             raise IndexError(f"a bounds check failed in {self._function.__name__}")
         return status

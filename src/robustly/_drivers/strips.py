@@ -8,6 +8,7 @@ from .._jit.memory import rest, span
 from .._jit.shuffles import transpose_block
 from .._jit.simd import WIDTH, count_true, lane_max, load, minimum, splat, store, where
 from .._jit.types import Floats
+from .._kernels.missing import NO_RESULT
 from .._kernels.samples import Columns
 from .._kernels.sorted_window import replace_in_columns
 from .binding import Formula, Job, Output, emit
@@ -79,7 +80,7 @@ def bind_sorted_strips(formula: Formula) -> Entry:
                 continue
             old = load(strips.values, step * WIDTH)
             for slot in range(job.slots):
-                store(results, (slot * steps + step) * WIDTH, splat(nan))
+                store(results, (slot * steps + step) * WIDTH, splat(NO_RESULT))
             # One evaluation for each distinct count; without missing values, one in all.
             waiting = where(counts >= job.least, counts, 0.0)
             while count_true(waiting > 0):

@@ -135,7 +135,7 @@ def _reduce_tile(
         status |= flags
     row_pitch = (size + 7) & -8
     columns_to_rows(tile, pitch, columns, size, rows, row_pitch)
-    batch = Rows(rows, rows, row_pitch, counts, tiling.must_sort or not complete)
+    batch = Rows(rows, rows, row_pitch, counts, tiling.must_sort or not complete, job.omit)
     spare = span(space, 2 * cells + len(results), job.spare)
     status |= call_rows(job.rows, batch, job.params, spare, results, job.slots)
     emit(results, job.slots, 1, columns, output, at)

@@ -9,7 +9,7 @@ from .._jit.entry import Entry
 from .._jit.memory import address_of, cell, ints_at, rest, short_ints_at, span, stack_array
 from .._jit.simd import WIDTH, maximum, minimum
 from .._jit.types import Floats
-from .._kernels.missing import keep_present
+from .._kernels.missing import NO_RESULT, keep_present
 from .._kernels.order import summable_scale
 from .._kernels.ranktree import Ranked, RankSet, rank_block, tree_shape
 from .._kernels.selection import sort
@@ -64,7 +64,7 @@ def _by_sorted_row(job: Job, block: Block, space: Floats, output: Output) -> int
                     previous = row
             previous, left, entered = row, start, stop
             counts[i] = present if present >= job.least else -present
-        windows = Rows(rows, rows, pitch, counts, pitch > 0)
+        windows = Rows(rows, rows, pitch, counts, pitch > 0, job.omit)
         status |= call_rows(job.rows, windows, job.params, spare, results, job.slots)
         emit(results, job.slots, 1, len(counts), output, block.at + first)
     return status
@@ -75,19 +75,20 @@ by_sorted_row = Entry(_by_sorted_row, no_cpython_wrapper=True)
 
 def rank_tree_space(job: Job, values: int) -> int:
     _, words, counters = tree_shape(values)
-    return 4 * values + words + counters // 2 + _BATCH * job.slots + 2 * WIDTH
+    return 6 * values + words + counters // 2 + _BATCH * job.slots + 2 * WIDTH
 
 
 @kernel
 def _empty_set(ordered: Floats, space: Floats, with_sums: bool) -> RankSet:
     levels, words, counters = tree_shape(len(ordered))
-    used = span(space, 0, counters // 2 + words + 2 * len(ordered) * with_sums)
+    huge = len(ordered) > 0 and summable_scale(ordered[0], ordered[len(ordered) - 1]) < 1
+    nodes, sums_start = 2 * len(ordered) * with_sums, counters // 2 + words
+    used = span(space, 0, sums_start + nodes + nodes * huge)
     for i in range(len(used)):
         used[i] = 0.0
-    scale = summable_scale(ordered[0], ordered[len(ordered) - 1]) if len(ordered) else 1.0
     bits = ints_at(address_of(rest(used, counters // 2)), words)
-    sums = rest(used, counters // 2 + words)
-    return RankSet(ordered, bits, short_ints_at(address_of(used), counters), levels, sums, scale)
+    sums, shrunk = span(used, sums_start, nodes), rest(used, sums_start + nodes)
+    return RankSet(ordered, bits, short_ints_at(address_of(used), counters), levels, sums, shrunk)
 
 
 def bind_rank_tree(formula: Formula, with_sums: bool) -> Entry:
@@ -113,7 +114,7 @@ def bind_rank_tree(formula: Formula, with_sums: bool) -> Entry:
                 if present >= job.least:
                     status |= formula(Ranked(members, present, hints), job.params, out)
                 else:
-                    blank(out, -1, 0)
+                    blank(out, -1, 0, NO_RESULT)
             emit(results, job.slots, 1, count, output, block.at + first)
         return status
 

@@ -1,6 +1,5 @@
 """Slides an accumulator over a block: one window at a time, or eight strips side by side."""
 
-from math import nan
 from typing import Any
 
 from .._jit.compile import kernel
@@ -8,7 +7,10 @@ from .._jit.entry import Entry
 from .._jit.memory import cell, rest
 from .._jit.simd import WIDTH, load, splat, store, where
 from .._jit.types import Floats, Real
+from .._kernels.missing import NO_RESULT
+from .._kernels.moments import has_extremes
 from .._kernels.sliding import Accumulator, State
+from .._kernels.status import OK, OUT_OF_RANGE
 from .binding import Job, Output, emit
 from .strips import emit_strips, into_strips, strip_space
 from .windows import Block
@@ -56,25 +58,25 @@ def _slide(
         suffix = (fetch(cells, 0), fetch(cells, 1), fetch(cells, 2), fetch(cells, 3))
         first, second = finish(suffix, prefix, job.params)
         enough = suffix[0] + prefix[0] >= job.least
-        store(results, i * step, where(enough, first, nan))
+        store(results, i * step, where(enough, first, NO_RESULT))
         if job.slots > 1:
-            store(results, (count + i) * step, where(enough, second, nan))
+            store(results, (count + i) * step, where(enough, second, NO_RESULT))
 
 
 def bind_sliding(accumulator: Accumulator, in_strips: bool) -> Entry:
-    add, finish = accumulator
+    add, finish, squares = accumulator.add, accumulator.finish, accumulator.rescaled is not None
 
     def singly(job: Job, block: Block, space: Floats, output: Output) -> int:
         count = len(block.starts)
         _slide(add, finish, _scalar_at, 0.0, 1, job, block, count, rest(space, 2 * count), space)
         emit(space, 1, count, count, output, block.at)
-        return 0
+        return OUT_OF_RANGE if squares and has_extremes(block.values) else OK
 
     def by_strips(job: Job, block: Block, space: Floats, output: Output) -> int:
         strips, results, suffixes = into_strips(job, block, space)
         steps = len(strips.starts)
         _slide(add, finish, _vector_at, splat(0.0), WIDTH, job, strips, steps, suffixes, results)
         emit_strips(job, block, steps, space, output)
-        return 0
+        return OUT_OF_RANGE if squares and has_extremes(block.values) else OK
 
     return Entry(by_strips if in_strips else singly, finish.__name__, no_cpython_wrapper=True)

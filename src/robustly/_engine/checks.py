@@ -2,6 +2,8 @@
 
 import math
 import operator
+import reprlib
+import sys
 from collections.abc import Collection
 from numbers import Real
 from typing import Any
@@ -9,19 +11,36 @@ from typing import Any
 import numpy as np
 
 NAN_POLICIES = ("propagate", "omit", "raise")
+MOST_ITERATIONS = 10_000  # Steps that have not settled by now are going round in circles.
+
+
+class _Brief(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        return repr(x) if abs(x) < 10**40 else f"{'-' * (x < 0)}1e{math.log10(abs(x)):.0f} or so"
+
+
+_brief = _Brief()
+_brief.maxstring = _brief.maxother = 80
+_brief.maxlist = _brief.maxtuple = 10
+_brief.maxlevel = 2
+
+
+def brief(value: object) -> str:
+    """A value as an error message shows it: short, however large it is."""
+    return _brief.repr(value)[:300]
 
 
 def choice(name: str, value: Any, allowed: Collection[str]) -> str:
     if isinstance(value, str) and value in allowed:
         return value
     error = ValueError if isinstance(value, str) else TypeError
-    raise error(f"{name} must be one of {', '.join(map(repr, allowed))}; got {value!r}")
+    raise error(f"{name} must be one of {', '.join(map(repr, allowed))}; got {brief(value)}")
 
 
 def flag(name: str, value: Any) -> bool:
     if isinstance(value, bool | np.bool_) or (isinstance(value, int) and value in (0, 1)):
         return bool(value)
-    raise TypeError(f"{name} must be True or False; got {value!r}")
+    raise TypeError(f"{name} must be True or False; got {brief(value)}")
 
 
 def number(name: str, value: Any, low: float, high: float, ends: str = "()") -> float:
@@ -30,14 +49,16 @@ def number(name: str, value: Any, low: float, high: float, ends: str = "()") -> 
         if isinstance(value, np.ndarray) and value.ndim == 0:
             value = value[()]
         if isinstance(value, bool | np.timedelta64) or not isinstance(value, Real):
-            raise TypeError(f"{name} must be a real number; got {value!r}")
+            raise TypeError(f"{name} must be a real number; got {brief(value)}")
+        if isinstance(value, int) and abs(value) > sys.float_info.max:
+            raise ValueError(f"{name} must be within the range of float64; got {brief(value)}")
     if (
         low < value < high
         or (value == low and ends[0] == "[")
         or (value == high and ends[1] == "]")
     ):
         return float(value)
-    raise ValueError(f"{name} must be in {ends[0]}{low:g}, {high:g}{ends[1]}; got {value!r}")
+    raise ValueError(f"{name} must be in {ends[0]}{low:g}, {high:g}{ends[1]}; got {brief(value)}")
 
 
 def positive(name: str, value: Any) -> float:
@@ -48,25 +69,37 @@ def non_negative(name: str, value: Any) -> float:
     return number(name, value, 0, math.inf, "[)")
 
 
-def integer(name: str, value: Any, least: int) -> int:
+def integer(name: str, value: Any, least: int, most: float = math.inf) -> int:
     if isinstance(value, bool | np.timedelta64) or not isinstance(value, int | np.integer):
-        raise TypeError(f"{name} must be an integer of at least {least}; got {value!r}")
+        raise TypeError(f"{name} must be an integer of at least {least}; got {brief(value)}")
     if value < least:
-        raise ValueError(f"{name} must be at least {least}; got {value!r}")
+        raise ValueError(f"{name} must be at least {least}; got {brief(value)}")
+    if value > most:
+        raise ValueError(f"{name} must be at most {most:,}; got {brief(value)}")
     return int(value)
+
+
+def iterations(max_iter: Any) -> int:
+    return min(integer("max_iter", max_iter, 1), MOST_ITERATIONS)
+
+
+def resamples(n_resamples: Any) -> int:
+    return integer("n_resamples", n_resamples, 2, 10**8)
 
 
 def fractions(name: str, value: Any) -> np.ndarray:
     array = np.asarray(value)
     if array.dtype.kind not in "iuf" or np.ma.is_masked(value):
         raise TypeError(
-            f"{name} must be a number from 0 to 1, or a sequence of them; got {value!r}"
+            f"{name} must be a number from 0 to 1, or a sequence of them; got {brief(value)}"
         )
-    if not all(0 <= fraction <= 1 for fraction in array.ravel().tolist()):
-        raise ValueError(
-            f"{name} must be from 0 to 1 (a fraction, not a percentage); got {value!r}"
-        )
-    return array.astype(np.float64)
+    array = array.astype(np.float64)  # A copy, which cannot change once it is checked.
+    for fraction in array.ravel().tolist():
+        if not 0 <= fraction <= 1:
+            raise ValueError(
+                f"{name} must be from 0 to 1 (a fraction, not a percentage); got {fraction:g}"
+            )
+    return array
 
 
 def axes(axis: Any, ndim: int) -> tuple[int, ...]:
@@ -75,14 +108,15 @@ def axes(axis: Any, ndim: int) -> tuple[int, ...]:
     given = axis if isinstance(axis, tuple | list) else (axis,)
     if not all(isinstance(one, int | np.integer) and not isinstance(one, bool) for one in given):
         raise TypeError(
-            f"axis must be None, an integer, a tuple of them or an xarray dimension; got {axis!r}"
+            f"axis must be None, an integer, a tuple of them or an xarray dimension; "
+            f"got {brief(axis)}"
         )
     for one in given:
         if not -ndim <= one < ndim:
             raise np.exceptions.AxisError(operator.index(one), ndim)
     result = sorted({operator.index(one) % ndim for one in given})
     if len(result) < len(given):
-        raise ValueError(f"axis must not repeat a dimension; got {axis!r}")
+        raise ValueError(f"axis must not repeat a dimension; got {brief(axis)}")
     return tuple(result)
 
 
@@ -99,5 +133,5 @@ def generator(rng: Any) -> np.random.Generator:
     try:
         return np.random.default_rng(rng)
     except (TypeError, ValueError) as error:
-        message = f"rng must be None, a non-negative integer seed or a Generator; got {rng!r}"
+        message = f"rng must be None, a non-negative integer seed or a Generator; got {brief(rng)}"
         raise type(error)(message) from None

@@ -10,7 +10,7 @@ from .._drivers.windows import Windows
 from .._kernels.status import UNCONVERGED
 from .gate import Mask, admit, result_dtype
 from .groups import Groups
-from .layout import lay_out
+from .layout import Layout, lay_out
 from .multipass import run_in_passes
 from .reduction import reduce_layout, reduce_segments
 from .sources import ChunkReader, RereadSource, pieces
@@ -59,6 +59,10 @@ class Data:
         """Gather a function of float64 blocks, in which missing values are NaN."""
         return self.in_memory().map(function, dtypes, *operands)
 
+    def blocks(self) -> Iterable["Array"]:
+        """Parts that each fit in memory."""
+        return [self.in_memory()]
+
     def with_values(self, values: Any) -> "Data":
         return Array(values, self.in_memory().masks)
 
@@ -70,6 +74,15 @@ class Array(Data):
 
     def in_memory(self) -> "Array":
         return self
+
+    def _lay_out(self, axes: Sequence[int], weights: Any = None) -> Layout:
+        values = self.values.view()  # Its own shape and dtype, which the caller could set.
+        if values.shape != self.shape or values.dtype.kind not in "biuf" or values.itemsize > 8:
+            raise ValueError(
+                f"x was changed in place, from shape {self.shape} to {values.dtype} of shape "
+                f"{values.shape}; make its groups or windows again"
+            )
+        return lay_out(values, self.masks, axes, weights)
 
     def hidden(self) -> Any:
         """Which values are masked; False if none can be."""
@@ -97,7 +110,7 @@ class Array(Data):
         dtype: np.dtype,
         weights: Any = None,
     ) -> Any:
-        layout = lay_out(self.values, self.masks, axes, weights)
+        layout = self._lay_out(axes, weights)
         planes, status = reduce_layout(statistic, layout, nan_policy == "omit", dtype)
         statistic.report(status, nan_policy)
         return planes
@@ -111,7 +124,7 @@ class Array(Data):
         dtype: np.dtype,
         weights: Any = None,
     ) -> np.ndarray:
-        layout = lay_out(self.values, self.masks, (axis,), weights)
+        layout = self._lay_out((axis,), weights)
         planes, status = reduce_segments(
             statistic, layout, axis, nan_policy == "omit", dtype, *groups[1:]
         )
@@ -121,7 +134,7 @@ class Array(Data):
     def roll(
         self, statistic: Statistic, axis: int, windows: Windows, least: int, dtype: np.dtype
     ) -> Any:
-        layout = lay_out(self.values, self.masks, (axis,))
+        layout = self._lay_out((axis,))
         planes, status = roll_layout(statistic, layout, axis, windows, least, dtype)
         statistic.report(status & UNCONVERGED, "omit")
         return planes
@@ -181,7 +194,7 @@ class Table(Data):
             return super().reduce(statistic, axes, nan_policy, dtype, weights)
         planes, status = np.empty((statistic.width, self.shape[1]), dtype), 0
         for i, column in enumerate(self._columns):
-            layout = lay_out(column.values, column.masks, axes)
+            layout = column._lay_out(axes)
             planes[:, i], flags = reduce_layout(statistic, layout, nan_policy == "omit", dtype)
             status |= flags
         statistic.report(status, nan_policy)

@@ -37,21 +37,6 @@ def is_null(item: Any) -> bool:
     return item is None or type(item).__name__ in ("NAType", "MaskedConstant")
 
 
-def _holds_masked(items: list | tuple) -> bool:
-    kinds = set(map(type, items))
-    if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
-        return True
-    return bool(kinds & {list, tuple}) and any(
-        _holds_masked(item) for item in items if isinstance(item, list | tuple)
-    )
-
-
-def _stack_masked(item: Any) -> Any:
-    if isinstance(item, list | tuple):
-        return np.ma.stack([_stack_masked(part) for part in item])
-    return item
-
-
 def _from_objects(objects: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:
     nulls = np.array([is_null(item) for item in objects.flat], bool).reshape(objects.shape)
     present = objects[~nulls]
@@ -68,10 +53,22 @@ def _from_objects(objects: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarra
     return values, nulls
 
 
+def as_masked_array(x: Any) -> np.ndarray:
+    """An array of any dtype, which keeps a mask that ``x`` has or that it reads from its file."""
+    if type(x).__module__.startswith("astropy.nddata"):  # Not every class there is an array.
+        return np.asarray(x.data) if x.mask is None else np.ma.MaskedArray(x.data, x.mask)
+    return np.asanyarray(x)
+
+
 def admit(x: Any, name: str = "x") -> tuple[np.ndarray, tuple[Mask, ...]]:
     """Numeric values of at most 8 bytes each, and the masks that hide some of them."""
     hidden: list[Any] = []
     if type(x) is not np.ndarray:
+        if hasattr(x, "nnz") and not isinstance(x, np.ndarray):
+            raise TypeError(
+                f"{name} is sparse ({type(x).__name__}): pass .toarray() or .todense() to count "
+                "its zeros, or .data for its stored values alone"
+            )
         if isinstance(x, Iterator | Mapping | Set):
             raise TypeError(
                 f"{name} must be an array or a sequence; got a {type(x).__name__}: pass a list of "
@@ -80,12 +77,12 @@ def admit(x: Any, name: str = "x") -> tuple[np.ndarray, tuple[Mask, ...]]:
         if isinstance(x, range):
             x = np.arange(x.start, x.stop, x.step)
         try:
-            if isinstance(x, list | tuple) and _holds_masked(x):
-                x = _stack_masked(x)
-            hidden += [] if np.ma.getmask(x) is np.ma.nomask else [np.ma.getmask(x)]
-            x = np.asarray(x)
+            x = as_masked_array(x)
         except ValueError as error:
             raise ValueError(f"{name} must be rectangular: {error}") from None
+        if np.ma.getmask(x) is not np.ma.nomask:
+            hidden.append(np.broadcast_to(np.ma.getmask(x), x.shape))
+        x = np.asarray(x)
     if x.dtype.kind == "O":
         x, nulls = _from_objects(np.where(hidden[0], np.array(None), x) if hidden else x, name)
         hidden = [nulls] if nulls.any() else []

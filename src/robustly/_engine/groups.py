@@ -26,6 +26,13 @@ class Groups(NamedTuple):
         return codes
 
 
+def is_missing(label: Any) -> bool:
+    """Of several keys, one that is missing is enough."""
+    if isinstance(label, tuple):
+        return any(map(is_missing, label))
+    return is_null(label) or bool(label != label)
+
+
 def _counting_sort(codes: np.ndarray, low: int, span: int) -> tuple[np.ndarray, np.ndarray]:
     """The stable order of the codes, and how many there are of each."""
     codes, cost = np.require(codes, np.int64, ["C", "A"]), 2 * len(codes)
@@ -76,6 +83,7 @@ def from_labels(labels: np.ndarray, hidden: Any) -> Groups:
         raise TypeError(
             f"labels must be integers, strings, dates or categoricals; got {labels.dtype}"
         )
+    labels = labels.view()  # Its own shape, which the caller could set.
     if len(labels) == 0:
         return from_codes(NO_INTS, labels)
     if np.any(hidden):
@@ -83,6 +91,7 @@ def from_labels(labels: np.ndarray, hidden: Any) -> Groups:
         groups = from_labels(labels[visible], False)
         return groups._replace(order=visible[groups.order])
     if labels.dtype.kind in "biu":
+        labels = labels.copy()  # They become indexes, so they must not change once measured.
         low, high = int(labels.min()), int(labels.max())
         if high - low < max(_DENSE_SPAN, len(labels)) and high < 2**63:
             order, sizes = _counting_sort(labels, low, high - low + 1)
@@ -92,7 +101,7 @@ def from_labels(labels: np.ndarray, hidden: Any) -> Groups:
             )
     if labels.dtype.kind in "OT":
         codes, distinct = _number_objects(labels)
-        present = np.flatnonzero([not (is_null(key) or key != key) for key in distinct])
+        present = np.flatnonzero([not is_missing(key) for key in distinct])
     else:
         codes, distinct = _number_by_bytes(labels)
         present = np.flatnonzero(distinct == distinct)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._kernels import ranks
 from .._kernels.mestimators import Loss, Sums
+from .._kernels.missing import NO_RESULT
 from .._kernels.moments import Moments
 from .._kernels.samples import scalar_slot
 from .._kernels.status import HAS_NAN, TOO_FEW
@@ -96,5 +97,6 @@ def run_in_passes(statistic: Statistic, source: Source, omit: bool) -> tuple[np.
             status = statistic.estimator.formula(PassSample(source, omit), statistic.params, out)
     except _NoResult as stop:
         status, count = stop.args
-        out[:] = np.where(np.arange(len(out)) == statistic.estimator.count_slot, count, np.nan)
+        filler = NO_RESULT if status == TOO_FEW else np.nan
+        out[:] = np.where(np.arange(len(out)) == statistic.estimator.count_slot, count, filler)
     return out[: statistic.width], status

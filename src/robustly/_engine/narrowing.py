@@ -12,6 +12,7 @@ from .passes import Bracket, Pool
 from .sources import Source
 
 MARGIN = 3.5  # Standard deviations of a sample rank. A miss only costs another pass.
+_MOST_PASSES = 40  # Margins triple after a miss, so data that holds still never needs this many.
 
 
 class _Region(NamedTuple):
@@ -113,7 +114,9 @@ class Selector:
         wanted = dict.fromkeys(missing, self._whole._replace(size=size)) if missing else {}
         if wanted and self._latest:
             wanted = self._harvest(wanted, widen=1)
-        while wanted:
+        for _ in range(_MOST_PASSES):
+            if not wanted:
+                return [self._found[rank] for rank in ranks]
             searches: dict[int, tuple[_Region, list[float]]] = {}
             for rank, region in wanted.items():
                 fractions = searches.setdefault(id(region), (region, []))[1]
@@ -122,4 +125,4 @@ class Selector:
                 [b for search in searches.values() for b in _brackets(*search, self._population)]
             )
             wanted = self._harvest(wanted, widen=3)
-        return [self._found[rank] for rank in ranks]
+        raise passes.changed_while_read()

@@ -18,9 +18,14 @@ _SHARD_LENGTH = 8 * scans.BLOCK
 _MOST_SHARDS = 4096
 _DRAWN_PER_SHARD = 1024
 _LARGEST_POOL = 1 << 21
+_MOST_TRIES = 4  # The second has exactly the room that the first lacked.
 
 # Samples steer the search but never change its answer. Unpredictable ones leave no bad input.
 _entropy = random.Random()
+
+
+def changed_while_read() -> ValueError:
+    return ValueError("x changed while it was being read; pass a copy, or hold off its writer")
 
 
 class Lane(NamedTuple):
@@ -99,7 +104,7 @@ class Tally(NamedTuple):
 def _tally(center: float, brackets: list[Bracket], rate: float, lane: Lane) -> Tally:
     params = [center, *[bound for bracket in brackets for bound in bracket[:2]]]
     rooms = [int(min(bracket.share, 1) * lane.layout.length) for bracket in brackets]
-    while True:
+    for _ in range(_MOST_TRIES):
         limits: list[int] = []
         end = 0
         for room in rooms:
@@ -112,6 +117,8 @@ def _tally(center: float, brackets: list[Bracket], rate: float, lane: Lane) -> T
         if all(count <= room for count, room in zip(found, rooms, strict=True)):
             break
         rooms = found
+    else:
+        raise changed_while_read()
     pieces = zip(limits[::2], found, strict=True)
     return Tally(counts, [_thinned(kept[at : at + count], rate) for at, count in pieces])
 

@@ -17,6 +17,7 @@ from .._drivers.lanes import (
 )
 from .._drivers.shards import workers_for, workspace
 from .._drivers.tiles import TILES_PER_SHARD, Tiling, reduce_short_lanes, tile_pitch, tile_space
+from .._jit.interrupts import interruptibly
 from .._kernels.networks import block_network
 from .layout import Layout, in_axis_order, lay_out_vector, output_for
 from .multipass import run_in_passes
@@ -46,6 +47,7 @@ def tiling_for(size: int, must_sort: bool, dtype: np.dtype) -> Tiling:
 
 def reduce_vector(statistic: Statistic, x: np.ndarray, nan_policy: str) -> Any:
     """A shortcut to the first result for a plain vector; None if there is more to say."""
+    x = x.view()  # Its own shape and dtype, which the caller could set meanwhile.
     estimator, length = statistic.estimator, len(x)
     if length >= LONG_SAMPLE:
         if not estimator.in_passes:
@@ -115,6 +117,11 @@ def _in_rows(
     return reduce_lanes.run(shards, workers, cost, job, lanes, segments, spaces, output_for(planes))
 
 
+def _sorting_cost(statistic: Statistic) -> int:
+    """What a value of one long sample may cost, out of cache and with weights."""
+    return 4 * statistic.estimator.cost * statistic.width
+
+
 def reduce_layout(
     statistic: Statistic, layout: Layout, omit: bool, dtype: np.dtype
 ) -> tuple[np.ndarray, int]:
@@ -137,8 +144,9 @@ def reduce_layout(
     ):
         status = _in_tiles(statistic, layout, omit, planes)
     else:
-        status = _in_rows(
-            statistic, layout, omit, given, planes, NO_INTS, np.array([0, layout.length])
+        longest, bounds = layout.length * _sorting_cost(statistic), np.array([0, layout.length])
+        status = interruptibly(
+            longest, _in_rows, statistic, layout, omit, given, planes, NO_INTS, bounds
         )
     return in_axis_order(planes, layout.kept), status
 
@@ -150,7 +158,10 @@ def reduce_segments(
     """Like `reduce_layout`, with one result along ``axis`` for each segment of ``order``."""
     shape = layout.arrays[0].shape
     planes = np.empty((statistic.width, len(bounds) - 1, *[shape[a] for a in layout.kept]), dtype)
-    status = (
-        _in_rows(statistic, layout, omit, NO_FLOATS, planes, order, bounds) if planes.size else 0
-    )
+    status = 0
+    if planes.size:
+        longest = np.diff(bounds).max() * _sorting_cost(statistic)
+        status = interruptibly(
+            longest, _in_rows, statistic, layout, omit, NO_FLOATS, planes, order, bounds
+        )
     return in_axis_order(planes, [axis, *layout.kept]), status

@@ -19,11 +19,23 @@ from .design import Design, padded, run_candidates
 SEARCH_ROWS = 400  # With more observations, the first steps are taken on a subsample.
 _STEPS_A_CALL = 20
 _FAR_LEVERAGE = 1e3
+_MOST_REPEATS = 2.0**64
 
 
 @Entry
 def _solve(gram: Floats, right: Floats) -> None:
     linear.solve(gram, right)
+
+
+def scaled_counts(weights: np.ndarray, whole: bool) -> tuple[np.ndarray, float]:
+    """Counts whose sums stay finite, and how many observations each unit of them stands for."""
+    if not len(weights):
+        return weights, 1.0
+    if not whole:
+        relative = weights / weights.max()
+        return relative / relative.mean(), 1.0
+    repeats = max(weights.max() / _MOST_REPEATS, 1.0)
+    return weights / repeats, repeats
 
 
 class Problem(NamedTuple):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._jit.interrupts import interruptibly
 from .._kernels import slopes
 from .._kernels.ranks import EPSILON
 from .statistic import NO_FLOATS
@@ -24,7 +25,8 @@ def _crossed(
     points: np.ndarray, slope: float, stride: float = 0.0, out: np.ndarray = NO_FLOATS
 ) -> tuple[np.ndarray, int]:
     moved = points.copy()
-    return moved, slopes.cross.call(moved, np.empty_like(moved), slope, stride, out)
+    cost, spare = 200 * len(points), np.empty_like(moved)
+    return moved, interruptibly(cost, slopes.cross.call, moved, spare, slope, stride, out)
 
 
 def _select(within: _Range, ranks: list[int], tiny: float) -> list[float]:
@@ -62,14 +64,22 @@ def _select(within: _Range, ranks: list[int], tiny: float) -> list[float]:
         stalled = 2 * within.pairs > before.pairs
 
 
+def _exponent(values: np.ndarray) -> int:
+    return math.frexp(abs(values[np.isfinite(values)]).max(initial=0))[1]
+
+
 def middle_slopes(x: np.ndarray, y: np.ndarray) -> list[float]:
     """The two middle slopes of the pairs with distinct x; none if there is no such pair."""
-    order = np.lexsort((y, x))
+    order = interruptibly(200 * len(x), np.lexsort, (y, x))
+    lift = max(
+        min(_exponent(x), 1000) - _exponent(y), 0
+    )  # Exact, and keeps slopes clear of ``tiny``.
     points = np.empty((len(x), 4))
-    points[:, slopes.X], points[:, slopes.Y] = x[order], y[order]
+    points[:, slopes.X], points[:, slopes.Y] = x[order], np.ldexp(y[order], lift)
     ties = np.unique(x, return_counts=True)[1]
     pairs = (len(x) ** 2 - int(ties @ ties)) // 2
     if pairs == 0:
         return []
     tiny = max(1e-290 / min(float(abs(x).max()), 1.0), 1e-290)
-    return _select(_Range(-math.inf, math.inf, points, pairs), [(pairs - 1) // 2, pairs // 2], tiny)
+    every = _Range(-math.inf, math.inf, points, pairs)
+    return np.ldexp(_select(every, [(pairs - 1) // 2, pairs // 2], tiny), -lift).tolist()

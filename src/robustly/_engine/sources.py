@@ -31,6 +31,7 @@ class LaneSource:
 
 def summarise_chunk(step: Pass, chunk: Any) -> Any:
     values, masks = admit(chunk, "each chunk")
+    values = values.view()  # Its own shape and dtype, which the caller could set.
     return step.summarise(Lane(lay_out(values, masks, range(values.ndim))))
 
 

@@ -1,5 +1,6 @@
 """Window bounds as pandas defines them, and the choice of a method for rolling a statistic."""
 
+import dataclasses
 import datetime
 import functools
 import math
@@ -13,6 +14,10 @@ from .._drivers import strips, window_order, window_sums
 from .._drivers.binding import Job
 from .._drivers.shards import workers_for, workspace
 from .._drivers.windows import Windows, block_space, reach_of, roll
+from .._jit.interrupts import interruptibly
+from .._kernels.moments import NARROW
+from .._kernels.status import OUT_OF_RANGE
+from .checks import brief
 from .layout import Layout, in_axis_order, output_for
 from .statistic import NO_INTS, Statistic
 
@@ -47,12 +52,14 @@ def nanoseconds(window: Any) -> Fraction:
     given, length = window, Fraction(0)
     if hasattr(window, "to_timedelta64"):  # pandas, with its nanoseconds
         window = window.to_timedelta64()
-    elif isinstance(window, datetime.timedelta):
-        window = np.timedelta64(window)
-    if isinstance(window, np.timedelta64):
+    if isinstance(window, datetime.timedelta):
+        length = Fraction(1000 * (window // datetime.timedelta(microseconds=1)))
+    elif isinstance(window, np.timedelta64):
         length = int(window.astype(np.int64)) * _tick(window.dtype)
     elif not isinstance(window, str):
-        raise TypeError(f"window must be a count, a timedelta or a string like '6h'; got {given!r}")
+        raise TypeError(
+            f"window must be a count, a timedelta or a string like '6h'; got {brief(given)}"
+        )
     elif not _TERM.sub("", window):
         terms = [
             (n, _SPELLINGS.get(unit) or _SPELLINGS.get(unit.removesuffix("s")))
@@ -63,7 +70,7 @@ def nanoseconds(window: Any) -> Fraction:
     if length <= 0:
         raise ValueError(
             "window must be a positive, fixed duration in ns, us, ms, s, min, h, D or W; "
-            f"got {given!r}"
+            f"got {brief(given)}"
         )
     return length
 
@@ -78,7 +85,9 @@ def count_windows(size: int, center: bool, closed: str, length: int) -> Windows:
 def duration_windows(duration: Fraction, center: bool, closed: str, times: np.ndarray) -> Windows:
     if not _tick(times.dtype):
         times = times.astype(f"{times.dtype.kind}8[D]")
-    ticks = np.ascontiguousarray(times, times.dtype.newbyteorder("=")).view(np.int64)
+    # Kernels index by the times, so what is checked and used is a copy that nobody can change.
+    times = np.array(times, times.dtype.newbyteorder("="))
+    ticks = times.view(np.int64)
     faults = np.isnat(times)
     faults[1:] |= ticks[1:] < ticks[:-1]
     if faults.any():
@@ -95,9 +104,7 @@ def duration_windows(duration: Fraction, center: bool, closed: str, times: np.nd
     back = math.floor(reach) if closed in ("left", "both") else math.ceil(reach) - 1
     right_closed = closed in ("right", "both")
     ahead = (math.floor(reach) if right_closed else math.ceil(reach) - 1) if center else -1
-    return Windows(
-        back, ahead, np.require(ticks, requirements=["A", "W"]), right_closed and not center
-    )
+    return Windows(back, ahead, ticks, right_closed and not center)
 
 
 def _plan(
@@ -142,8 +149,24 @@ def roll_layout(
         incremental = estimator.sliding or estimator.on_ranks
         cost = layout.lanes * length * (20 if incremental else 20 + reach * estimator.cost)
         workers = workers_for(shards, cost)
-        status = roll.run(
-            shards, workers, cost, method.address, job, windows, layout.table,
-            block, room, workspace(workers, room + space), output_for(planes),
+        status = interruptibly(
+            cost / shards, _roll_blocks, shards, workers, cost, method.address, job, windows,
+            layout, block, room, workspace(workers, room + space), output_for(planes),
         )  # fmt: skip
-    return in_axis_order(planes, [*layout.kept, axis]), status
+    planes = in_axis_order(planes, [*layout.kept, axis])
+    if status & OUT_OF_RANGE and estimator.sliding:
+        estimator = dataclasses.replace(statistic.estimator, sliding=estimator.sliding.rescaled)
+        rescaled, _ = roll_layout(
+            statistic._replace(estimator=estimator), layout, axis, windows, least, dtype
+        )
+        # Windows without extreme values keep the very bits that they would have had.
+        in_range = (planes[0] > np.float64(NARROW)) & (planes[0] < np.inf)
+        np.copyto(planes, rescaled, where=~in_range)
+    return planes, status
+
+
+def _roll_blocks(
+    shards: int, workers: int, cost: float, method: int, job: Job, windows: Windows,
+    layout: Layout, *rest: Any,
+) -> int:  # fmt: skip
+    return roll.run(shards, workers, cost, method, job, windows, layout.table, *rest)

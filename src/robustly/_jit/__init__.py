@@ -1,1 +1,11 @@
 """Compilation: flags, the disk cache, vector instructions and the thread policy."""
+
+import numba
+
+try:
+    from . import bits, entry, memory, shuffles, simd, sorters  # noqa: F401
+except (ImportError, AttributeError) as error:
+    raise ImportError(
+        f"robustly does not support Numba {numba.__version__}, which lacks a part that it needs "
+        f"({error}); upgrade robustly, or install an earlier Numba"
+    ) from error

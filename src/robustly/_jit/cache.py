@@ -1,26 +1,11 @@
 """Numba's disk cache, made safe against stale, damaged and unwritable files."""
 
 import contextlib
-import functools
 import hashlib
 import pickle
-from pathlib import Path
 from typing import Any
 
-from numba.core import caching, config, serialize
-
-_COMPILED_PACKAGES = ("_jit", "_kernels", "_drivers")
-
-
-@functools.cache
-def source_hash() -> str:
-    """Changes with any compiled source; Numba by itself watches the entry point's file alone."""
-    root = Path(__file__).parent.parent
-    digest = hashlib.sha256(repr((config.BOUNDSCHECK, int(config.OPT))).encode())
-    for package in _COMPILED_PACKAGES:
-        for path in sorted((root / package).glob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
+from numba.core import caching, serialize
 
 
 def _checksum(payload: bytes, codegen: Any) -> bytes:
@@ -44,7 +29,7 @@ class _SafeCache(caching.FunctionCache):
     _impl_class = _ChecksummedResult
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        # The file name already holds the function, its variant and the source hash.
+        # The file name already holds the entry point's fingerprint.
         return codegen.magic_tuple()
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

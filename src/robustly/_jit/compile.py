@@ -17,10 +17,17 @@ from numba.extending import lower_builtin
 Function = TypeVar("Function", bound=Callable[..., Any])
 Codegen = Callable[[Any, Any, Any, Any], Any]
 
+# Numba takes each of these from the caller, or from the environment, unless it is given.
 # No fastmath: NaN checks must hold, and sums must round alike on every CPU.
+PINNED: dict[str, Any] = {
+    "fastmath": False,
+    "forceinline": False,
+    "debug": False,
+    "error_model": "numpy",
+}
 # No runtime: nothing allocates, so arrays need no reference counts.
 OPTIONS: dict[str, Any] = {
-    "error_model": "numpy",
+    **PINNED,
     "_nrt": False,
     "no_rewrites": True,
     "no_cfunc_wrapper": True,
@@ -73,8 +80,11 @@ def builtin(returns: Any, python: Any = None) -> Callable[[Codegen], Callable[..
     def decorate(codegen: Codegen) -> Callable[..., Any]:
         @functools.wraps(codegen)
         def instruction(*args: Any) -> Any:
+            if python is None:
+                raise TypeError(f"{codegen.__name__} runs only in compiled code")
             return python(*args)
 
+        vars(instruction).update(returns=returns, python=python)
         fixed = isinstance(returns, types.Type)
         register(instruction, (lambda *_: returns) if fixed else returns, codegen)
         return instruction
@@ -105,6 +115,7 @@ def _compilable(function: Function, inline: bool) -> Function:
         value = context.call_internal(builder, result.fndesc, result.signature, args)
         return context.cast(builder, value, result.signature.return_type, signature.return_type)
 
+    vars(function)["inline"] = inline
     register(function, returns, call)
     return function
 

@@ -12,37 +12,50 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba.core import cgutils, config, types
+from numba.core.compiler_lock import global_compiler_lock
 
-from .cache import enable_cache, source_hash
+from .cache import enable_cache
 from .compile import OPTIONS, builtin
+from .fingerprint import fingerprint
 from .types import parameter_types
 
 _WORD = ir.IntType(64)
 _ERASED = ir.FunctionType(_WORD, [_WORD, _WORD])
+_dispatchers: dict["Entry", Any] = {}
 
 
 class Entry:
-    """A function that Python calls, with the types that its annotations give.
-
-    Closures of one function must each name their ``variant``.
-    """
+    """A function that Python calls, with the types that its annotations give."""
 
     def __init__(
-        self, function: Callable[..., Any], variant: str = "", signature: Any = None, **options: Any
+        self, function: Callable[..., Any], label: str = "", signature: Any = None, **options: Any
     ) -> None:
         self._function: Any = function
-        self._variant = variant
+        self._name = f"{function.__name__}_{label}"  # For people who read profiles.
         self._signature = signature
         self._options = {"nogil": True, **OPTIONS, **options}
 
-    @cached_property
+    @property
     def dispatcher(self) -> Any:
-        source = self._function
+        """Built once, whichever threads ask, and never freed: drivers hold its bare address."""
+        with global_compiler_lock:
+            if self not in _dispatchers:
+                _dispatchers[self] = self._compile()
+            return _dispatchers[self]
+
+    def _compile(self) -> Any:
+        if config.DISABLE_JIT:
+            raise RuntimeError(
+                "robustly's kernels exist only as compiled code, and NUMBA_DISABLE_JIT is set; "
+                "unset it"
+            )
+        source, signature = self._function, self._signature or parameter_types(self._function)
+        key = fingerprint(source, signature, list(self._options.items()))
         named = FunctionType(source.__code__, source.__globals__, closure=source.__closure__)
-        named.__qualname__ = f"{source.__name__}_{self._variant}_{source_hash()}"
+        named.__qualname__ = f"{self._name}_{key}"
         dispatcher = numba.njit(**self._options)(named)
         enable_cache(dispatcher)
-        dispatcher.compile(self._signature or parameter_types(source))
+        dispatcher.compile(signature)
         dispatcher.disable_compile()
         return dispatcher
 

@@ -143,11 +143,12 @@ def _define_operator(operation: Any, instruction: str) -> None:
         lower_builtin(operation, *operands)(_binary(instruction))
 
 
-for _name, _instruction in {
-    "add": "add", "iadd": "add", "sub": "sub", "isub": "sub", "mul": "mul", "truediv": "div",
-    "and_": "and_", "or_": "or_", "ior": "or_", "xor": "xor",
-    "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!=",
-}.items():  # fmt: skip
+_OPERATORS = (
+    ("add", "add"), ("iadd", "add"), ("sub", "sub"), ("isub", "sub"), ("mul", "mul"),
+    ("truediv", "div"), ("and_", "and_"), ("or_", "or_"), ("ior", "or_"), ("xor", "xor"),
+    ("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">="), ("eq", "=="), ("ne", "!="),
+)  # fmt: skip
+for _name, _instruction in _OPERATORS:
     _define_operator(getattr(operator, _name), _instruction)
 
 # Compiled, each gives its second argument when either is NaN.

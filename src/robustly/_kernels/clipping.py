@@ -5,9 +5,10 @@ from math import nan
 
 from .._jit.compile import kernel, routine
 from .._jit.memory import span
-from .._jit.simd import WIDTH, count_true, load_padded, sqrt
+from .._jit.simd import WIDTH, count_true, load_padded
 from .._jit.types import Floats
-from .moments import moments_of
+from .missing import NO_RESULT
+from .moments import moments_of, std_of
 from .order import NORMAL_MAD, median_of, raw_mad_of
 from .samples import Scratch
 from .status import OK, TOO_FEW
@@ -28,9 +29,9 @@ def _between(ordered: Floats, lower: float, upper: float) -> Scratch:
 @routine
 def _describe(kept: Scratch) -> tuple[float, float, float]:
     if kept.size() == 0:
-        return nan, nan, nan
+        return NO_RESULT, NO_RESULT, NO_RESULT
     moments = moments_of(kept.values)
-    return moments.anchor + moments.offset, median_of(kept), sqrt(moments.m2 / moments.size)
+    return moments.anchor + moments.offset, median_of(kept), std_of(moments, 0.0)
 
 
 @kernel

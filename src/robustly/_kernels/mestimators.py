@@ -29,6 +29,7 @@ from .ranks import EPSILON
 from .status import OK, UNCONVERGED
 
 HUBER, BIWEIGHT, HAMPEL = range(3)
+_JITTER = 2.0**-40  # Rounding can throw a step of this many scales past the root, for ever.
 
 Loss = tuple[float, float, float, float]  # The kind, then up to three tuning constants.
 Sums = tuple[float, float, float, float]  # Of psi, weight, slope and psi squared.
@@ -145,7 +146,9 @@ def location(sample: Any, params: Floats, out: Floats) -> int:
         below, above = (center, above) if step > 0 else (below, center)
         center += step
         iterations += 1
-        converged = absolute(step) <= maximum(params[5] * scale, EPSILON * absolute(center))
+        resolved = EPSILON * maximum(scale, absolute(center))
+        jittering = absolute(step) < _JITTER * scale and not below < center < above
+        converged = jittering or absolute(step) <= maximum(params[5] * scale, resolved)
     out[0] = center
     if params[7]:
         error = 0.0 if scale == 0 else nan

@@ -2,6 +2,8 @@
 
 from math import nan
 
+import numpy as np
+
 from .._jit.bits import bits_of, float_of
 from .._jit.compile import kernel
 from .._jit.shuffles import pack
@@ -9,6 +11,14 @@ from .._jit.simd import WIDTH, count_true, lane_sum, load, load_padded, splat, s
 from .._jit.types import Floats, Real
 
 ABSENT_BITS = 0x7FFD_A5C3_96E1_7B2D
+# The result for too little data, which polars and Arrow get as null. Its bits outlast arithmetic
+# and float32; as input it is a NaN like any other.
+NO_RESULT = np.int64(0x7FFC_A5C0_0000_0000).view(np.float64).item()
+
+
+def is_no_result(results: np.ndarray) -> np.ndarray:
+    words = np.dtype(f"i{results.itemsize}")
+    return results.view(words) & np.iinfo(words).max == results.dtype.type(NO_RESULT).view(words)
 
 
 @kernel

@@ -4,7 +4,7 @@ Welford (1962), "Note on a method for calculating corrected sums of squares and 
 Chan, Golub and LeVeque (1983), "Algorithms for computing the sample variance".
 """
 
-from math import inf, nan
+from math import inf
 from typing import Any, NamedTuple
 
 from .._jit.compile import kernel, routine
@@ -25,18 +25,21 @@ from .._jit.simd import (
     where,
 )
 from .._jit.types import Floats, FloatTable, Real
+from .missing import NO_RESULT
 from .order import median_of, summable_scale
 from .status import OK, TOO_FEW
 
 BLOCK = 1024  # It may be read three times, so it must stay in the first-level cache.
 _GUESSED_FROM = 128  # In a shorter block, guessing the mean saves nothing.
+NARROW, WIDE = 1e-130, 1e130  # Distances outside this range are rescaled before they are squared,
+_RESCALE = 2.0**600  # by this.
 
 
 class Moments(NamedTuple):
     size: float
     anchor: Real  # The mean is anchor + offset; two parts keep the digits of data far from 0.
     offset: Real
-    m2: Real  # The sum of squared deviations from the mean.
+    m2: Real  # The sum of squared deviations from the mean, each times `square_scale`.
     low: Real
     high: Real
 
@@ -58,6 +61,30 @@ def two_sum(a: Real, b: Real) -> tuple[Real, Real]:
 
 
 @kernel
+def square_scale(low: Real, high: Real) -> Real:
+    """A power of two that keeps the squares of distances between two extremes within float64."""
+    reach = high - low
+    return where(reach > WIDE, 1 / _RESCALE, where((reach < NARROW) & (reach > 0), _RESCALE, 1.0))
+
+
+@kernel
+def has_extremes(values: Floats) -> bool:
+    """Whether two of the values could be a `NARROW` or a finite `WIDE` distance apart."""
+    least, greatest = splat(1.0), splat(1.0)
+    for i in range(0, len(values), WIDTH):
+        size = absolute(load_padded(values, i, 1.0))
+        least = minimum(where(size > 0, size, 1.0), least)
+        greatest = maximum(where(size < inf, size, 1.0), greatest)
+    return lane_min(least) < 1e16 * NARROW or lane_max(greatest) > WIDE / 2
+
+
+@kernel
+def _m2_at(moments: Moments, scale: float) -> float:
+    change = scale / square_scale(moments.low, moments.high)
+    return moments.m2 * change * change
+
+
+@kernel
 def merge(a: Moments, b: Moments) -> Moments:
     """Chan's formula. With a single value in ``b`` it is Welford's update."""
     if a.size == 0 or b.size == 0:
@@ -67,7 +94,9 @@ def merge(a: Moments, b: Moments) -> Moments:
     size, low, high = a.size + b.size, minimum(a.low, b.low), maximum(a.high, b.high)
     share = b.size / size
     delta = (b.anchor - a.anchor) + (b.offset - a.offset)
-    m2 = a.m2 + b.m2 + delta * (a.size * share) * delta
+    scale = square_scale(low, high)
+    gap = (b.anchor * scale - a.anchor * scale) + (b.offset - a.offset) * scale
+    m2 = _m2_at(a, scale) + _m2_at(b, scale) + gap * (a.size * share) * gap
     if not absolute(delta) < inf:
         return Moments(size, a.anchor * (1 - share) + b.anchor * share, 0.0, m2, low, high)
     anchor, offset = two_sum(a.anchor, a.offset + delta * share)
@@ -76,10 +105,10 @@ def merge(a: Moments, b: Moments) -> Moments:
 
 @kernel
 def corrected(size: float, anchor: Real, linear: Real, square: Real, low: Real, high: Real) -> Any:
-    """Moments from the sums of the deviations from a rough mean, and of their squares."""
+    """Moments from the sums of the scaled deviations from a rough mean, and of their squares."""
     offset = where(absolute(linear) < inf, linear / size, 0.0)
     m2 = where(square < inf, maximum(0.0, square - linear * offset), square)
-    return Moments(size, anchor, offset, m2, low, high)
+    return Moments(size, anchor, offset / square_scale(low, high), m2, low, high)
 
 
 @kernel
@@ -105,6 +134,15 @@ def _deviation_sums(values: Floats, anchor: float) -> tuple[float, float, float,
         a = load_padded(values, i, anchor) - anchor
         linear, square = linear + a, square + a * a
     return lane_sum(linear), lane_sum(square), lane_min(lows), lane_max(highs)
+
+
+@kernel
+def _scaled_deviation_sums(values: Floats, anchor: float, scale: float) -> tuple[float, float]:
+    linear, square = splat(0.0), splat(0.0)
+    for i in range(0, len(values), WIDTH):
+        deviation = load_padded(values, i, anchor) * scale - anchor * scale
+        linear, square = linear + deviation, square + deviation * deviation
+    return lane_sum(linear), lane_sum(square)
 
 
 @kernel
@@ -135,11 +173,14 @@ def block_moments(values: Floats) -> Moments:
         guess = lane_sum(load(values, 0) + load(values, len(values) - WIDTH)) / (2 * WIDTH)
         linear, square, low, high = _deviation_sums(values, guess)
         has_nan = linear != linear and summable_scale(low, high) == 1
-        if has_nan or 2 * linear * linear <= size * square < inf:
+        close = 2 * linear * linear <= size * square < inf and square_scale(low, high) == 1
+        if has_nan or close:
             anchor, offset = two_sum(guess, linear / size)
             return Moments(size, anchor, offset, square - linear * (linear / size), low, high)
     anchor = _first_pass_mean(values)
     linear, square, low, high = _deviation_sums(values, anchor)
+    if square_scale(low, high) != 1:
+        linear, square = _scaled_deviation_sums(values, anchor, square_scale(low, high))
     return corrected(size, anchor, linear, square, low, high)
 
 
@@ -184,8 +225,19 @@ def merge_pairwise(table: FloatTable) -> None:
 
 
 @kernel
+def _per_freedom(moments: Moments, ddof: float) -> Real:
+    return moments.m2 / (moments.size - ddof if moments.size > ddof else NO_RESULT)
+
+
+@kernel
 def variance_of(moments: Moments, ddof: float) -> Real:
-    return moments.m2 / (moments.size - ddof if moments.size > ddof else nan)
+    unit = 1 / square_scale(moments.low, moments.high)
+    return _per_freedom(moments, ddof) * unit * unit
+
+
+@kernel
+def std_of(moments: Moments, ddof: float) -> Real:
+    return sqrt(_per_freedom(moments, ddof)) / square_scale(moments.low, moments.high)
 
 
 @kernel
@@ -199,8 +251,7 @@ def mean(sample: Any, params: Floats, out: Floats) -> int:
 def spread(sample: Any, params: Floats, out: Floats) -> int:
     """params: ddof, and whether to take the root. Gives the variance or root, then the mean."""
     moments = sample.moments()
-    variance = variance_of(moments, params[0])
-    store(out, 0, sqrt(variance) if params[1] else variance)
+    store(out, 0, std_of(moments, params[0]) if params[1] else variance_of(moments, params[0]))
     store(out, sample.slot(1), moments.anchor + moments.offset)
     return OK if moments.size > params[0] else TOO_FEW
 
@@ -209,9 +260,9 @@ def spread(sample: Any, params: Floats, out: Floats) -> int:
 def summary(sample: Any, params: Floats, out: Floats) -> int:
     """params: ddof. Gives the fields of `Summary`."""
     moments = sample.moments()
-    variance = variance_of(moments, params[0])
+    variance, std = variance_of(moments, params[0]), std_of(moments, params[0])
     out[0], out[1] = moments.size, moments.anchor + moments.offset
-    out[2], out[3], out[4], out[5] = variance, sqrt(variance), moments.low, moments.high
+    out[2], out[3], out[4], out[5] = variance, std, moments.low, moments.high
     out[6] = median_of(sample)
     return OK if moments.size > params[0] else TOO_FEW
 

@@ -16,6 +16,7 @@ from .status import OK
 
 NORMAL_MAD = 1.482602218505602
 NORMAL_IQR = 1.3489795003921634
+SHRINK = 2.0**-64
 _NORMAL_MEAN_DEVIATION = (pi / 2) ** 0.5
 
 
@@ -114,7 +115,7 @@ def kept_ranks(sample: Any, params: Floats) -> tuple[int, int]:
 @kernel
 def summable_scale(a: Real, b: Real) -> Real:
     """A power of two that keeps sums of values between ``a`` and ``b`` from overflowing."""
-    return where(maximum(absolute(a), absolute(b)) > 1e280, 2.0**-64, 1.0)
+    return where(maximum(absolute(a), absolute(b)) > 1e280, SHRINK, 1.0)
 
 
 @kernel

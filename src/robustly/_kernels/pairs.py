@@ -12,7 +12,7 @@ from typing import NamedTuple
 from .._jit.bits import scale_down, scramble
 from .._jit.compile import kernel, routine
 from .._jit.memory import address_of, cell, ints_at, rest, span
-from .._jit.simd import maximum, minimum, store, where
+from .._jit.simd import absolute, maximum, minimum, store, where
 from .._jit.types import Floats, Ints
 from .ranks import midpoint
 from .samples import Scratch
@@ -173,9 +173,11 @@ def hodges_lehmann(sample: Scratch, params: Floats, out: Floats) -> int:
         pairs = n * len(params)
         out[0] = _select(x, params, (0, 0), (pairs - 1) // 2, pairs // 2, sample.spare)
     else:
-        halves, pairs = span(sample.spare, 0, n), n * (n + 1) // 2
-        for i in range(n):
-            halves[i] = x[i] / 2
-        spare = rest(sample.spare, n)
-        out[0] = _select(halves, halves, (0, 1), (pairs - 1) // 2, pairs // 2, spare)
+        pairs = n * (n + 1) // 2
+        out[0] = _select(x, x, (0, 1), (pairs - 1) // 2, pairs // 2, sample.spare) / 2
+        if not absolute(out[0]) < inf:  # Halving first costs tiny values their last bit.
+            halves, spare = span(sample.spare, 0, n), rest(sample.spare, n)
+            for i in range(n):
+                halves[i] = x[i] / 2
+            out[0] = _select(halves, halves, (0, 1), (pairs - 1) // 2, pairs // 2, spare)
     return OK

@@ -68,6 +68,19 @@ def locate_among(size: float, q: float, method: int) -> tuple[int, int, float]:
 
 
 @kernel
+def fraction_at_step(q: float, method: int) -> float:
+    """Where q n is a whole number k, how far the quantile lies from the k-th value to the next."""
+    if (method == AVERAGED) | (method == MIDPOINT):
+        return 0.5
+    if method == LINEAR:
+        return 1 - q
+    if HAZEN <= method < LINEAR:
+        alpha = _PLOTTING_OFFSETS[method - INTERPOLATED]
+        return alpha + q * (1 - 2 * alpha)
+    return 1.0 if method == HIGHER or (method == NEAREST and q <= 0.5) else 0.0
+
+
+@kernel
 def locate(sample: Any, q: float, method: int) -> tuple[int, int, float]:
     return locate_among(float(sample.size()), q, method)
 
@@ -86,8 +99,8 @@ def midpoint(a: Real, b: Real) -> Real:
 
 @kernel
 def interpolate(a: Real, b: Real, t: float) -> Real:
-    if t == 0:
-        return a
+    if t == 0 or t == 1:
+        return b if t else a
     if t == 0.5:
         return midpoint(a, b)
     gap = b - a

@@ -14,6 +14,7 @@ from .._jit.memory import cell, span
 from .._jit.simd import absolute, count_true, load, maximum, minimum, step_after, store
 from .._jit.types import Floats, Ints, ShortInts
 from . import ranks
+from .order import SHRINK
 from .samples import ignore_hint, scalar_slot
 from .selection import ordered_bits, sort
 
@@ -76,13 +77,21 @@ def tree_shape(count: int) -> tuple[int, int, int]:
     return levels, words + 1, 16 * (upper_nodes + (words >> 4) + 1)
 
 
+@kernel
+def _set_leaf(tree: Floats, node: int, total: float) -> None:
+    """Sums are rebuilt, never reduced, so a value that has left leaves no rounding behind."""
+    while node > 0:
+        tree[node] = total
+        total, node = total + tree[node ^ 1], node >> 1
+
+
 class RankSet(NamedTuple):
     ordered: Floats
     bits: Ints
     counters: ShortInts  # For each node, the members before each of its 16 children.
     levels: int
-    sums: Floats  # A binary tree of the members' values times ``scale``; empty if not wanted.
-    scale: float
+    sums: Floats  # A binary tree of the members' values; empty if not wanted.
+    shrunk_sums: Floats  # The same times `SHRINK`; empty unless a sum might overflow.
 
     @kernel
     def _count_below(self, node: int, child: int, change: int) -> int:
@@ -98,12 +107,10 @@ class RankSet(NamedTuple):
             node, shift = self._count_below(node, rank >> shift, change), shift - 4
         self._count_below(self._count_below(node, rank >> 10, change), rank >> 6, change)
         if len(self.sums):
-            # Sums are rebuilt, never reduced, so a value that has left leaves no rounding behind.
-            node = len(self.ordered) + rank
-            total = self.ordered[rank] * self.scale if change > 0 else 0.0
-            while node > 0:
-                self.sums[node] = total
-                total, node = total + self.sums[node ^ 1], node >> 1
+            leaf, value = len(self.ordered) + rank, self.ordered[rank] if change > 0 else 0.0
+            _set_leaf(self.sums, leaf, value)
+            if len(self.shrunk_sums):
+                _set_leaf(self.shrunk_sums, leaf, value * SHRINK)
 
     @kernel
     def _descend(self, node: int, k: int) -> tuple[int, int]:
@@ -142,13 +149,12 @@ class RankSet(NamedTuple):
         return cell(at, first), cell(at, second), cell(at, third), cell(at, fourth)
 
     @kernel
-    def sum_between(self, low: int, high: int) -> float:
+    def sum_between(self, low: int, high: int, scale: float) -> float:
+        sums = self.sums if scale == 1 else self.shrunk_sums
         left, right = len(self.ordered) + self.rank(low), len(self.ordered) + self.rank(high) + 1
         total = 0.0
         while left < right:
-            total += (self.sums[left] if left & 1 else 0.0) + (
-                self.sums[right - 1] if right & 1 else 0.0
-            )
+            total += (sums[left] if left & 1 else 0.0) + (sums[right - 1] if right & 1 else 0.0)
             left, right = (left + 1) >> 1, right >> 1
         return total
 
@@ -206,7 +212,7 @@ class Ranked(NamedTuple):
 
     @kernel
     def rank_sum(self, low: int, high: int, scale: float) -> float:
-        return self.members.sum_between(low, high) * (scale / self.members.scale)
+        return self.members.sum_between(low, high, scale)
 
     @kernel
     def mean_deviation(self, center: float) -> float:

@@ -59,7 +59,8 @@ def add_equations(
 @routine
 def m_scale(residuals: Floats, counts: Floats, target: float, guess: float, least: float) -> float:
     """Solve sum(rho(r / s)) = target. It is concave in v = 1 / (c s)², so Newton steps are safe."""
-    v, most = 1 / (S_CONSTANT * guess) ** 2, 1 / (S_CONSTANT * least) ** 2
+    reach, shortest = S_CONSTANT * guess, S_CONSTANT * least
+    v, most = 1 / (reach * reach), 1 / (shortest * shortest)
     for _ in range(500):
         rhos, slopes = splat(0.0), splat(0.0)
         for i in range(0, len(residuals), WIDTH):

@@ -37,7 +37,7 @@ from .._jit.simd import (
 from .._jit.types import Floats, Real
 from . import ranks
 from .mestimators import Loss, Sums, loss_sums
-from .moments import Moments, corrected, moments_of, rough_mean
+from .moments import Moments, corrected, moments_of, rough_mean, square_scale
 from .order import summable_scale
 from .selection import place, place_pair, sort
 
@@ -206,8 +206,8 @@ class Columns(NamedTuple):
             low, high = minimum(self.row(i), low), maximum(self.row(i), high)
         scale = summable_scale(low, high)
         anchor = rough_mean(self.rank_sum(0, self.length - 1, scale) / size / scale, 1.0, low, high)
-        linear, square = splat(0.0), splat(0.0)
+        linear, square, scale = splat(0.0), splat(0.0), square_scale(low, high)
         for i in range(self.length):
-            deviation = self.row(i) - anchor
+            deviation = self.row(i) * scale - anchor * scale
             linear, square = linear + deviation, square + deviation * deviation
         return corrected(size, anchor, linear, square, low, high)

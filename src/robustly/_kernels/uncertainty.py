@@ -1,13 +1,14 @@
 """Intervals and standard errors that need no resampling."""
 
-from math import exp, inf, lgamma, log, nan, sqrt
+from math import exp, inf, lgamma, log, sqrt
 from typing import Any
 
 from .._jit.compile import kernel
 from .._jit.memory import span
 from .._jit.simd import maximum, minimum
 from .._jit.types import Floats
-from .moments import moments_of, variance_of
+from .missing import NO_RESULT
+from .moments import moments_of, std_of
 from .order import kept_ranks
 from .samples import Scratch
 from .status import OK, TOO_FEW
@@ -38,11 +39,11 @@ def trimmed_mean_stderr(sample: Scratch, params: Floats, out: Floats) -> int:
     """params: as for `kept_ranks`."""
     n = sample.size()
     if n < 2:
-        out[0] = nan
+        out[0] = NO_RESULT
         return TOO_FEW
     low, high = sample.order_pair(*kept_ranks(sample, params))
     clamped = span(sample.spare, 0, n)
     for i in range(n):
         clamped[i] = minimum(maximum(sample.values[i], low), high)
-    out[0] = sqrt(variance_of(moments_of(clamped), 1.0) / n) / (params[1] - params[0])
+    out[0] = std_of(moments_of(clamped), 1.0) / sqrt(n) / (params[1] - params[0])
     return OK

@@ -21,11 +21,15 @@ from .._jit.simd import (
     where,
 )
 from .._jit.types import Floats, Real
-from .moments import Moments, corrected, rough_mean, two_sum
+from .moments import Moments, corrected, rough_mean, square_scale, two_sum
 from .order import summable_scale
-from .ranks import AVERAGED, EPSILON, locate_among
+from .ranks import AVERAGED, EPSILON, fraction_at_step, locate_among
 from .samples import ignore_hint, scalar_slot
 from .selection import choose_pivot
+
+_COUNTABLE = 2.0**48  # Past this, rounding hides a single repeat.
+_LEAST_TOTAL, _GREATEST_TOTAL, _RESCALE = 2.0**-64, 2.0**96, 2.0**32
+_LEAST_WEIGHT = 5e-324
 
 
 @kernel
@@ -85,12 +89,13 @@ class Weighted(NamedTuple):
     def locate(self, q: float, method: int) -> tuple[float, float, float]:
         if q == 1:  # The greatest value, even if its weight is lost in rounding the total.
             return inf, inf, 0.5
-        if method > AVERAGED:  # Only with whole weights, which are repeats.
+        target = q * self.total
+        if method > AVERAGED and target < _COUNTABLE:  # Only with whole weights, which are repeats.
             low, high, fraction = locate_among(self.total, q, method)
             return low + 0.5, high + 0.5, fraction
-        target = q * self.total
         slack = 4 * EPSILON * target
-        return target - slack, target + (slack if method == AVERAGED else -slack), 0.5
+        fraction = fraction_at_step(q, method)
+        return target - slack, target + (slack if fraction else -slack), fraction
 
     @kernel
     def middle(self) -> tuple[float, float]:
@@ -129,10 +134,10 @@ class Weighted(NamedTuple):
         scale = summable_scale(low, high)
         for i in range(len(self.values)):
             mean += self.values[i] * scale * (self.weights[i] * inverse)
-        anchor = rough_mean(mean, scale, low, high)
+        anchor, scale = rough_mean(mean, scale, low, high), square_scale(low, high)
         linear, square = (splat(0.0), splat(0.0)), (splat(0.0), splat(0.0))
         for i in range(0, len(self.values), WIDTH):
-            deviation = load_padded(self.values, i, anchor) - anchor
+            deviation = load_padded(self.values, i, anchor) * scale - anchor * scale
             weighted = load_padded(self.weights, i, 0.0) * deviation
             linear, square = (
                 _accumulate(linear, weighted),
@@ -143,8 +148,22 @@ class Weighted(NamedTuple):
 
 
 @kernel
-def weighted(values: Floats, weights: Floats, spare: Floats) -> Weighted:
+def _total(weights: Floats) -> float:
     total = (splat(0.0), splat(0.0))
     for i in range(0, len(weights), WIDTH):
         total = _accumulate(total, load_padded(weights, i, 0.0))
-    return Weighted(values, weights, spare, lane_sum(total[0] + total[1]))
+    return lane_sum(total[0] + total[1])
+
+
+@kernel
+def weighted(values: Floats, weights: Floats, spare: Floats) -> Weighted:
+    """Extreme weights are rescaled in place, which no statistic can tell."""
+    total = 0.0
+    for _ in range(40):  # Enough steps to cross the range of float64.
+        total = _total(weights)
+        if _LEAST_TOTAL <= total <= _GREATEST_TOTAL:
+            break
+        factor = _RESCALE if total < 1 else 1 / _RESCALE
+        for i in range(len(weights)):
+            weights[i] = maximum(weights[i] * factor, _LEAST_WEIGHT)
+    return Weighted(values, weights, spare, total)

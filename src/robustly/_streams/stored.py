@@ -1,9 +1,12 @@
 """The stored form of stateful objects, in pickles too: strict JSON with a kind and a version."""
 
+import threading
 from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+
+from .._engine.checks import brief
 
 VERSION = 1
 _NOT_FINITE = ("inf", "-inf", "nan")
@@ -33,7 +36,16 @@ def require(condition: Any, problem: str) -> None:
 
 
 class Stored:
+    """An update changes the object in one assignment or one compiled call, under ``_lock``.
+
+    So it is whole or not there at all, whatever other threads and Ctrl-C do.
+    """
+
     _kind: str
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._unit: str | None = None
 
     def _state(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -45,7 +57,9 @@ class Stored:
 
     def to_dict(self) -> dict[str, Any]:
         """The whole state, as strict JSON that `from_dict` opens in this and later releases."""
-        return {"kind": self._kind, "version": VERSION, **self._state()}
+        with self._lock:
+            unit = {} if self._unit is None else {"unit": self._unit}
+            return {"kind": self._kind, "version": VERSION, **self._state(), **unit}
 
     @classmethod
     def from_dict(cls, state: Mapping[str, Any]) -> Self:
@@ -53,17 +67,20 @@ class Stored:
         if not isinstance(state, Mapping):
             raise TypeError(f"state must be a dict from to_dict(); got a {type(state).__name__}")
         kind, version = state.get("kind"), state.get("version")
-        require(kind == cls._kind, f"state must be of kind {cls._kind!r}; got {kind!r}")
+        require(kind == cls._kind, f"state must be of kind {cls._kind!r}; got {brief(kind)}")
         if type(version) is not int or version != VERSION:
             raise ValueError(
-                f"state has version {version!r}, and this release reads version {VERSION}; "
+                f"state has version {brief(version)}, and this release reads version {VERSION}; "
                 "upgrade robustly if a newer one wrote it"
             )
         try:
-            return cls._restore(state)
+            restored = cls._restore(state)
+            restored._unit = state.get("unit")
+            require(isinstance(restored._unit, str | None), "unit must be text")
+            return restored
         except KeyError as error:
             raise ValueError(f"the {kind} state is damaged: {error} is missing") from None
-        except (TypeError, ValueError, OverflowError, MemoryError) as error:
+        except (TypeError, ValueError, IndexError, ArithmeticError, MemoryError) as error:
             raise ValueError(f"the {kind} state is damaged: {error}") from None
 
     def __reduce__(self) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._drivers.shards import workers_for, workspace
 from .._drivers.thinning import thin
-from .statistic import NO_FLOATS
+from .._engine.statistic import NO_FLOATS
 
 _BLOCK = 1024
 _FAILURE = 0.01
@@ -47,8 +47,8 @@ def _halvings(block: int, capacities: list[float]) -> int:
     return count
 
 
-def compacted(levels: Levels, width: float, seed: int) -> Levels:
-    """New levels, none of which is full, and none of which shares memory with the old."""
+def compacted(levels: Levels, width: float, seed: int, low: float, high: float) -> Levels:
+    """New levels within ``low`` and ``high``. None is full, or shares memory with the old."""
     total, levels = weight_of(levels), list(levels)
     heights = range(int(total / width).bit_length())
     capacities = [max(width * math.sqrt(2**height * width / total), 2) for height in heights]
@@ -68,9 +68,11 @@ def compacted(levels: Levels, width: float, seed: int) -> Levels:
                 block,
                 1 << halvings,
                 coins,
+                low,
+                high,
                 workspace(workers, block),
                 kept,
             )
             levels[height] = values[blocks * block :]
             levels = joined(levels, [NO_FLOATS] * (height + halvings) + [kept])
-    return [level.copy() for level in levels]
+    return [np.fmin(np.fmax(level, low), high) for level in levels]

@@ -1,0 +1,1 @@
+"""What the stateful objects share: their intake, their stored form, and sketch levels."""
