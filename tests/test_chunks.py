@@ -18,7 +18,7 @@ from processes import run
 
 import robustly as rb
 from robustly._engine import data
-from robustly._engine.sources import RereadSource
+from robustly._engine.passes.sources import RereadSource
 
 IN_PASSES = [
     "median",

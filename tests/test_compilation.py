@@ -134,3 +134,15 @@ def test_a_moved_internal_is_named(moved):
     """
     message = run(code, "")
     assert "does not support Numba" in message and moved.rpartition(".")[2] in message
+
+
+def test_without_the_shortcuts_hooks_numba_compiles_as_usual(tmp_path):
+    code = """
+        from numba.core.codegen import CPUCodeLibrary
+        hook = CPUCodeLibrary._finalize_final_module
+        del CPUCodeLibrary._finalize_final_module
+        import robustly as rb
+        CPUCodeLibrary._finalize_final_module = hook  # This Numba itself still needs it.
+        print(rb._jit.compile.shortcut, rb.mad([1, 2, 4], scale="raw"))
+    """
+    assert run(code, "", NUMBA_CACHE_DIR=tmp_path) == "None 1.0"

@@ -18,6 +18,7 @@ OWN_ORACLES = {
     "test_rolling": "rolling hampel_filter", "test_chunks": "median_of_medians",
     "test_regression": "regress theil_sen", "test_mcd": "mcd",
     "test_inference": "bootstrap compare", "test_processes": "threads warmup",
+    "test_apply": "apply",
 }  # fmt: skip
 
 

@@ -1,5 +1,6 @@
 import ast
 import importlib.util
+import inspect
 import platform
 import re
 from pathlib import Path
@@ -7,13 +8,27 @@ from pathlib import Path
 import numba
 import pytest
 from numba.core import types
+from oracles import REDUCTIONS, SAME_SHAPE
 
 import robustly as rb
+import robustly.sklearn
 from robustly._jit.compile import OPTIONS
-from robustly._kernels.mestimators import loss_sums
+from robustly._kernels.losses import Psi, loss_sums
 
 ROOT = Path(rb.__file__).parent
-LAYERS = ["_jit", "_kernels", "_drivers", "_engine", "_adapters", "_streams", "_display"]
+LAYERS = [
+    "_jit",
+    "_kernels",
+    "_drivers",
+    "_engine",
+    "_adapters",
+    "_display",
+    "_scopes",
+    "_estimators",
+    "_streams",
+    "_models",
+    "_studies",
+]
 
 
 def imported_modules(source, package):
@@ -57,7 +72,7 @@ def test_every_spelling_of_an_upward_import_is_seen(line):
 )
 def test_the_weight_loops_are_vector_code():
     compiled = numba.njit(types.float64(types.float64[::1], types.float64), **OPTIONS)(
-        lambda x, kind: loss_sums(x, (kind, 1.345, 2.0, 4.0), 0.0, 1.0, kind > 2)[1]
+        lambda x, kind: loss_sums(x, Psi(int(kind), 1.345, 2.0, 4.0), 0.0, 1.0).weight
     )
     assembly = compiled.inspect_asm(compiled.signatures[0])
     for instruction in ("minpd", "maxpd", "divpd", "addpd"):
@@ -70,3 +85,52 @@ def test_every_export_is_in_the_manual_with_an_example():
         assert f"robustly.{name}\n" in reference
         export = getattr(rb, name)
         assert isinstance(export, type) or ">>>" in export.__doc__
+
+
+PUBLIC = list(ROOT.glob("[a-z]*.py"))
+
+
+def test_public_modules_share_no_private_name():
+    for path in PUBLIC:
+        for name in imported_modules(path.read_text(), "robustly"):
+            parts = name.split(".")
+            assert not (parts[0] == "robustly" and parts[1][0] != "_" and parts[-1][0] == "_"), path
+
+
+def public_callables():
+    for package in (rb, robustly.sklearn):
+        for export in (getattr(package, name) for name in package.__all__):
+            members = (
+                vars(export).items() if inspect.isfunction(export) else inspect.getmembers(export)
+            )
+            yield from [export] * inspect.isfunction(export)
+            for name, member in members:
+                if (
+                    name[0] != "_"
+                    and inspect.isfunction(member)
+                    and "robustly" in member.__module__
+                ):
+                    yield member
+
+
+def test_every_public_docstring_says_what_comes_back():
+    assert not [f.__qualname__ for f in public_callables() if "eturn" not in (f.__doc__ or "")]
+
+
+@pytest.mark.parametrize("name", [*REDUCTIONS, *SAME_SHAPE, "fit_location", "apply"])
+def test_scope_methods_have_the_functions_arguments(name):
+    own = inspect.signature(getattr(rb, name)).parameters
+    for scope, lacks in ((rb.GroupBy, "x axis keepdims"), (rb.Rolling, "x axis keepdims weights")):
+        _, *parameters = inspect.signature(getattr(scope, name)).parameters.values()
+        assert [p.name for p in parameters] == [key for key in own if key not in lacks.split()]
+        for p in parameters:
+            assert p.kind == own[p.name].kind
+            assert p.default == (None if p.name == "nan_policy" else own[p.name].default)
+
+
+def test_methods_let_the_functions_keywords_pass_at_their_defaults():
+    windows = rb.rolling([1, 2, 9], 3)
+    assert windows.median(axis=None, keepdims=False, weights=None, nan_policy="omit")[-1] == 2
+    for refused in ({"axis": 0}, {"keepdims": True}, {"weights": [1] * 3}, {"nan_policy": "raise"}):
+        with pytest.raises(TypeError, match=next(iter(refused))):
+            windows.median(**refused)

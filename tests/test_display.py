@@ -3,6 +3,7 @@ import sys
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import robustly as rb
@@ -53,3 +54,13 @@ def test_groups_plot_each_point_against_its_own_group(method):
     x = pd.Series([1.0, 50, 2, 51, 3, 52], pd.date_range("2026-01-01", periods=6, freq="12h"))
     ax = getattr(rb.groupby(x, x.index.hour), method)().plot()
     assert ax.lines[-1].get_ydata() == pytest.approx([2, 51] * 3)
+
+
+def test_results_show_plain_numbers_and_column_names():
+    assert repr(rb.median_mad([44.95399999999999] * 2)) == "MedianMad(median=44.954, mad=0)"
+    assert repr(rb.theil_sen([0, 1, 2], [1, 3, 5])) == "Line(slope=2, intercept=1)"
+    assert "np." not in repr(rb.median_interval(range(20)))
+    for frame in (pd.DataFrame, pl.DataFrame):
+        assert "mean={a: 1.5, b: 15}" in repr(rb.summarize(frame({"a": [1, 2], "b": [10, 20]})))
+    wide = rb.median_mad(pd.DataFrame({f"<{name}>": [1] for name in "abcdefgh"}))
+    assert "<f>: 1, ... 8 in all}" in repr(wide) and "&lt;a&gt;: 1" in wide._repr_html_()

@@ -7,7 +7,7 @@ import scipy.stats
 from oracles import assert_close, contaminated
 
 import robustly as rb
-from robustly._engine.resampling import JACKKNIFE_SIZE
+from robustly._studies.replicates import JACKKNIFE_SIZE
 
 
 def autoregressive(rng, n, coefficient=0.7):

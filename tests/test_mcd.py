@@ -7,7 +7,7 @@ import scipy.stats
 from oracles import assert_close
 
 import robustly as rb
-from robustly._engine.mcd import SEARCH_ROWS
+from robustly._models.mcd_search import SEARCH_ROWS
 
 
 def log_det(rows):

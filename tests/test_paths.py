@@ -20,7 +20,7 @@ from oracles import (
 )
 
 import robustly as rb
-from robustly._engine import narrowing
+from robustly._engine.passes import narrowing
 from robustly._engine.reduction import LONG_LANE, LONG_SAMPLE, MANY_LANES, SHORT_LANE
 from robustly._jit.entry import Entry
 from robustly._jit.types import Floats

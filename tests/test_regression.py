@@ -7,8 +7,8 @@ from oracles import assert_close, awkward_orders, contaminated
 from statsmodels.robust import norms
 
 import robustly as rb
-from robustly._engine.design import GLANCE
-from robustly._engine.regression import SEARCH_ROWS
+from robustly._models.design import GLANCE
+from robustly._models.irls import SEARCH_ROWS
 
 methods = pytest.mark.parametrize("method", ["mm", "huber"])
 

@@ -63,7 +63,7 @@ def test_arrays_that_another_thread_overwrites():
 
 def test_a_search_ends_when_its_values_vanish():
     code = """
-        from robustly._engine.passes import Lane
+        from robustly._engine.passes.steps import Lane
         scan = Lane.scan
         def scan_and_spoil(*args, **kwargs):
             table = scan(*args, **kwargs)

@@ -1,12 +1,12 @@
 """Threads and compilation."""
 
 import contextlib
-from collections.abc import Iterator
 
 import numpy as np
 
 from ._drivers.shards import start_pool
 from ._engine import checks
+from ._engine.types import Integer
 from ._jit import threads as _threads
 from .location import huber_location
 from .moments import mean, summarize, var
@@ -17,19 +17,15 @@ from .scale import mad
 from .trimming import trimmed_mean
 
 
-@contextlib.contextmanager
-def _limited(count: int) -> Iterator[None]:
-    token = _threads.limit.set(count)
-    try:
-        yield
-    finally:
-        _threads.limit.reset(token)
-
-
-def threads(n: int) -> contextlib.AbstractContextManager[None]:
+def threads(n: Integer) -> contextlib.AbstractContextManager[None]:
     """Use at most ``n`` threads in this block, and never more than ``NUMBA_NUM_THREADS``.
 
     The limit belongs to the calling thread. It changes no result.
+
+    Returns
+    -------
+    context manager
+        For a ``with`` statement.
 
     Examples
     --------
@@ -37,14 +33,14 @@ def threads(n: int) -> contextlib.AbstractContextManager[None]:
     ...     print(rb.median([1, 2, 3]))
     2.0
     """
-    return _limited(checks.integer("n", n, 1))
+    return _threads.limited(checks.integer("n", n, 1))
 
 
 def warmup() -> None:
     """Compile the common kernels into the disk cache, for instance while building an image.
 
     It covers float64, float32 and int64 data, whole and along axes, and rolling medians, MADs,
-    means and variances.
+    means and variances. Returns nothing.
 
     Examples
     --------

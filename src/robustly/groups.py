@@ -1,40 +1,38 @@
 """Statistics for each group of rows."""
 
-from typing import Any
+from typing import overload
 
 import numpy as np
 
 from ._adapters.box import FIRST_AXIS
-from ._adapters.companions import read_weights, with_one_number
-from ._adapters.scopes import Scope
-from ._adapters.unwrap import unwrap
-from ._engine import checks
-from ._engine.data import Data
-from ._engine.statistic import Statistic
-from ._kernels.missing import NO_RESULT
-from .moments import _STATE
+from ._engine.types import (
+    AnyArray,
+    Container,
+    Dimension,
+    Foreign,
+    Labelled,
+    NanPolicy,
+    Number,
+    Numbers,
+    QuantileMethod,
+    Scale,
+)
+from ._estimators import moments, order
+from ._estimators import scale as scales
+from ._estimators.methods import Methods
+from ._estimators.scale import MedianMad
+from ._scopes.base import Results, method
+from ._scopes.groups import Grouped
 
 
-class GroupBy(Scope):
-    """Made by `groupby`. Every reduction and same-shape function is a method, without ``x``."""
+class GroupBy(Grouped[Results], Methods[Results]):
+    """Made by `groupby`. Every reduction and same-shape function is a method.
 
-    def __init__(self, x: Any, labels: Any, axis: int | str, nan_policy: str) -> None:
-        self._nan_policy = checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
-        self._box, label_box = unwrap(x), unwrap(labels, "labels")
-        self._data = self._box.data.in_memory()
-        self._axis = self._box.axis_along(axis, label_box)
-        shape = getattr(labels, "shape", None) or np.shape(labels)
-        length = self._data.shape[self._axis]
-        if shape != (length,):
-            raise ValueError(
-                f"labels must have shape ({length},), one for each row along axis; "
-                f"got shape {shape}"
-            )
-        self._box.check_index(self._axis, label_box)
-        self._groups, self._key_name = label_box.as_groups(), getattr(labels, "name", None)
+    A method's ``nan_policy`` is by default the one that `groupby` was given.
+    """
 
     @property
-    def keys(self) -> np.ndarray:
+    def keys(self) -> AnyArray:
         """The distinct labels, sorted, in the order of the results."""
         return np.array(self._groups.keys)
 
@@ -42,42 +40,114 @@ class GroupBy(Scope):
         count = len(self._groups.keys)
         return f"GroupBy({count} groups along axis {self._axis} of shape {self._data.shape})"
 
-    def _planes(
-        self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Any = None
-    ) -> Any:
-        statistic = with_one_number(self._box, statistic, "for groups")
-        if weights is not None:
-            weights = read_weights(self._box, data, weights, (self._axis,), statistic)
-        return data.in_memory().reduce_groups(
-            statistic, self._axis, self._groups, self._nan_policy, dtype, weights
+    def count(self) -> Labelled:
+        """Returns the number of values in each group, less the missing ones."""
+        return self._label(self._under("omit")._exact(moments.STATE).size.astype(np.int64))
+
+    # These take weights, which a window's do not.
+
+    @method
+    def median(
+        self,
+        *,
+        nan_policy: NanPolicy | None = None,
+        where: Container = None,
+        weights: Container = None,
+    ) -> Results:
+        """Returns the `median` of each group."""
+        return self._reduce(order.MEDIAN, nan_policy, where, weights)
+
+    @method
+    def quantile(
+        self,
+        q: Container,
+        *,
+        method: QuantileMethod | None = None,
+        nan_policy: NanPolicy | None = None,
+        where: Container = None,
+        weights: Container = None,
+    ) -> Results:
+        """Returns the `quantile` of each group."""
+        return self._reduce(
+            order.quantile(q, method, weights is not None), nan_policy, where, weights
         )
 
-    def _under(self, nan_policy: str, default: str) -> Scope:
-        if nan_policy == default and (default == "propagate" or self._nan_policy == "raise"):
-            return self
-        twin = self._over(self._data)
-        twin._nan_policy = checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
-        return twin
+    @method
+    def mad(
+        self,
+        *,
+        scale: Scale = "normal",
+        center: Container = None,
+        nan_policy: NanPolicy | None = None,
+        where: Container = None,
+        weights: Container = None,
+    ) -> Results:
+        """Returns the `mad` of each group."""
+        return self._reduce(scales.mad(scale, center), nan_policy, where, weights)
 
-    def _label(self, plane: Any, q: Any = None) -> Any:
-        return self._box.grouped(plane, self._axis, self._groups.keys, self._key_name, q)
+    @method
+    def median_mad(
+        self,
+        *,
+        scale: Scale = "normal",
+        nan_policy: NanPolicy | None = None,
+        where: Container = None,
+        weights: Container = None,
+    ) -> MedianMad[Results]:
+        """Returns the `median_mad` pair of each group."""
+        return self._reduce(scales.median_mad(scale), nan_policy, where, weights)
 
-    def _spread(self, plane: Any) -> Any:
-        # Code -1, a missing label, picks the NaN at the end.
-        padded = np.insert(plane, plane.shape[self._axis], NO_RESULT, self._axis)
-        return padded.take(self._group_codes(), self._axis)
+    @method
+    def mean(
+        self,
+        *,
+        nan_policy: NanPolicy | None = None,
+        where: Container = None,
+        weights: Container = None,
+    ) -> Results:
+        """Returns the `mean` of each group."""
+        return self._reduce(moments.MEAN, nan_policy, where, weights)
 
-    def _group_codes(self) -> np.ndarray:
-        return self._groups.codes(self._data.shape[self._axis])
+    @method
+    def var(
+        self,
+        *,
+        ddof: Number = 1,
+        nan_policy: NanPolicy | None = None,
+        where: Container = None,
+        weights: Container = None,
+    ) -> Results:
+        """Returns the `var` of each group."""
+        return self._reduce(moments.var(ddof), nan_policy, where, weights)
 
-    def count(self) -> Any:
-        """The number of values in each group, less the missing ones."""
-        return self._label(self._under("omit", "omit")._exact(_STATE)[0].astype(np.int64))
+    @method
+    def std(
+        self,
+        *,
+        ddof: Number = 1,
+        nan_policy: NanPolicy | None = None,
+        where: Container = None,
+        weights: Container = None,
+    ) -> Results:
+        """Returns the `std` of each group."""
+        return self._reduce(moments.std(ddof), nan_policy, where, weights)
 
 
+@overload
 def groupby(
-    x: Any, labels: Any, *, axis: int | str = FIRST_AXIS, nan_policy: str = "propagate"
-) -> GroupBy:
+    x: Foreign, labels: Container, *, axis: Dimension = ..., nan_policy: NanPolicy = ...
+) -> GroupBy[Labelled]: ...
+@overload
+def groupby(
+    x: Numbers, labels: Container, *, axis: Dimension = ..., nan_policy: NanPolicy = ...
+) -> GroupBy[AnyArray]: ...
+def groupby(
+    x: Container,
+    labels: Container,
+    *,
+    axis: Dimension = FIRST_AXIS,
+    nan_policy: NanPolicy = "propagate",
+) -> GroupBy[Labelled]:
     """Split ``x`` along ``axis`` by ``labels``, once, for any number of statistics.
 
     Parameters
@@ -85,9 +155,16 @@ def groupby(
     labels
         Integers, strings, dates or categoricals, one for each row. Rows with a missing label are
         left out. Their index, if both have one, must equal that of ``x``.
+    axis
+        By default the first, or the dimension that xarray ``labels`` lie along.
     nan_policy
         For every method that is not given its own. Same-shape methods take ``"propagate"`` here
         as ``"omit"``, their usual default.
+
+    Returns
+    -------
+    GroupBy
+        The groups, whose methods give a result for each, in the order of its ``keys``.
 
     Examples
     --------

@@ -1,87 +1,45 @@
 """Intervals and standard errors that suit robust estimates."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Literal, Unpack, overload
 
-import numpy as np
+from ._engine.types import (
+    Anyhow,
+    Axis,
+    Container,
+    Float,
+    FloatArray,
+    Foreign,
+    Integer,
+    Labelled,
+    NanPolicy,
+    Number,
+    Numbers,
+    Proportion,
+    Seed,
+    Whole,
+)
+from ._estimators import intervals, trimming
+from ._estimators.intervals import Interval
+from ._estimators.methods import reduction
+from ._scopes.slices import reduce
+from ._studies import bootstrapping
+from ._studies.bootstrapping import Block, Bootstrap
+from .quantiles import median
 
-from ._adapters.samples import replicator_of, sample_of
-from ._adapters.scopes import Axis, reduce, reduction
-from ._adapters.unwrap import unwrap
-from ._display import plots
-from ._display.results import Result, describe_fields, table
-from ._engine import checks
-from ._engine.dependence import dependence_of
-from ._engine.diagnostics import report
-from ._engine.resampling import bca_levels
-from ._engine.statistic import Estimator, Statistic
-from ._kernels import uncertainty
-from ._kernels.status import HAS_NAN, TOO_FEW
-from .moments import std
-from .quantiles import median, quantile
-from .trimming import Proportion, _tails
-
-_MEDIAN_INTERVAL = Estimator(uncertainty.median_interval, slots=2, on_ranks=True, in_passes=True)
-_TRIMMED_STDERR = Estimator(uncertainty.trimmed_mean_stderr, spare=1, cost=5)
-
-
-def _tail(confidence_level: Any) -> float:
-    return (1 - checks.number("confidence_level", confidence_level, 0, 1)) / 2
-
-
-def _block_length(block: Any, values: np.ndarray) -> int:
-    if isinstance(block, str):
-        checks.choice("block", block, ("auto",))
-        return dependence_of(values).block
-    if block is not None and checks.integer("block", block, 1) > max(len(values) - 1, 1):
-        raise ValueError(f"block must be shorter than the {len(values)} values; got {block}")
-    return int(block or 1)
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Bootstrap(Result):
-    """The result of `bootstrap`, with the ``method`` and ``block`` length that were used."""
-
-    estimate: Any
-    low: Any
-    high: Any
-    stderr: Any
-    distribution: np.ndarray
-    confidence_level: float
-    method: str
-    block: int
-    _values: Any = None
-
-    def plot(self, ax: Any = None) -> Any:
-        """Draw the replicates, the interval, and the data as ticks. Returns the axes."""
-        ax = plots.axes(ax)
-        ax.hist(
-            self.distribution[np.isfinite(self.distribution)],
-            40,
-            color=plots.KEPT,
-            label="resamples",
-        )
-        label = f"{100 * self.confidence_level:g}% interval"
-        ax.axvspan(self.low, self.high, color=plots.ESTIMATE, alpha=0.12, linewidth=0, label=label)
-        ax.axvline(self.estimate, color=plots.ESTIMATE, label="estimate")
-        left, right = ax.get_xlim()
-        seen = self._values[(left <= self._values) & (self._values <= right)]
-        label = f"data ({len(seen)} of {len(self._values)} in view)"
-        ax.plot(seen, 0 * seen, "|", color=plots.FLAGGED, markersize=14, label=label, scalex=False)
-        return plots.finish(ax, "Bootstrap", "statistic", "resamples")
+__all__ = ["Bootstrap", "Interval", "bootstrap", "median_interval", "trimmed_mean_stderr"]
 
 
 def bootstrap(
-    x: Any,
-    statistic: Callable[..., Any] = median,
+    x: Container,
+    statistic: Callable[..., object] = median,
     *,
-    n_resamples: int = 9999,
-    confidence_level: float = 0.95,
-    method: str = "bca",
-    block: int | str | None = None,
-    rng: Any = None,
-    nan_policy: str = "propagate",
+    n_resamples: Integer = 9999,
+    confidence_level: Number = 0.95,
+    method: Literal["bca", "percentile"] = "bca",
+    block: Block = None,
+    rng: Seed = None,
+    nan_policy: NanPolicy = "propagate",
     progress: bool = False,
 ) -> Bootstrap:
     """An interval for a statistic of one sample, from its values on resamples.
@@ -101,6 +59,11 @@ def bootstrap(
     progress
         Show a bar during a Python loop. Needs the ``progress`` extra.
 
+    Returns
+    -------
+    Bootstrap
+        The estimate, its interval and standard error, and the statistic of each resample.
+
     References
     ----------
     Efron (1987), "Better bootstrap confidence intervals".
@@ -111,55 +74,40 @@ def bootstrap(
     >>> print(result.low, result.estimate, result.high)
     40.0 50.0 60.0
     """
-    tail, count = _tail(confidence_level), checks.resamples(n_resamples)
-    checks.choice("method", method, ("bca", "percentile"))
-    checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
-    generator, box = checks.generator(rng), unwrap(x)
-    values, method = sample_of(box), method if block is None else "percentile"
-    if nan_policy == "omit":
-        values = values[~np.isnan(values)]
-    status = HAS_NAN if np.isnan(values).any() else TOO_FEW if len(values) < 2 else 0
-    report(status, nan_policy)
-    length, replicates, summary = _block_length(block, values), np.full(count, np.nan), [np.nan] * 4
-    if len(values) and status != HAS_NAN:
-        summary[0], replicator = replicator_of(values, statistic, checks.flag("progress", progress))
-    if not status:
-        replicates, levels = replicator.bootstrap(count, length, generator), [tail, 1 - tail]
-        if method == "bca":
-            levels = bca_levels(summary[0], replicates, replicator.jackknife(), tail)
-        summary[1:] = *quantile(replicates, levels), std(replicates)
-    with np.errstate(over="ignore"):
-        estimate, low, high, stderr = np.array(summary, box.data.dtype)
-        replicates = replicates.astype(box.data.dtype, copy=False)
-    return Bootstrap(
-        estimate, low, high, stderr, replicates, confidence_level, method, length, values
-    )
+    plan = bootstrapping.checked_plan(n_resamples, confidence_level, block, rng)
+    return bootstrapping.bootstrap(x, statistic, plan, method, nan_policy, progress)
 
 
-class Interval(NamedTuple):
-    """The result of `median_interval`."""
-
-    low: Any
-    high: Any
-
-    def _repr_html_(self) -> str:
-        return table("Interval", describe_fields(self._asdict()))
-
-
-@reduction
+@overload
 def median_interval(
-    x: Any,
-    confidence_level: float = 0.95,
+    x: Foreign, confidence_level: Number = ..., **options: Unpack[Anyhow]
+) -> Interval[Labelled]: ...
+@overload
+def median_interval(
+    x: Numbers, confidence_level: Number = ..., **options: Unpack[Whole]
+) -> Interval[Float]: ...
+@overload
+def median_interval(
+    x: Numbers, confidence_level: Number = ..., **options: Unpack[Anyhow]
+) -> Interval[FloatArray]: ...
+def median_interval(
+    x: Container,
+    confidence_level: Number = 0.95,
     *,
     axis: Axis = None,
     keepdims: bool = False,
-    nan_policy: str = "propagate",
-    where: Any = None,
-) -> Interval:
+    nan_policy: NanPolicy = "propagate",
+    where: Container = None,
+) -> Interval[Labelled]:
     """The k-th least and k-th greatest values, which enclose the median of any distribution.
 
     k is the greatest count with 2 P(Binomial(n, 1/2) < k) <= 1 - confidence_level. Where that is
     0 (below n = 6 at 95%), the interval is infinite. The other arguments are those of `median`.
+
+    Returns
+    -------
+    Interval
+        A pair, each part shaped as the result of `median`.
 
     References
     ----------
@@ -170,22 +118,38 @@ def median_interval(
     >>> print(*rb.median_interval(range(1, 101)))
     40.0 61.0
     """
-    params, fields = np.array([_tail(confidence_level)]), ((0, None), (1, None))
-    statistic = Statistic(_MEDIAN_INTERVAL, params, 2, result=Interval, fields=fields)
+    statistic = intervals.median_interval(confidence_level)
     return reduce(statistic, x, axis, keepdims, nan_policy, where)
 
 
-@reduction
+@overload
 def trimmed_mean_stderr(
-    x: Any,
+    x: Foreign, proportion: Proportion = ..., **options: Unpack[Anyhow]
+) -> Labelled: ...
+@overload
+def trimmed_mean_stderr(
+    x: Numbers, proportion: Proportion = ..., **options: Unpack[Whole]
+) -> Float: ...
+@overload
+def trimmed_mean_stderr(
+    x: Numbers, proportion: Proportion = ..., **options: Unpack[Anyhow]
+) -> FloatArray: ...
+@reduction(trimming.trimmed_mean_stderr)
+def trimmed_mean_stderr(
+    x: Container,
     proportion: Proportion = 0.2,
     *,
     axis: Axis = None,
     keepdims: bool = False,
-    nan_policy: str = "propagate",
-    where: Any = None,
-) -> Any:
+    nan_policy: NanPolicy = "propagate",
+    where: Container = None,
+) -> Labelled:
     """The standard error of `trimmed_mean`: std(winsorize(x)) / ((1 - 2 proportion) sqrt(n)).
+
+    Returns
+    -------
+    number or array
+        The standard error of the whole of ``x``, or of each slice, labelled as ``x`` is.
 
     References
     ----------
@@ -196,5 +160,5 @@ def trimmed_mean_stderr(
     >>> print(rb.trimmed_mean_stderr([1, 2, 3, 4, 1000]).round(4))
     0.7454
     """
-    statistic = Statistic(_TRIMMED_STDERR, _tails(proportion))
+    statistic = trimming.trimmed_mean_stderr(proportion)
     return reduce(statistic, x, axis, keepdims, nan_policy, where)

@@ -1,62 +1,50 @@
 """Means and variances that keep their digits."""
 
-import functools
-from dataclasses import dataclass
-from typing import Any
+from typing import Unpack, overload
 
-import numpy as np
-
-from ._adapters.scopes import Axis, reduce, reduction
-from ._display.results import Result
-from ._engine import checks
-from ._engine.statistic import Estimator, Statistic
-from ._kernels import moments, sliding
-from ._kernels.status import TOO_FEW
-
-_unordered = functools.partial(Estimator, cost=1, needs_order=False, in_passes=True)
-_MEAN = Statistic(_unordered(moments.mean, on_columns=True, sliding=sliding.MEAN))
-_SPREAD = _unordered(moments.spread, slots=2, on_columns=True, sliding=sliding.SPREAD)
-_EXTREME = _unordered(moments.extreme, on_columns=True, sliding=sliding.EXTREME)
-_STATE = Statistic(
-    _unordered(moments.state, slots=moments.FIELDS, count_slot=0),
-    width=moments.FIELDS,
-    quiet=TOO_FEW,
+from ._engine.types import (
+    Anyhow,
+    Axis,
+    Container,
+    Float,
+    FloatArray,
+    Foreign,
+    Labelled,
+    NanPolicy,
+    Number,
+    Numbers,
+    Whole,
 )
-_SUMMARY = Estimator(moments.summary, slots=7, cost=3, count_slot=0, in_passes=True)
+from ._estimators import moments
+from ._estimators.methods import reduction
+from ._estimators.moments import Summary
+from ._scopes.slices import reduce
+
+__all__ = ["Summary", "mean", "std", "summarize", "var"]
 
 
-@dataclass(frozen=True, repr=False)
-class Summary(Result):
-    """The result of `summarize`."""
-
-    count: Any
-    mean: Any
-    variance: Any
-    std: Any
-    minimum: Any
-    maximum: Any
-    median: Any
-
-
-def _spread_statistic(ddof: Any, root: bool) -> Statistic:
-    ddof = checks.non_negative("ddof", ddof)
-    error = f"fractional weights need ddof=0, since they are not counts; got ddof={ddof:g}"
-    return Statistic(
-        _SPREAD, np.array([ddof, root]), fractional_weights_error=error if ddof else ""
-    )
-
-
-@reduction
+@overload
+def mean(x: Foreign, *, weights: Container = ..., **options: Unpack[Anyhow]) -> Labelled: ...
+@overload
+def mean(x: Numbers, *, weights: Container = ..., **options: Unpack[Whole]) -> Float: ...
+@overload
+def mean(x: Numbers, *, weights: Container = ..., **options: Unpack[Anyhow]) -> FloatArray: ...
+@reduction(moments.MEAN)
 def mean(
-    x: Any,
+    x: Container,
     *,
     axis: Axis = None,
     keepdims: bool = False,
-    nan_policy: str = "propagate",
-    where: Any = None,
-    weights: Any = None,
-) -> Any:
+    nan_policy: NanPolicy = "propagate",
+    where: Container = None,
+    weights: Container = None,
+) -> Labelled:
     """The arithmetic mean, sum(x) / n, kept in float64. The arguments are those of `median`.
+
+    Returns
+    -------
+    number or array
+        The mean of the whole of ``x``, or of each slice, labelled as ``x`` is.
 
     References
     ----------
@@ -67,20 +55,32 @@ def mean(
     >>> rb.mean(np.full(3_000_000, 0.7, np.float32))
     np.float32(0.7)
     """
-    return reduce(_MEAN, x, axis, keepdims, nan_policy, where, weights)
+    return reduce(moments.MEAN, x, axis, keepdims, nan_policy, where, weights)
 
 
-@reduction
+@overload
 def var(
-    x: Any,
+    x: Foreign, *, ddof: Number = ..., weights: Container = ..., **options: Unpack[Anyhow]
+) -> Labelled: ...
+@overload
+def var(
+    x: Numbers, *, ddof: Number = ..., weights: Container = ..., **options: Unpack[Whole]
+) -> Float: ...
+@overload
+def var(
+    x: Numbers, *, ddof: Number = ..., weights: Container = ..., **options: Unpack[Anyhow]
+) -> FloatArray: ...
+@reduction(moments.var)
+def var(
+    x: Container,
     *,
-    ddof: float = 1,
+    ddof: Number = 1,
     axis: Axis = None,
     keepdims: bool = False,
-    nan_policy: str = "propagate",
-    where: Any = None,
-    weights: Any = None,
-) -> Any:
+    nan_policy: NanPolicy = "propagate",
+    where: Container = None,
+    weights: Container = None,
+) -> Labelled:
     """The variance, sum((x - mean)²) / (n - ddof), from centred blocks merged in pairs.
 
     Parameters
@@ -91,6 +91,11 @@ def var(
     x, axis, keepdims, nan_policy, where, weights
         As in `median`.
 
+    Returns
+    -------
+    number or array
+        The variance of the whole of ``x``, or of each slice, labelled as ``x`` is.
+
     References
     ----------
     Chan, Golub and LeVeque (1983), "Algorithms for computing the sample variance".
@@ -100,21 +105,39 @@ def var(
     >>> print(rb.var(1e9 + np.array([1, 2, 3, 4])))
     1.6666666666666667
     """
-    return reduce(_spread_statistic(ddof, False), x, axis, keepdims, nan_policy, where, weights)
+    statistic = moments.var(ddof)
+    return reduce(statistic, x, axis, keepdims, nan_policy, where, weights)
 
 
-@reduction
+@overload
 def std(
-    x: Any,
+    x: Foreign, *, ddof: Number = ..., weights: Container = ..., **options: Unpack[Anyhow]
+) -> Labelled: ...
+@overload
+def std(
+    x: Numbers, *, ddof: Number = ..., weights: Container = ..., **options: Unpack[Whole]
+) -> Float: ...
+@overload
+def std(
+    x: Numbers, *, ddof: Number = ..., weights: Container = ..., **options: Unpack[Anyhow]
+) -> FloatArray: ...
+@reduction(moments.std)
+def std(
+    x: Container,
     *,
-    ddof: float = 1,
+    ddof: Number = 1,
     axis: Axis = None,
     keepdims: bool = False,
-    nan_policy: str = "propagate",
-    where: Any = None,
-    weights: Any = None,
-) -> Any:
+    nan_policy: NanPolicy = "propagate",
+    where: Container = None,
+    weights: Container = None,
+) -> Labelled:
     """The standard deviation: the square root of `var`, whose arguments it takes.
+
+    Returns
+    -------
+    number or array
+        The standard deviation of the whole of ``x``, or of each slice, labelled as ``x`` is.
 
     References
     ----------
@@ -125,20 +148,35 @@ def std(
     >>> print(rb.std([1, 2, 3]))
     1.0
     """
-    return reduce(_spread_statistic(ddof, True), x, axis, keepdims, nan_policy, where, weights)
+    statistic = moments.std(ddof)
+    return reduce(statistic, x, axis, keepdims, nan_policy, where, weights)
 
 
-@reduction
+@overload
 def summarize(
-    x: Any,
+    x: Foreign, *, ddof: Number = ..., **options: Unpack[Anyhow]
+) -> Summary[Labelled]: ...
+@overload
+def summarize(x: Numbers, *, ddof: Number = ..., **options: Unpack[Whole]) -> Summary[Float]: ...
+@overload
+def summarize(
+    x: Numbers, *, ddof: Number = ..., **options: Unpack[Anyhow]
+) -> Summary[FloatArray]: ...
+def summarize(
+    x: Container,
     *,
-    ddof: float = 1,
+    ddof: Number = 1,
     axis: Axis = None,
     keepdims: bool = False,
-    nan_policy: str = "propagate",
-    where: Any = None,
-) -> Summary:
+    nan_policy: NanPolicy = "propagate",
+    where: Container = None,
+) -> Summary[Labelled]:
     """The count, `mean`, `var`, `std`, extremes and `median`. The arguments are those of `var`.
+
+    Returns
+    -------
+    Summary
+        Each field is shaped as the result of `median`; ``count`` holds integers.
 
     References
     ----------
@@ -149,8 +187,4 @@ def summarize(
     >>> rb.summarize([1, 2, 6])
     Summary(count=3, mean=3, variance=7, std=2.64575, minimum=1, maximum=6, median=2)
     """
-    fields = ((0, np.int64), *[(slot, None) for slot in range(1, 7)])
-    statistic = Statistic(
-        _SUMMARY, np.array([checks.non_negative("ddof", ddof)]), 7, None, Summary, fields
-    )
-    return reduce(statistic, x, axis, keepdims, nan_policy, where)
+    return reduce(moments.summarize(ddof), x, axis, keepdims, nan_policy, where)

@@ -1,35 +1,39 @@
 """Scores in units of the spread, and the points that lie too far out."""
 
-import functools
-from dataclasses import dataclass
-from typing import Any
+from typing import overload
 
-import numpy as np
+from ._engine.types import (
+    AnyArray,
+    Axis,
+    Container,
+    Float,
+    FloatArray,
+    Foreign,
+    Integer,
+    Labelled,
+    NanPolicy,
+    Number,
+    Numbers,
+)
+from ._estimators import clipping, scores
+from ._estimators.clipping import Center, SigmaClip, Spread
+from ._estimators.scores import Outliers
+from ._scopes.slices import scoring
 
-from ._adapters.scopes import Axis, method_of_scopes, scope_of
-from ._display import plots
-from ._display.results import Result
-from ._engine import checks
-from ._engine.statistic import Estimator, Statistic
-from ._kernels import clipping
-from .moments import _spread_statistic
-from .scale import _SCALE_AND_MEDIAN
-
-_CLIP = Estimator(clipping.sigma_clip, slots=6, cost=12, count_slot=3)
-
-
-def _scores(x: np.ndarray, scale: np.ndarray, center: np.ndarray) -> list[np.ndarray]:
-    """0 at the centre and infinite at infinity, even if the scale is 0 or infinite."""
-    gap = x - center
-    scores = gap / scale
-    undefined = np.isnan(scores)
-    if undefined.any():
-        scores = np.where(undefined & (scale == scale), gap, scores)
-    return [scores]
+__all__ = ["Outliers", "SigmaClip", "outliers", "robust_zscores", "sigma_clip", "zscores"]
 
 
-@method_of_scopes
-def zscores(x: Any, *, ddof: float = 1, axis: Axis = None, nan_policy: str = "omit") -> Any:
+@overload
+def zscores(
+    x: Foreign, *, ddof: Number = ..., axis: Axis = ..., nan_policy: NanPolicy = ...
+) -> Labelled: ...
+@overload
+def zscores(
+    x: Numbers, *, ddof: Number = ..., axis: Axis = ..., nan_policy: NanPolicy = ...
+) -> FloatArray: ...
+def zscores(
+    x: Container, *, ddof: Number = 1, axis: Axis = None, nan_policy: NanPolicy = "omit"
+) -> Labelled:
     """(x - mean) / std, in the shape of ``x``. Constant data gives zeros.
 
     Parameters
@@ -40,6 +44,11 @@ def zscores(x: Any, *, ddof: float = 1, axis: Axis = None, nan_policy: str = "om
     x, ddof, axis
         As in `var`.
 
+    Returns
+    -------
+    array
+        The scores, in the shape and container of ``x``.
+
     References
     ----------
     Shiffler (1988), "Maximum Z scores and outliers": no score can pass (n - 1) / sqrt(n).
@@ -49,16 +58,20 @@ def zscores(x: Any, *, ddof: float = 1, axis: Axis = None, nan_policy: str = "om
     >>> rb.zscores([1, 2, 3])
     array([-1.,  0.,  1.])
     """
-    statistic, scope = (
-        _spread_statistic(ddof, True)._replace(width=2),
-        scope_of(x, axis, nan_policy),
-    )
-    return scope._map(_scores, [None], *scope._exact(statistic))[0]
+    return scores.zscores(scoring(x, axis, nan_policy), ddof)
 
 
-@method_of_scopes
-def robust_zscores(x: Any, *, axis: Axis = None, nan_policy: str = "omit") -> Any:
+@overload
+def robust_zscores(x: Foreign, *, axis: Axis = ..., nan_policy: NanPolicy = ...) -> Labelled: ...
+@overload
+def robust_zscores(x: Numbers, *, axis: Axis = ..., nan_policy: NanPolicy = ...) -> FloatArray: ...
+def robust_zscores(x: Container, *, axis: Axis = None, nan_policy: NanPolicy = "omit") -> Labelled:
     """(x - median) / `robust_scale`. The arguments are those of `zscores`.
+
+    Returns
+    -------
+    array
+        The scores, in the shape and container of ``x``.
 
     References
     ----------
@@ -69,59 +82,44 @@ def robust_zscores(x: Any, *, axis: Axis = None, nan_policy: str = "omit") -> An
     >>> rb.robust_zscores([1, 2, 3, 4, 100]).round(1)
     array([-1.3, -0.7,  0. ,  0.7, 65.4])
     """
-    scope = scope_of(x, axis, nan_policy)
-    return scope._map(_scores, [None], *scope._exact(_SCALE_AND_MEDIAN))[0]
+    return scores.robust_zscores(scoring(x, axis, nan_policy))
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Outliers(Result):
-    """The result of `outliers`. With ``log=True``, ``center`` and ``scale`` are of logarithms."""
-
-    mask: Any
-    scores: Any
-    center: Any
-    scale: Any
-    lower: Any
-    upper: Any
-    _values: Any = None
-    _log: bool = False
-    _groups: Any = None  # Each point's group, if there are groups.
-
-    def plot(self, ax: Any = None) -> Any:
-        """Draw the data, the limits and the flagged points. Returns the axes."""
-        values, x, ax = plots.series(self._values), plots.positions(self._values), plots.axes(ax)
-        plots.points(ax, x, values, plots.series(self.mask) == 1, "flagged")
-        lines = self.center, self.lower, self.upper
-        center, lower, upper = (plots.by_point(line, self._groups) for line in lines)
-        plots.band(
-            ax, x, np.exp(center) if self._log else center, lower, upper, ("median", "limits")
-        )
-        ax.set_yscale("log" if self._log else "linear")
-        return plots.finish_series(ax, "Outliers", x)
-
-
-def _logarithms(x: np.ndarray) -> list[np.ndarray]:
-    if (x <= 0).any():
-        raise ValueError(f"log=True needs positive values in x; got {np.nanmin(x)}")
-    return [np.log(x)]
-
-
-def _flag(
-    threshold: float, x: np.ndarray, scale: np.ndarray, center: np.ndarray
-) -> list[np.ndarray]:
-    (scores,) = _scores(x, scale, center)
-    return [abs(scores) > threshold, scores]
-
-
-@method_of_scopes
+@overload
 def outliers(
-    x: Any,
-    threshold: float = 3.0,
+    x: Foreign,
+    threshold: Number = ...,
+    *,
+    log: bool = ...,
+    axis: Axis = ...,
+    nan_policy: NanPolicy = ...,
+) -> Outliers[Labelled, Labelled]: ...
+@overload
+def outliers(
+    x: Numbers,
+    threshold: Number = ...,
+    *,
+    log: bool = ...,
+    axis: None = ...,
+    nan_policy: NanPolicy = ...,
+) -> Outliers[Float, AnyArray]: ...
+@overload
+def outliers(
+    x: Numbers,
+    threshold: Number = ...,
+    *,
+    log: bool = ...,
+    axis: Axis = ...,
+    nan_policy: NanPolicy = ...,
+) -> Outliers[FloatArray, AnyArray]: ...
+def outliers(
+    x: Container,
+    threshold: Number = 3.0,
     *,
     log: bool = False,
     axis: Axis = None,
-    nan_policy: str = "omit",
-) -> Outliers:
+    nan_policy: NanPolicy = "omit",
+) -> Outliers[Labelled, Labelled]:
     """Flag the points whose `robust_zscores` pass ``threshold`` in size.
 
     Small samples flag more than the nominal rate: at 3, about 2.8% of normal data for n = 10,
@@ -135,6 +133,11 @@ def outliers(
     x, axis, nan_policy
         As in `zscores`. A missing value is never flagged.
 
+    Returns
+    -------
+    Outliers
+        A mask and scores in the shape of ``x``, and each slice's centre, scale and limits.
+
     References
     ----------
     Leys et al. (2013), "Detecting outliers: do not use standard deviation around the mean".
@@ -144,58 +147,52 @@ def outliers(
     >>> rb.outliers([1, 2, 3, 4, 100]).mask
     array([False, False, False, False,  True])
     """
-    threshold, scope = checks.non_negative("threshold", threshold), scope_of(x, axis, nan_policy)
-    if checks.flag("log", log):
-        scope = scope._over(scope._data.with_values(scope._data.map(_logarithms, [np.float64])[0]))
-    scale, center = scope._exact(_SCALE_AND_MEDIAN)
-    mask, scores = scope._map(functools.partial(_flag, threshold), [bool, None], scale, center)
-    with np.errstate(all="ignore"):
-        limits = [center - threshold * scale, center + threshold * scale]
-        limits = [
-            np.where(limit == limit, np.exp(limit), limit) if log else limit for limit in limits
-        ]
-    lower, upper = map(scope._report, limits)
-    return Outliers(
-        mask,
-        scores,
-        scope._report(center),
-        scope._report(scale),
-        lower,
-        upper,
-        scope._box.source,
-        bool(log),
-        scope._group_codes(),
-    )
+    return scores.outliers(scoring(x, axis, nan_policy), threshold, log)
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class SigmaClip(Result):
-    """The result of `sigma_clip`. The statistics are of the values kept; ``std`` has ddof 0."""
-
-    mask: Any
-    mean: Any
-    median: Any
-    std: Any
-    count: Any
-    lower: Any
-    upper: Any
-
-
-def _outside(x: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> list[np.ndarray]:
-    return [(x < lower) | (x > upper)]
-
-
-@method_of_scopes
+@overload
 def sigma_clip(
-    x: Any,
-    sigma: float = 3.0,
+    x: Foreign,
+    sigma: Number = ...,
     *,
-    center: str = "median",
-    spread: str = "std",
-    max_iter: int | None = 5,
+    center: Center = ...,
+    spread: Spread = ...,
+    max_iter: Integer | None = ...,
+    axis: Axis = ...,
+    nan_policy: NanPolicy = ...,
+) -> SigmaClip[Labelled, Labelled]: ...
+@overload
+def sigma_clip(
+    x: Numbers,
+    sigma: Number = ...,
+    *,
+    center: Center = ...,
+    spread: Spread = ...,
+    max_iter: Integer | None = ...,
+    axis: None = ...,
+    nan_policy: NanPolicy = ...,
+) -> SigmaClip[Float, AnyArray]: ...
+@overload
+def sigma_clip(
+    x: Numbers,
+    sigma: Number = ...,
+    *,
+    center: Center = ...,
+    spread: Spread = ...,
+    max_iter: Integer | None = ...,
+    axis: Axis = ...,
+    nan_policy: NanPolicy = ...,
+) -> SigmaClip[FloatArray, AnyArray]: ...
+def sigma_clip(
+    x: Container,
+    sigma: Number = 3.0,
+    *,
+    center: Center = "median",
+    spread: Spread = "std",
+    max_iter: Integer | None = 5,
     axis: Axis = None,
-    nan_policy: str = "omit",
-) -> SigmaClip:
+    nan_policy: NanPolicy = "omit",
+) -> SigmaClip[Labelled, Labelled]:
     """Drop what lies further than ``sigma`` spreads from the centre, and repeat, as astropy does.
 
     The mask flags all that lies outside the last bounds, ``lower`` and ``upper``, and infinities.
@@ -211,6 +208,11 @@ def sigma_clip(
     x, axis, nan_policy
         As in `zscores`. A missing value is never flagged.
 
+    Returns
+    -------
+    SigmaClip
+        A mask in the shape of ``x``, and the statistics of what each slice keeps.
+
     References
     ----------
     Astropy Collaboration (2022), "The Astropy Project".
@@ -221,20 +223,5 @@ def sigma_clip(
     >>> print(clipped.mean, clipped.count)
     2.5 4
     """
-    params = [
-        checks.positive("sigma", sigma),
-        checks.choice("center", center, ("median", "mean")) == "mean",
-        checks.choice("spread", spread, ("std", "mad")) == "mad",
-        np.inf if max_iter is None else checks.iterations(max_iter),
-    ]
-    scope = scope_of(x, axis, nan_policy)
-    mean, median, std, count, lower, upper = scope._exact(Statistic(_CLIP, np.array(params), 6))
-    return SigmaClip(
-        scope._map(_outside, [bool], lower, upper)[0],
-        scope._report(mean),
-        scope._report(median),
-        scope._report(std),
-        scope._label(np.nan_to_num(count).astype(np.int64)),
-        scope._report(lower),
-        scope._report(upper),
-    )
+    statistic = clipping.clipping(sigma, center, spread, max_iter)
+    return clipping.sigma_clip(scoring(x, axis, nan_policy), statistic)

@@ -1,36 +1,45 @@
 """Order statistics."""
 
-import functools
 from collections.abc import Iterable
-from typing import Any
+from typing import Unpack, overload
 
-import numpy as np
+from ._engine.types import (
+    Anyhow,
+    Axis,
+    Container,
+    Float,
+    FloatArray,
+    Foreign,
+    Labelled,
+    NanPolicy,
+    Number,
+    Numbers,
+    QuantileMethod,
+    Scale,
+    Whole,
+)
+from ._estimators import order
+from ._estimators.methods import reduction
+from ._scopes.slices import reduce
+from ._streams import chunk_medians
 
-from ._adapters.scopes import Axis, reduce, reduction
-from ._engine import checks
-from ._engine.statistic import Estimator, Statistic
-from ._kernels import order, ranks
-from ._streams.feeding import Intake
 
-_by_rank = functools.partial(Estimator, on_columns=True, on_ranks=True, in_passes=True)
-_MEDIAN = Statistic(_by_rank(order.median))
-_QUANTILES = _by_rank(order.quantiles, cost=3)
-_IQR = {
-    scale: Statistic(_by_rank(order.iqr, cost=3), np.array([divisor, 0.25, 0.75]))
-    for scale, divisor in (("raw", 1.0), ("normal", order.NORMAL_IQR))
-}
-
-
-@reduction
+@overload
+def median(x: Foreign, *, weights: Container = ..., **options: Unpack[Anyhow]) -> Labelled: ...
+@overload
+def median(x: Numbers, *, weights: Container = ..., **options: Unpack[Whole]) -> Float: ...
+@overload
+def median(x: Numbers, *, weights: Container = ..., **options: Unpack[Anyhow]) -> FloatArray: ...
+@reduction(order.MEDIAN)
 def median(
-    x: Any,
+    x: Container,
     *,
     axis: Axis = None,
     keepdims: bool = False,
-    nan_policy: str = "propagate",
-    where: Any = None,
-    weights: Any = None,
-) -> Any:
+    nan_policy: NanPolicy = "propagate",
+    where: Container = None,
+    weights: Container = None,
+) -> Labelled:
     """The middle value, or the midpoint of the two middle values, found by selection.
 
     Parameters
@@ -51,6 +60,12 @@ def median(
     weights
         Non-negative, in the shape of ``x`` or of the reduced axes. Whole numbers act as repeats.
 
+    Returns
+    -------
+    number or array
+        A NumPy scalar for the whole of ``x``; otherwise a value for each slice, in the container of
+        ``x``. It is float32 for float32 and float16 input, and else float64.
+
     References
     ----------
     Hoare (1961), "Algorithm 65: Find". Floyd and Rivest (1975), "Expected time bounds for
@@ -61,39 +76,48 @@ def median(
     >>> print(rb.median([7, 1, 1000, 3]))
     5.0
     """
-    return reduce(_MEDIAN, x, axis, keepdims, nan_policy, where, weights)
+    return reduce(order.MEDIAN, x, axis, keepdims, nan_policy, where, weights)
 
 
-def _quantile_statistic(q: Any, method: str) -> Statistic:
-    number = ranks.METHODS.index(checks.choice("method", method, ranks.METHODS))
-    fractions = checks.fractions("q", q)
-    flat = fractions.ravel().tolist()
-    slots = sorted(range(len(flat)), key=flat.__getitem__)
-    error = (
-        f"method {method!r} needs whole weights; with fractional ones use "
-        "'averaged_inverted_cdf' or 'inverted_cdf'"
-    )
-    return Statistic(
-        _QUANTILES,
-        np.array([number, *sorted(flat), *slots], np.float64),
-        len(flat),
-        fractions,
-        fractional_weights_error=error if number > ranks.AVERAGED else "",
-    )
-
-
-@reduction
+@overload
 def quantile(
-    x: Any,
-    q: Any,
+    x: Foreign,
+    q: Container,
     *,
-    method: str | None = None,
+    method: QuantileMethod | None = ...,
+    weights: Container = ...,
+    **options: Unpack[Anyhow],
+) -> Labelled: ...
+@overload
+def quantile(
+    x: Numbers,
+    q: Number,
+    *,
+    method: QuantileMethod | None = ...,
+    weights: Container = ...,
+    **options: Unpack[Whole],
+) -> Float: ...
+@overload
+def quantile(
+    x: Numbers,
+    q: Container,
+    *,
+    method: QuantileMethod | None = ...,
+    weights: Container = ...,
+    **options: Unpack[Anyhow],
+) -> FloatArray: ...
+@reduction(order.quantile)
+def quantile(
+    x: Container,
+    q: Container,
+    *,
+    method: QuantileMethod | None = None,
     axis: Axis = None,
     keepdims: bool = False,
-    nan_policy: str = "propagate",
-    where: Any = None,
-    weights: Any = None,
-) -> Any:
+    nan_policy: NanPolicy = "propagate",
+    where: Container = None,
+    weights: Container = None,
+) -> Labelled:
     """Quantiles. By default, with h = q (n - 1), the line between the order statistics around h.
 
     Parameters
@@ -106,6 +130,11 @@ def quantile(
     x, axis, keepdims, nan_policy, where, weights
         As in `median`.
 
+    Returns
+    -------
+    number or array
+        For one fraction, as `median`. For several, their axis comes first.
+
     References
     ----------
     Hyndman and Fan (1996), "Sample quantiles in statistical packages".
@@ -115,21 +144,26 @@ def quantile(
     >>> rb.quantile([1, 2, 3, 4], [0.25, 1])
     array([1.75, 4.  ])
     """
-    if method is None:
-        method = "linear" if weights is None else "averaged_inverted_cdf"
-    return reduce(_quantile_statistic(q, method), x, axis, keepdims, nan_policy, where, weights)
+    statistic = order.quantile(q, method, weights is not None)
+    return reduce(statistic, x, axis, keepdims, nan_policy, where, weights)
 
 
-@reduction
+@overload
+def iqr(x: Foreign, *, scale: Scale = ..., **options: Unpack[Anyhow]) -> Labelled: ...
+@overload
+def iqr(x: Numbers, *, scale: Scale = ..., **options: Unpack[Whole]) -> Float: ...
+@overload
+def iqr(x: Numbers, *, scale: Scale = ..., **options: Unpack[Anyhow]) -> FloatArray: ...
+@reduction(order.iqr)
 def iqr(
-    x: Any,
+    x: Container,
     *,
-    scale: str = "raw",
+    scale: Scale = "raw",
     axis: Axis = None,
     keepdims: bool = False,
-    nan_policy: str = "propagate",
-    where: Any = None,
-) -> Any:
+    nan_policy: NanPolicy = "propagate",
+    where: Container = None,
+) -> Labelled:
     """The interquartile range, Q(0.75) - Q(0.25).
 
     Parameters
@@ -138,6 +172,11 @@ def iqr(
         ``"normal"`` divides by 1.34898, which estimates the standard deviation of normal data.
     x, axis, keepdims, nan_policy, where
         As in `median`.
+
+    Returns
+    -------
+    number or array
+        The range of the whole of ``x``, or of each slice, labelled as ``x`` is.
 
     References
     ----------
@@ -148,14 +187,19 @@ def iqr(
     >>> print(rb.iqr([1, 2, 3, 4, 1000]))
     2.0
     """
-    return reduce(_IQR[checks.choice("scale", scale, _IQR)], x, axis, keepdims, nan_policy, where)
+    return reduce(order.iqr(scale), x, axis, keepdims, nan_policy, where)
 
 
-def median_of_medians(chunks: Iterable[Any], *, nan_policy: str = "propagate") -> Any:
+def median_of_medians(chunks: Iterable[Container], *, nan_policy: NanPolicy = "propagate") -> Float:
     """The median of the medians of the chunks: one pass, and **only an approximation**.
 
     With equal chunks it lies between the quartiles, and may be anywhere there. Chunks without
     values are skipped. ``median(Chunks(...))`` is exact.
+
+    Returns
+    -------
+    number
+        The approximate median.
 
     References
     ----------
@@ -166,15 +210,4 @@ def median_of_medians(chunks: Iterable[Any], *, nan_policy: str = "propagate") -
     >>> print(rb.median_of_medians([[1, 2, 9], [3, 4, 9], [5, 9, 9]]))
     4.0
     """
-    checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
-    if not isinstance(chunks, Iterable):
-        raise TypeError(
-            f"chunks must be Chunks or an iterable of arrays; got {checks.brief(chunks)}"
-        )
-    medians, intake = [], Intake(None)
-    for chunk in chunks.blocks.ravel() if hasattr(chunks, "blocks") else chunks:
-        array = intake.box(chunk, "each chunk").data.in_memory()
-        values = np.ma.compressed(array.as_masked())
-        if values.size and not (nan_policy == "omit" and np.isnan(values).all()):
-            medians.append(median(values, nan_policy=nan_policy))
-    return median(np.array(medians))
+    return chunk_medians.median_of_medians(chunks, nan_policy)

@@ -1,16 +1,18 @@
 """scikit-learn estimators. They need the ``sklearn`` extra."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from ._engine import checks
-from ._engine.design import Design
 from ._engine.diagnostics import optional_import
-from ._engine.mcd_factors import chi_square_quantile
+from ._engine.types import Container, Seed
+from ._models.degenerate import has_spare_row, independent_columns, squared_distances
+from ._models.mcd_factors import chi_square_quantile
+from ._models.regress import checked_method
 from .covariance import mcd
 from .losses import Loss
-from .regression import _checked_method, regress
+from .regression import regress
 from .transforms import Standardize
 
 optional_import("sklearn", "sklearn")
@@ -21,9 +23,8 @@ from sklearn.utils import validation  # noqa: E402
 __all__ = ["MCDOutlierDetector", "RobustRegressor", "RobustScaler"]
 
 
-def _rng(random_state: Any) -> Any:
-    legacy = isinstance(random_state, np.random.RandomState)
-    return random_state.randint(1 << 31) if legacy else random_state
+def _rng(state: Seed | np.random.RandomState) -> Seed:
+    return state.randint(1 << 31) if isinstance(state, np.random.RandomState) else state
 
 
 class RobustScaler(base.OneToOneFeatureMixin, base.TransformerMixin, base.BaseEstimator):
@@ -44,16 +45,19 @@ class RobustScaler(base.OneToOneFeatureMixin, base.TransformerMixin, base.BaseEs
         )
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn each column's centre and scale. Returns itself."""
         fitted = Standardize("robust").fit(self._checked(X, True))
         self.center_, self.scale_ = fitted.center_, fitted.scale_
         return self
 
     def transform(self, X: Any) -> np.ndarray:
+        """Returns the scaled array."""
         validation.check_is_fitted(self)
         X = self._checked(X, False)
         return ((X - self.center_) / self.scale_).astype(X.dtype, copy=False)
 
     def inverse_transform(self, X: Any) -> np.ndarray:
+        """Returns the array in its first units."""
         validation.check_is_fitted(self)
         X = validation.check_array(X, dtype=(np.float64, np.float32), ensure_all_finite="allow-nan")
         if X.shape[1] != self.n_features_in_:
@@ -65,25 +69,6 @@ class RobustScaler(base.OneToOneFeatureMixin, base.TransformerMixin, base.BaseEs
         tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _independent_columns(X: np.ndarray, intercept: bool) -> list[int]:
-    columns = list(range(X.shape[1]))
-    while (columns or intercept) and (
-        flat := Design(X[:, columns], intercept).whiten()
-    ) is not None:
-        del columns[flat - intercept]
-    return columns
-
-
-def _has_spare_row(X: np.ndarray, y: np.ndarray, used: np.ndarray, unknowns: int) -> bool:
-    """Whether distinct rows outnumber the unknowns. The first few rows usually settle it."""
-    distinct = set()
-    for row in np.flatnonzero(used):
-        distinct.add((*X[row].tolist(), y[row]))
-        if len(distinct) > unknowns:
-            return True
-    return False
 
 
 class RobustRegressor(base.RegressorMixin, base.BaseEstimator):
@@ -101,31 +86,36 @@ class RobustRegressor(base.RegressorMixin, base.BaseEstimator):
 
     def __init__(
         self,
-        method: str = "mm",
+        method: Literal["mm", "huber"] = "mm",
         *,
         loss: Loss | None = None,
         fit_intercept: bool = True,
-        random_state: Any = None,
+        random_state: Seed | np.random.RandomState = None,
     ) -> None:
         self.method, self.loss = method, loss
         self.fit_intercept, self.random_state = fit_intercept, random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        _checked_method(self.method, self.loss)
+    def fit(self, X: Any, y: Any, sample_weight: Container = None) -> Self:
+        """Fit the model. Returns itself."""
+        checked_method(self.method, self.loss)
         intercept = checks.flag("fit_intercept", self.fit_intercept)
         X, y = validation.validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         weights = validation._check_sample_weight(sample_weight, X, ensure_non_negative=True)
         used = weights > 0
         if not used.any():
             raise ValueError("sample_weight must not be all zero")
-        columns, self.coef_ = _independent_columns(X[used], intercept), np.zeros(X.shape[1])
+        columns, self.coef_ = independent_columns(X[used], intercept), np.zeros(X.shape[1])
         unknowns = len(columns) + intercept
-        if unknowns and _has_spare_row(X, y, used, unknowns):
+        if unknowns and has_spare_row(X, y, used, unknowns):
             fit = regress(
-                X[:, columns], y, method=self.method, loss=self.loss, intercept=intercept,
+                X[:, columns],
+                y,
+                method=self.method,
+                loss=self.loss,
+                intercept=intercept,
                 sample_weight=None if sample_weight is None else weights,
                 rng=_rng(self.random_state),
-            )  # fmt: skip
+            )
             self.coef_[columns], self.intercept_ = fit.coef, fit.intercept
             self.scale_, self.weights_ = fit.scale, fit.weights
         else:
@@ -136,6 +126,7 @@ class RobustRegressor(base.RegressorMixin, base.BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """Returns the fitted value of each row."""
         validation.check_is_fitted(self)
         return validation.validate_data(self, X, reset=False) @ self.coef_ + self.intercept_
 
@@ -157,12 +148,13 @@ class MCDOutlierDetector(base.OutlierMixin, base.BaseEstimator):
         *,
         support_fraction: float | None = None,
         quantile: float = 0.975,
-        random_state: Any = None,
+        random_state: Seed | np.random.RandomState = None,
     ) -> None:
         self.support_fraction, self.quantile = support_fraction, quantile
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the location and covariance. Returns itself."""
         level = checks.number("quantile", self.quantile, 0, 1)
         X = validation.validate_data(self, X, dtype=np.float64, ensure_min_samples=3)
         fit = mcd(X, support_fraction=self.support_fraction, rng=_rng(self.random_state))
@@ -171,21 +163,19 @@ class MCDOutlierDetector(base.OutlierMixin, base.BaseEstimator):
         return self
 
     def mahalanobis(self, X: Any) -> np.ndarray:
-        """Squared distances. After an exact fit, they are huge off its hyperplane."""
+        """Returns squared distances. After an exact fit, they are huge off its hyperplane."""
         validation.check_is_fitted(self)
         X = validation.validate_data(self, X, reset=False, dtype=np.float64)
-        units = np.sqrt(self.covariance_.diagonal())
-        units = np.where(units > 0, units, np.maximum(abs(self.location_), 1e-100))
-        variances, axes = np.linalg.eigh(self.covariance_ / np.outer(units, units))
-        return (((X - self.location_) / units @ axes) ** 2 / np.maximum(variances, 1e-15)).sum(
-            axis=1
-        )
+        return squared_distances(X, self.location_, self.covariance_)
 
     def score_samples(self, X: Any) -> np.ndarray:
+        """Returns the negated squared distances: lower is more outlying."""
         return -self.mahalanobis(X)
 
     def decision_function(self, X: Any) -> np.ndarray:
+        """Returns `score_samples` less ``offset_``, which is negative for outliers."""
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: Any) -> np.ndarray:
+        """Returns -1 for each outlying row, and 1 for the others."""
         return np.where(self.decision_function(X) < 0, -1, 1)

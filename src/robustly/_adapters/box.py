@@ -73,6 +73,11 @@ class Box:
         return twin
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        """For labels and times, which are not numbers and so have no `data`."""
+        return getattr(self.source, "shape", None) or np.shape(self.source)
+
+    @property
     def indexes(self) -> Sequence[Any]:
         """A pandas index or None for each axis; empty if the container has no labels."""
         return ()

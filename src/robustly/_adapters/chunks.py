@@ -29,7 +29,7 @@ class Chunks:
     14.5
     """
 
-    def __init__(self, factory: Callable[[], Iterable[Any]], *, progress: bool = False) -> None:
+    def __init__(self, factory: Callable[[], Iterable[object]], *, progress: bool = False) -> None:
         if not callable(factory):
             raise TypeError(
                 "factory must be a function that returns a fresh iterator of arrays, such as "

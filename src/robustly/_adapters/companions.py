@@ -8,7 +8,7 @@ import numpy as np
 
 from .._engine import checks
 from .._engine.data import Data
-from .._engine.statistic import Statistic
+from .._engine.statistic import PerSlice, Statistic
 from .box import Box
 from .units import unit_of
 from .unwrap import unwrap
@@ -92,16 +92,12 @@ def read_weights(
     return np.broadcast_to(lined_up, shape)
 
 
-def with_number(statistic: Statistic, value: Any) -> Statistic:
-    return statistic._replace(params=np.append(value, statistic.params[1:]), given=None)
-
-
 def with_one_number(box: Box, statistic: Statistic, place: str) -> Statistic:
     """For groups and windows, which do not take an argument for each slice."""
     if statistic.given is None:
         return statistic
-    if np.ndim(statistic.given[1]):
-        raise TypeError(f"{statistic.given[0]} must be one number {place}; got an array")
+    if np.ndim(statistic.given.values):
+        raise TypeError(f"{statistic.given.name} must be one number {place}; got an array")
     return per_slice(box, statistic, ())
 
 
@@ -113,15 +109,16 @@ def spread_in_unit(box: Box, spread: Any, name: str) -> float:
 
 def per_slice(box: Box, statistic: Statistic, axes: tuple[int, ...]) -> Statistic:
     """Shape an argument that has a value for each slice as the result will be."""
+    assert statistic.given is not None
     name, given = statistic.given
     other, shape = unwrap(given, name), box.data.shape
     kept = tuple(axis for axis in range(len(shape)) if axis not in axes)
     values = box.in_own_unit(other, spread=name == "scale").in_memory().as_floats()
     full = [1 if axis in axes else size for axis, size in enumerate(shape)]
     if values.ndim == 0:
-        return with_number(statistic, values)
+        return statistic.with_number(values)
     if values.ndim < len(kept) and not other.indexes:
-        return per_slice(box, statistic._replace(given=(name, values[None])), axes)
+        return per_slice(box, statistic.but(given=PerSlice(name, values[None])), axes)
     lined_up = _lined_up(box, other, values, kept)
     if any(lined_up.shape[axis] != 1 for axis in axes):
         raise ValueError(
@@ -129,5 +126,5 @@ def per_slice(box: Box, statistic: Statistic, axes: tuple[int, ...]) -> Statisti
         )
     values = np.broadcast_to(lined_up, full).squeeze(axes)
     if not kept:
-        return with_number(statistic, values)
-    return statistic._replace(given=(name, values))
+        return statistic.with_number(values)
+    return statistic.but(given=PerSlice(name, values))

@@ -18,14 +18,14 @@ import numpy as np
 from dask.base import tokenize
 from dask.task_spec import Task, TaskRef
 
-from .._drivers.windows import Windows
+from .._drivers.windows.blocks import Windows
 from .._engine.checks import brief
 from .._engine.data import Array, Data, Elementwise
 from .._engine.gate import admit, refuse_dtype, result_dtype
 from .._engine.groups import Groups
-from .._engine.multipass import run_in_passes
-from .._engine.passes import Pass
-from .._engine.sources import RereadSource, merge_in_pairs, summarise_chunk
+from .._engine.passes.sample import run_in_passes, runs_in_passes
+from .._engine.passes.sources import RereadSource, merge_in_pairs, summarise_chunk
+from .._engine.passes.steps import Pass
 from .._engine.statistic import Statistic
 from .._jit import threads
 from .box import Box
@@ -176,9 +176,16 @@ class DaskData(Data):
         # A cluster frees persisted chunks that no task awaits, and it cannot see the passes yet.
         index = tuple(range(1, array.ndim + 1))
         copies = da.blockwise(
-            _beside, (0, *index), results, (0,), array, index, dtype=dtype,
-            adjust_chunks=dict.fromkeys(index, 1), meta=np.empty((0,) * (array.ndim + 1), dtype),
-        )  # fmt: skip
+            _beside,
+            (0, *index),
+            results,
+            (0,),
+            array,
+            index,
+            dtype=dtype,
+            adjust_chunks=dict.fromkeys(index, 1),
+            meta=np.empty((0,) * (array.ndim + 1), dtype),
+        )
         return copies.max(axis=index)
 
     def _planes(
@@ -205,8 +212,10 @@ class DaskData(Data):
         weights: Any = None,
     ) -> Any:
         if statistic.given is not None:
-            raise TypeError(f"{statistic.given[0]} must be one number for dask input; got an array")
-        if len(axes) == self.array.ndim and weights is None and statistic.estimator.in_passes:
+            raise TypeError(
+                f"{statistic.given.name} must be one number for dask input; got an array"
+            )
+        if len(axes) == self.array.ndim and weights is None and runs_in_passes(statistic):
             return self._reduce_whole(statistic, nan_policy, dtype)
         array = self.with_shape().array
         if array.size == 0:

@@ -1,40 +1,70 @@
-"""The base of result objects."""
+"""The base of result objects, and how their fields are shown."""
 
 import html
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from .._adapters.unwrap import unwrap
+
+Value = TypeVar("Value")  # A field with a value for each slice, group or window.
+Shaped = TypeVar("Shaped")  # A field in the shape of the data.
+
 _LISTED = 6  # Longer arrays are summarised.
+
+
+def _numbers(array: np.ndarray) -> str:
+    text = np.array2string(array, separator=", ", formatter={"float_kind": "{:.6g}".format})
+    return text.replace("\n", "")
+
+
+def _labels(value: Any, array: np.ndarray) -> list[Any] | None:
+    """The name of each value of a labelled vector, or of a table with one row."""
+    box = unwrap(value)
+    one_row = array.ndim == 2 and len(array) == 1
+    labels = box.labels_along(int(one_row)) if one_row or array.ndim == 1 else None
+    return None if labels is None or type(labels).__name__ == "RangeIndex" else list(labels)
 
 
 def _describe(value: Any) -> str:
     if isinstance(value, str | Result) or value is None:
         return str(value)
-    if (
-        hasattr(value, "dask")
-        or getattr(value, "chunks", None) is not None
-        and hasattr(value, "dims")
-    ):
+    if getattr(value, "__dask_graph__", lambda: None)() is not None:
         return f"lazy, shape {value.shape}"
     array = np.asarray(value)
+    labels = _labels(value, array) if array.size else None
+    if labels is not None and (array.size <= _LISTED or all(type(a) is str for a in labels)):
+        pairs = zip(labels[:_LISTED], array.flat, strict=False)
+        shown = [f"{label}: {_numbers(np.asarray(number))}" for label, number in pairs]
+        return "{" + ", ".join(shown + [f"... {array.size} in all"] * (array.size > _LISTED)) + "}"
     if array.size > _LISTED:
         counted = f"{np.count_nonzero(array)} true of " if array.dtype == bool else ""
         return f"{counted}{' x '.join(map(str, array.shape))} values"
-    return np.array2string(
-        array, separator=", ", formatter={"float_kind": "{:.6g}".format}
-    ).replace("\n", "")
+    return _numbers(array)
 
 
 def describe_fields(fields: dict[str, Any]) -> dict[str, str]:
     return {name: _describe(value) for name, value in fields.items() if name[0] != "_"}
 
 
-def table(caption: str, rows: dict[str, str]) -> str:
+def _line(caption: str, rows: dict[str, str]) -> str:
+    return f"{caption}({', '.join(map('='.join, rows.items()))})"
+
+
+def _table(caption: str, rows: dict[str, str]) -> str:
     cells = (
         f"<tr><th>{html.escape(k)}</th><td>{html.escape(v)}</td></tr>" for k, v in rows.items()
     )
     return f"<table><caption>{caption}</caption>{''.join(cells)}</table>"
+
+
+def describe_pair(pair: Any) -> str:
+    """For results that are named tuples, which cannot inherit from `Result`."""
+    return _line(type(pair).__name__, describe_fields(pair._asdict()))
+
+
+def pair_table(pair: Any) -> str:
+    return _table(type(pair).__name__, describe_fields(pair._asdict()))
 
 
 class Result:
@@ -44,7 +74,7 @@ class Result:
         return describe_fields(vars(self))
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(map('='.join, self._rows().items()))})"
+        return _line(type(self).__name__, self._rows())
 
     def _repr_html_(self) -> str:
-        return table(type(self).__name__, self._rows())
+        return _table(type(self).__name__, self._rows())

@@ -11,10 +11,10 @@ from .._jit.simd import WIDTH, store
 from .._jit.types import Floats, Ints, Singles, Triple
 from .._kernels.missing import NO_RESULT
 from .._kernels.samples import Columns, Scratch
-from .._kernels.weighted import weighted
+from .._kernels.weighted import Weighted, weighted
+from .runners import Runner
 
-Formula = Callable[[Any, Floats, Floats], int]
-
+PER_SLICE_AT = 0  # Where the parameter is that may differ from slice to slice.
 SPARE_EXTRA = 1024  # Added to the working space of an estimator that asks for any.
 
 
@@ -60,21 +60,20 @@ def _columns(tile: Floats, shape: Triple, params: Floats, results: Floats) -> in
 call_rows, call_columns = by_address(_rows), by_address(_columns)
 
 
-def bind_rows(formula: Formula, count_slot: int, with_weights: bool) -> Entry:
+def bind_rows(run: Runner, count_slot: int, make_sample: Callable[..., object]) -> Entry:
     """``count_slot`` is the result that holds a count, and so is never NaN; or -1."""
-    make_sample = _weighted_sample if with_weights else _plain_sample
 
     def rows(rows: Rows, params: Floats, spare: Floats, results: Floats, slots: int) -> int:
         status = 0
         for i in range(len(rows.counts)):
             count, out = rows.counts[i], span(results, i * slots, slots)
             if count > 0:
-                status |= formula(make_sample(rows, i * rows.pitch, count, spare), params, out)
+                status |= run(make_sample(rows, i * rows.pitch, count, spare), params, out)
             else:
                 blank(out, count_slot, -count, NO_RESULT if rows.omit or count == 0 else nan)
         return status
 
-    return Entry(rows, f"{formula.__name__}_{with_weights:d}", no_cpython_wrapper=True)
+    return Entry(rows, run.__name__, no_cpython_wrapper=True)
 
 
 @kernel
@@ -84,26 +83,25 @@ def blank(out: Floats, count_slot: int, count: int, filler: float) -> None:
 
 
 @kernel
-def _plain_sample(rows: Rows, start: int, count: int, spare: Floats) -> Scratch:
-    values = span(rows.values, start, count)
-    return Scratch(values, spare if len(spare) else values, rows.ordered)
+def plain_sample(rows: Rows, start: int, count: int, spare: Floats) -> Scratch:
+    return Scratch(span(rows.values, start, count), spare, rows.ordered)
 
 
 @kernel
-def _weighted_sample(rows: Rows, start: int, count: int, spare: Floats) -> Any:
+def weighted_sample(rows: Rows, start: int, count: int, spare: Floats) -> Weighted:
     return weighted(span(rows.values, start, count), span(rows.weights, start, count), spare)
 
 
-def bind_columns(formula: Formula) -> Entry:
+def bind_columns(run: Runner) -> Entry:
     def columns(tile: Floats, shape: Triple, params: Floats, results: Floats) -> int:
         pitch, count, size = shape
         status = 0
         for column in range(0, count, WIDTH):
             sample = Columns(rest(tile, column), pitch, size)
-            status |= formula(sample, params, rest(results, column))
+            status |= run(sample, params, rest(results, column))
         return status
 
-    return Entry(columns, formula.__name__, no_cpython_wrapper=True)
+    return Entry(columns, run.__name__, no_cpython_wrapper=True)
 
 
 @kernel

@@ -2,16 +2,17 @@
 
 from typing import NamedTuple
 
-from numba.core import types
+from numba import types
 
 from .._jit.compile import kernel
 from .._jit.entry import Entry
 from .._jit.memory import rest, row_of, span, stack_array
+from .._jit.records import as_flag
 from .._jit.simd import maximum, minimum, store
 from .._jit.types import Floats, FloatTable, Ints, IntTable, StridedFloats
 from .._kernels.missing import count_present, keep_present, true_nans
 from .._kernels.status import HAS_NAN
-from .binding import Job, Output, Rows, call_rows, emit
+from .binding import PER_SLICE_AT, Job, Output, Rows, call_rows, emit
 from .loading import gather
 from .shards import Task
 from .tiles import signed_count
@@ -114,8 +115,8 @@ def reduce_lanes(
                 counts[i], flags = _drop_missing(job, span(values, i * pitch, length), row_weights)
                 status |= flags
             if len(lanes.given):
-                params[0] = lanes.given[lane]
-            rows = Rows(values, weights, pitch, counts, length < 0, job.omit)
+                params[PER_SLICE_AT] = lanes.given[lane]
+            rows = Rows(values, weights, pitch, counts, as_flag(False), job.omit)
             status |= call_rows(job.rows, rows, params, spare, results, job.slots)
             emit(results, job.slots, 1, len(counts), output, segment * lanes.total + lane)
             lane += len(counts)
@@ -133,5 +134,5 @@ def reduce_one(rows: int, x: StridedFloats, params: Floats, space: Floats, slots
         return HAS_NAN
     counts = span(_row_counts(), 0, 1)
     counts[0] = len(x)
-    sample = Rows(values, values, 0, counts, nans != 0, nans != 0)
+    sample = Rows(values, values, 0, counts, as_flag(False), as_flag(False))
     return call_rows(rows, sample, params, rest(space, slots + len(x)), space, slots)

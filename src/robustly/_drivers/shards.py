@@ -9,8 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import prange
-from numba.core import types
+from numba import prange, types
 
 from .._jit import interrupts, threads
 from .._jit.compile import kernel

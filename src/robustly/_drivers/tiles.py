@@ -3,7 +3,7 @@
 from math import inf, nan
 from typing import NamedTuple
 
-from numba.core import types
+from numba import types
 
 from .._jit.compile import kernel, routine
 from .._jit.memory import address_of, rest, row_of, singles_at, span, stack_array

@@ -4,13 +4,15 @@ import math
 import operator
 import reprlib
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
-NAN_POLICIES = ("propagate", "omit", "raise")
+from .types import NanPolicy
+
+NAN_POLICIES = get_args(NanPolicy)
 MOST_ITERATIONS = 10_000  # Steps that have not settled by now are going round in circles.
 
 
@@ -30,14 +32,19 @@ def brief(value: object) -> str:
     return _brief.repr(value)[:300]
 
 
-def choice(name: str, value: Any, allowed: Collection[str]) -> str:
+def choice(name: str, value: object, allowed: Collection[str]) -> str:
     if isinstance(value, str) and value in allowed:
         return value
     error = ValueError if isinstance(value, str) else TypeError
     raise error(f"{name} must be one of {', '.join(map(repr, allowed))}; got {brief(value)}")
 
 
-def flag(name: str, value: Any) -> bool:
+def one_of(meanings: Mapping[str, float]) -> Callable[[str, object], float]:
+    """A check that turns an option's name into its number."""
+    return lambda name, value: meanings[choice(name, value, meanings)]
+
+
+def flag(name: str, value: object) -> bool:
     if isinstance(value, bool | np.bool_) or (isinstance(value, int) and value in (0, 1)):
         return bool(value)
     raise TypeError(f"{name} must be True or False; got {brief(value)}")
@@ -61,15 +68,24 @@ def number(name: str, value: Any, low: float, high: float, ends: str = "()") -> 
     raise ValueError(f"{name} must be in {ends[0]}{low:g}, {high:g}{ends[1]}; got {brief(value)}")
 
 
-def positive(name: str, value: Any) -> float:
+def real(name: str, value: Any) -> float:
+    """Any number, NaN and the infinities too."""
+    return math.nan if value != value else number(name, value, -math.inf, math.inf, "[]")
+
+
+def level(name: str, value: object) -> float:
+    return number(name, value, 0, 1)
+
+
+def positive(name: str, value: object) -> float:
     return number(name, value, 0, math.inf)
 
 
-def non_negative(name: str, value: Any) -> float:
+def non_negative(name: str, value: object) -> float:
     return number(name, value, 0, math.inf, "[)")
 
 
-def integer(name: str, value: Any, least: int, most: float = math.inf) -> int:
+def integer(name: str, value: object, least: int, most: float = math.inf) -> int:
     if isinstance(value, bool | np.timedelta64) or not isinstance(value, int | np.integer):
         raise TypeError(f"{name} must be an integer of at least {least}; got {brief(value)}")
     if value < least:
@@ -79,8 +95,12 @@ def integer(name: str, value: Any, least: int, most: float = math.inf) -> int:
     return int(value)
 
 
-def iterations(max_iter: Any) -> int:
-    return min(integer("max_iter", max_iter, 1), MOST_ITERATIONS)
+def natural(name: str, value: object) -> int:
+    return integer(name, value, 0, 2**53)
+
+
+def iterations(name: str, value: object) -> int:
+    return min(integer(name, value, 1), MOST_ITERATIONS)
 
 
 def resamples(n_resamples: Any) -> int:

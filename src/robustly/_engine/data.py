@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from .._drivers.windows import Windows
+from .._drivers.windows.blocks import Windows
 from .._kernels.status import UNCONVERGED
 from .gate import Mask, admit, result_dtype
 from .groups import Groups
 from .layout import Layout, lay_out
-from .multipass import run_in_passes
+from .passes.sample import run_in_passes, runs_in_passes
+from .passes.sources import ChunkReader, RereadSource, pieces
 from .reduction import reduce_layout, reduce_segments
-from .sources import ChunkReader, RereadSource, pieces
 from .statistic import Statistic
+from .user_functions import run_with_function
 from .windows import roll_layout
 
 LARGE_FILE = 1 << 28  # Bytes. The pages of a larger memory map are given back as they are read.
@@ -22,6 +23,14 @@ LONG_COLUMN = 1 << 13  # Shorter columns are quicker stacked than one at a time.
 _MAP_BLOCK = 1 << 14
 
 Elementwise = Callable[..., Sequence[np.ndarray]]
+
+
+def _run(
+    work: Callable[..., tuple[np.ndarray, int]], statistic: Statistic, *args: object
+) -> tuple[np.ndarray, int]:
+    if statistic.function is None:
+        return work(statistic, *args)
+    return run_with_function(statistic, lambda ready: work(ready, *args))
 
 
 class Data:
@@ -75,14 +84,14 @@ class Array(Data):
     def in_memory(self) -> "Array":
         return self
 
-    def _lay_out(self, axes: Sequence[int], weights: Any = None) -> Layout:
+    def _lay_out(self, axes: Sequence[int], weights: Any = None, in_order: bool = False) -> Layout:
         values = self.values.view()  # Its own shape and dtype, which the caller could set.
         if values.shape != self.shape or values.dtype.kind not in "biuf" or values.itemsize > 8:
             raise ValueError(
                 f"x was changed in place, from shape {self.shape} to {values.dtype} of shape "
                 f"{values.shape}; make its groups or windows again"
             )
-        return lay_out(values, self.masks, axes, weights)
+        return lay_out(values, self.masks, axes, weights, in_order)
 
     def hidden(self) -> Any:
         """Which values are masked; False if none can be."""
@@ -110,8 +119,8 @@ class Array(Data):
         dtype: np.dtype,
         weights: Any = None,
     ) -> Any:
-        layout = self._lay_out(axes, weights)
-        planes, status = reduce_layout(statistic, layout, nan_policy == "omit", dtype)
+        layout = self._lay_out(axes, weights, statistic.estimator.keeps_order)
+        planes, status = _run(reduce_layout, statistic, layout, nan_policy == "omit", dtype)
         statistic.report(status, nan_policy)
         return planes
 
@@ -125,8 +134,15 @@ class Array(Data):
         weights: Any = None,
     ) -> np.ndarray:
         layout = self._lay_out((axis,), weights)
-        planes, status = reduce_segments(
-            statistic, layout, axis, nan_policy == "omit", dtype, *groups[1:]
+        planes, status = _run(
+            reduce_segments,
+            statistic,
+            layout,
+            axis,
+            nan_policy == "omit",
+            dtype,
+            groups.order,
+            groups.bounds,
         )
         statistic.report(status, nan_policy)
         return planes
@@ -135,7 +151,7 @@ class Array(Data):
         self, statistic: Statistic, axis: int, windows: Windows, least: int, dtype: np.dtype
     ) -> Any:
         layout = self._lay_out((axis,))
-        planes, status = roll_layout(statistic, layout, axis, windows, least, dtype)
+        planes, status = _run(roll_layout, statistic, layout, axis, windows, least, dtype)
         statistic.report(status & UNCONVERGED, "omit")
         return planes
 
@@ -195,7 +211,9 @@ class Table(Data):
         planes, status = np.empty((statistic.width, self.shape[1]), dtype), 0
         for i, column in enumerate(self._columns):
             layout = column._lay_out(axes)
-            planes[:, i], flags = reduce_layout(statistic, layout, nan_policy == "omit", dtype)
+            planes[:, i], flags = _run(
+                reduce_layout, statistic, layout, nan_policy == "omit", dtype
+            )
             status |= flags
         statistic.report(status, nan_policy)
         return planes
@@ -227,14 +245,14 @@ class Stream(Data):
         dtype: np.dtype,
         weights: Any = None,
     ) -> Any:
-        if not (statistic.estimator.in_passes and axes and weights is None):
+        if not (runs_in_passes(statistic) and axes and weights is None):
             return super().reduce(statistic, axes, nan_policy, dtype, weights)
         reader = ChunkReader(self.chunks)
         results, status = run_in_passes(statistic, RereadSource(reader), nan_policy == "omit")
         statistic.report(status, nan_policy)
         self.dtype = reader.dtype
         with np.errstate(over="ignore"):
-            return results if statistic.fields else results.astype(self.dtype)
+            return results if statistic.result else results.astype(self.dtype)
 
 
 class MappedFile(Array):
@@ -262,6 +280,6 @@ class MappedFile(Array):
         dtype: np.dtype,
         weights: Any = None,
     ) -> Any:
-        if len(axes) < len(self.shape) or weights is not None or not statistic.estimator.in_passes:
+        if len(axes) < len(self.shape) or weights is not None or not runs_in_passes(statistic):
             return super().reduce(statistic, axes, nan_policy, dtype, weights)
         return Stream(self._chunks).reduce(statistic, (0,), nan_policy, dtype).astype(dtype)

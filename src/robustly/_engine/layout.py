@@ -29,16 +29,21 @@ def _memory_order(array: np.ndarray, axes: Sequence[int]) -> list[int]:
     return sorted(axes, key=lambda axis: -abs(array.strides[axis]))
 
 
-def _merged(arrays: list[np.ndarray], axes: Sequence[int]) -> list[tuple[int, list[int]]]:
+class _Dimension(NamedTuple):
+    size: int
+    strides: list[int]  # One for each array.
+
+
+def _merged(arrays: list[np.ndarray], axes: Sequence[int]) -> list[_Dimension]:
     """Each dimension's size and strides, joining those that all arrays step through evenly."""
-    dimensions: list[tuple[int, list[int]]] = []
+    dimensions: list[_Dimension] = []
     for axis in axes:
         size, strides = arrays[0].shape[axis], [array.strides[axis] for array in arrays]
-        if dimensions and dimensions[-1][1] == [stride * size for stride in strides]:
-            dimensions[-1] = (dimensions[-1][0] * size, strides)
+        if dimensions and dimensions[-1].strides == [stride * size for stride in strides]:
+            dimensions[-1] = _Dimension(dimensions[-1].size * size, strides)
         elif size != 1:
-            dimensions.append((size, strides))
-    return dimensions or [(1, [0] * len(arrays))]
+            dimensions.append(_Dimension(size, strides))
+    return dimensions or [_Dimension(1, [0] * len(arrays))]
 
 
 def lay_out_vector(values: np.ndarray) -> Layout:
@@ -57,8 +62,9 @@ def lay_out(
     masks: Sequence[Mask],
     axes: Sequence[int],
     weights: np.ndarray | None = None,
+    in_order: bool = False,
 ) -> Layout:
-    """Lanes along ``axes``. A lane along one axis keeps its order."""
+    """Lanes along ``axes``. A lane along one axis keeps its order; others only if asked to."""
     arrays = [values, *[mask.flags for mask in masks]] + ([] if weights is None else [weights])
     roles = [
         DATA,
@@ -66,18 +72,19 @@ def lay_out(
         DATA,
     ]
     kept = _memory_order(values, [axis for axis in range(values.ndim) if axis not in axes])
-    outer, inner = _merged(arrays, kept), _merged(arrays, _memory_order(values, axes))
-    if inner[-1][0] < _SHORT_RUN:
-        inner.sort(key=lambda dimension: dimension[0])
-    lanes, length = math.prod([d[0] for d in outer]), math.prod([d[0] for d in inner])
-    in_place = (
-        not masks and len(inner) == 1 and inner[0][1][0] == 8
-        and values.dtype == np.float64 and values.flags.aligned
-    )  # fmt: skip
+    outer, inner = (
+        _merged(arrays, kept),
+        _merged(arrays, axes if in_order else _memory_order(values, axes)),
+    )
+    if inner[-1].size < _SHORT_RUN and not in_order:
+        inner.sort(key=lambda dimension: dimension.size)
+    lanes, length = math.prod([d.size for d in outer]), math.prod([d.size for d in inner])
+    contiguous = [d.strides[0] for d in inner] == [8]
+    in_place = contiguous and not masks and values.dtype == np.float64 and values.flags.aligned
     dimensions = outer + inner
-    rows = [[len(outer), length, in_place, *[d[0] for d in dimensions]]]
+    rows = [[len(outer), length, in_place, *[d.size for d in dimensions]]]
     for i, array in enumerate(arrays):
-        strides = [d[1][i] for d in dimensions]
+        strides = [d.strides[i] for d in dimensions]
         rows.append([array.ctypes.data, loader(array.dtype, roles[i]), 0, *strides])
     weight_table = _NO_LAYOUT if weights is None else np.array([rows[0], rows.pop()], np.int64)
     return Layout(np.array(rows, np.int64), weight_table, lanes, length, kept, arrays)

@@ -20,9 +20,9 @@ from .._drivers.tiles import TILES_PER_SHARD, Tiling, reduce_short_lanes, tile_p
 from .._jit.interrupts import interruptibly
 from .._kernels.networks import block_network
 from .layout import Layout, in_axis_order, lay_out_vector, output_for
-from .multipass import run_in_passes
-from .passes import Lane
-from .sources import LaneSource
+from .passes.sample import run_in_passes, runs_in_passes
+from .passes.sources import LaneSource
+from .passes.steps import Lane
 from .statistic import NO_FLOATS, NO_INTS, Statistic
 
 LONG_SAMPLE = 1 << 16  # From here, passes over one lane beat a copy and a quickselect.
@@ -50,15 +50,15 @@ def reduce_vector(statistic: Statistic, x: np.ndarray, nan_policy: str) -> Any:
     x = x.view()  # Its own shape and dtype, which the caller could set meanwhile.
     estimator, length = statistic.estimator, len(x)
     if length >= LONG_SAMPLE:
-        if not estimator.in_passes:
+        if not runs_in_passes(statistic):
             return None
         source = LaneSource(Lane(lay_out_vector(x)))
         results, status = run_in_passes(statistic, source, nan_policy == "omit")
         statistic.report(status, nan_policy)
         return results[0]
     spare = estimator.spare * length + SPARE_EXTRA if estimator.spare else 0
-    space, x = np.empty(estimator.slots + length + spare), np.asarray(x, np.float64)
-    if reduce_one.call(estimator.rows, x, statistic.params, space, estimator.slots):
+    space, x = np.empty(statistic.slots + length + spare), np.asarray(x, np.float64)
+    if reduce_one.call(statistic.rows, x, statistic.params, space, statistic.slots):
         return None
     return space[0]
 
@@ -69,7 +69,7 @@ def _in_passes(
     status, flat = 0, planes.reshape(len(planes), layout.lanes)
     for lane in range(layout.lanes):
         if len(given):
-            statistic = statistic._replace(params=np.append(given[lane], statistic.params[1:]))
+            statistic = statistic.with_number(given[lane])
         results, flags = run_in_passes(statistic, LaneSource(Lane(layout, lane)), omit)
         with np.errstate(over="ignore"):
             flat[:, lane] = results
@@ -90,9 +90,14 @@ def _in_tiles(statistic: Statistic, layout: Layout, omit: bool, planes: np.ndarr
 
 
 def _in_rows(
-    statistic: Statistic, layout: Layout, omit: bool, given: Any, planes: np.ndarray,
-    order: np.ndarray, bounds: np.ndarray,
-) -> int:  # fmt: skip
+    statistic: Statistic,
+    layout: Layout,
+    omit: bool,
+    given: Any,
+    planes: np.ndarray,
+    order: np.ndarray,
+    bounds: np.ndarray,
+) -> int:
     if len(bounds) == 2:
         longest, batches = int(bounds[1]), np.arange(2)
     else:
@@ -130,17 +135,21 @@ def reduce_layout(
     planes = np.empty((statistic.width, *[shape[axis] for axis in layout.kept]), dtype)
     if statistic.given is not None:
         ascending = sorted(layout.kept)
-        given = (
-            statistic.given[1].transpose([ascending.index(axis) for axis in layout.kept]).flatten()
-        )
+        given = statistic.given.values.transpose(
+            [ascending.index(axis) for axis in layout.kept]
+        ).flatten()
     plain = len(layout.weights) == 0
     long = layout.length >= (LONG_SAMPLE if layout.lanes == 1 else LONG_LANE)
     if planes.size == 0:
         status = 0
-    elif plain and long and statistic.estimator.in_passes:
+    elif plain and long and runs_in_passes(statistic):
         status = _in_passes(statistic, layout, omit, given, planes)
     elif (
-        plain and not len(given) and 0 < layout.length <= SHORT_LANE and layout.lanes >= MANY_LANES
+        plain
+        and not len(given)
+        and 0 < layout.length <= SHORT_LANE
+        and layout.lanes >= MANY_LANES
+        and not statistic.estimator.keeps_order
     ):
         status = _in_tiles(statistic, layout, omit, planes)
     else:
@@ -152,9 +161,14 @@ def reduce_layout(
 
 
 def reduce_segments(
-    statistic: Statistic, layout: Layout, axis: int, omit: bool, dtype: np.dtype,
-    order: np.ndarray, bounds: np.ndarray,
-) -> tuple[np.ndarray, int]:  # fmt: skip
+    statistic: Statistic,
+    layout: Layout,
+    axis: int,
+    omit: bool,
+    dtype: np.dtype,
+    order: np.ndarray,
+    bounds: np.ndarray,
+) -> tuple[np.ndarray, int]:
     """Like `reduce_layout`, with one result along ``axis`` for each segment of ``order``."""
     shape = layout.arrays[0].shape
     planes = np.empty((statistic.width, len(bounds) - 1, *[shape[a] for a in layout.kept]), dtype)

@@ -1,95 +1,169 @@
-"""A statistic described as data: its formula, the paths that can run it, and its arguments."""
+"""A statistic: an estimator with its arguments, ready for any driver."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, ParamSpec
 
 import numpy as np
 
-from .._drivers.binding import SPARE_EXTRA, Formula, Job, bind_columns, bind_rows
-from .._kernels.sliding import Accumulator
+from .._drivers.binding import (
+    PER_SLICE_AT,
+    SPARE_EXTRA,
+    Job,
+    bind_columns,
+    bind_rows,
+    plain_sample,
+    weighted_sample,
+)
+from .._jit.records import flattened
+from .._kernels.samples import Columns
+from .._kernels.weighted import SPARE as WEIGHTED_SPARE
+from .._kernels.weighted import Weighted
+from . import checks
 from .diagnostics import report
+from .estimator import ARRAY, FOR_EACH, PER_SLICE, Count, Estimator
+
+Arguments = ParamSpec("Arguments")
 
 NO_FLOATS = np.empty(0)
 NO_INTS = np.empty(0, np.int64)
+_IMMUTABLE = frozenset({float, int, bool, str, type(None)})
 
 _rows_entry = functools.cache(bind_rows)
 _columns_entry = functools.cache(bind_columns)
 
 
-@dataclass(frozen=True)
-class Estimator:
-    """A formula. With the defaults it runs on lanes, groups and windows; the rest is optional."""
+class PerSlice(NamedTuple):
+    """An argument that only the data can make sense of: an array, or a number with a unit."""
 
-    formula: Formula
-    slots: int = 1  # The results that it writes.
-    spare: int = 0  # The working space that it needs, in sample lengths.
-    cost: int = 2  # About the nanoseconds that it takes a value.
-    count_slot: int = -1  # The result that is a count, if any.
-    needs_order: bool = True
-    on_columns: bool = False  # It is branch-free, so it can take `Columns`.
-    on_ranks: bool = False  # It can take `Ranked`.
-    sums_ranks: bool = False  # It calls `rank_sum`.
-    in_passes: bool = False  # It can take a `PassSample`.
-    sliding: Accumulator | None = None  # An equivalent for windows.
-
-    @functools.cached_property
-    def rows(self) -> int:
-        return _rows_entry(self.formula, self.count_slot, False).address
-
-    def __reduce__(self) -> Any:
-        # Addresses belong to one process.
-        return Estimator, tuple(getattr(self, name) for name in self.__dataclass_fields__)
+    name: str
+    values: Any
 
 
-class Statistic(NamedTuple):
+@dataclasses.dataclass(frozen=True, eq=False)
+class Statistic:
     estimator: Estimator
-    params: np.ndarray = NO_FLOATS
-    width: int = 1  # How many of the formula's results are wanted.
+    params: np.ndarray  # The parameters of fixed size, then any vector.
+    width: int  # How many of the results are wanted.
     q: np.ndarray | None = None  # Quantiles, whose shape leads the result's.
-    result: Callable[..., Any] | None = None  # Builds the result from `fields`.
-    fields: tuple[tuple[int, Any], ...] = ()  # Each is a slot, and a dtype or None for the data's.
-    given: Any = None  # An argument's name and its value for each slice, replacing params[0].
+    given: PerSlice | None = None
+    result: Callable[..., Any] | None = None  # Builds the public result from the named ones.
+    function: Callable[[np.ndarray], Any] | None = None  # The user's own.
     fractional_weights_error: str = ""
     quiet: int = 0  # Statuses that are no cause for a warning.
 
-    def report(self, status: int, nan_policy: str) -> None:
-        report(status & ~self.quiet, nan_policy)
+    def but(self, **changes: Any) -> "Statistic":
+        return dataclasses.replace(self, **changes)
 
-    @property
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        # Without what is cached, since addresses belong to one process.
+        return Statistic, tuple(getattr(self, field.name) for field in dataclasses.fields(self))
+
+    def first(self) -> "Statistic":
+        """Its first result alone."""
+        return self.but(width=1)
+
+    def with_number(self, value: float | np.ndarray) -> "Statistic":
+        """With one value for the parameter that could have had one for each slice."""
+        params = self.params.copy()
+        params[PER_SLICE_AT] = value
+        return self.but(params=params, given=None)
+
+    def report(self, status: int, nan_policy: str) -> None:
+        if status:
+            report(status & ~self.quiet, nan_policy)
+
+    @functools.cached_property
     def slots(self) -> int:
-        return max(self.width, self.estimator.slots)
+        return max(self.width, len(self.estimator.results))
+
+    @functools.cached_property
+    def rows(self) -> int:
+        return self.rows_address(plain_sample)
+
+    def rows_address(self, make_sample: Callable[..., Any]) -> int:
+        return _rows_entry(self.estimator.run, self.estimator.slot_of(Count), make_sample).address
 
     def job(
         self, length: int, omit: bool, least: int = 1, weighted: bool = False, tiled: bool = False
     ) -> Job:
         """What a driver needs to run this on samples of up to ``length`` values."""
         estimator = self.estimator
-        if weighted:
-            rows, spare = _rows_entry(estimator.formula, -1, True).address, 3
-        else:
-            rows, spare = estimator.rows, estimator.spare
-        columns = _columns_entry(estimator.formula).address if tiled and estimator.on_columns else 0
+        if weighted and not estimator.runs_on(Weighted):
+            raise TypeError(f"{estimator.formula.__name__} does not take weights")
+        rows = self.rows_address(weighted_sample) if weighted else self.rows
+        spare = WEIGHTED_SPARE if weighted else estimator.spare
+        side_by_side = tiled and estimator.branch_free and estimator.runs_on(Columns)
+        columns = _columns_entry(estimator.run).address if side_by_side else 0
         room = (spare * length + SPARE_EXTRA) & -8 if spare else 0
         return Job(rows, columns, self.params, self.slots, room, omit, least)
 
     def plane_dtype(self, data_dtype: np.dtype) -> np.dtype:
-        return np.dtype(np.float64) if any(dtype for _, dtype in self.fields) else data_dtype
+        counts = self.result is not None and self.estimator.slot_of(Count) >= 0
+        return np.dtype(np.float64) if counts else data_dtype
+
+    def named(self, planes: Any) -> Any:
+        """The estimator's record of results, each a plane."""
+        return self.estimator.record(*[planes[slot] for slot in range(self.width)])
 
     def assemble(self, planes: Any, data_dtype: np.dtype, label: Callable[..., Any]) -> Any:
         """The public result, from one plane of results a slot."""
         if self.result is not None:
-            return self.result(
-                *(label(_as_field(planes[slot], dtype, data_dtype)) for slot, dtype in self.fields)
-            )
+            kinds = self.estimator.results
+            fields = {
+                name: label(as_counts(plane) if kinds[name] == Count else cast(plane, data_dtype))
+                for name, plane in self.named(planes)._asdict().items()
+            }
+            return self.result(**fields)
         if self.q is None or self.q.ndim == 0:
             return label(planes[0])
-        return label(planes.reshape(self.q.shape + planes.shape[1:]), self.q)
+        shape = self.q.shape + planes.shape[1:]
+        return label(planes if planes.shape == shape else planes.reshape(shape), self.q)
 
 
-def _as_field(plane: Any, dtype: Any, data_dtype: np.dtype) -> Any:
-    if dtype:
-        return np.nan_to_num(plane).astype(dtype)
+def as_counts(plane: Any) -> Any:
+    return np.nan_to_num(plane).astype(np.int64)
+
+
+def cast(plane: Any, dtype: np.dtype) -> Any:
+    if plane.dtype == dtype:
+        return plane
     with np.errstate(over="ignore"):
-        return plane.astype(data_dtype)
+        return plane.astype(dtype)
+
+
+def bind(estimator: Estimator, **arguments: object) -> Statistic:
+    """Check the arguments by the names of the formula's parameters, and pack them."""
+    names = [parameter.name for parameter in estimator.parameters]
+    if arguments.keys() != set(names):
+        raise TypeError(f"{estimator.formula.__name__} takes {names}; got {list(arguments)}")
+    fixed: list[float] = []
+    vector, width, q, given = NO_FLOATS, len(estimator.results), None, None
+    for name, _, check, mark in estimator.parameters:
+        value = arguments[name]
+        if mark == FOR_EACH:
+            q = checks.fractions(name, value)
+            slots = q.argsort(axis=None, kind="stable")
+            vector, width = np.concatenate([q.ravel()[slots], slots]), q.size
+        elif mark == ARRAY:
+            vector = np.asarray(value, np.float64)
+        elif mark == PER_SLICE and not (value is None or np.isscalar(value)):
+            given = PerSlice(name, value)
+            fixed.append(np.nan)
+        else:
+            fixed += flattened(check(name, value))
+    return Statistic(estimator, np.concatenate([np.array(fixed, float), vector]), width, q, given)
+
+
+def remembered(build: Callable[Arguments, Statistic]) -> Callable[Arguments, Statistic]:
+    """Skip the checks for positional arguments that have passed them before."""
+    recall = functools.lru_cache(64, typed=True)(build)
+
+    @functools.wraps(build)
+    def statistic(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Statistic:
+        if kwargs or not _IMMUTABLE.issuperset(map(type, args)):
+            return build(*args, **kwargs)
+        return recall(*args)
+
+    return statistic

@@ -3,7 +3,7 @@
 import numba
 
 try:
-    from . import bits, entry, memory, shuffles, simd, sorters  # noqa: F401
+    from . import bits, entry, memory, records, shuffles, simd, sorters  # noqa: F401
 except (ImportError, AttributeError) as error:
     raise ImportError(
         f"robustly does not support Numba {numba.__version__}, which lacks a part that it needs "

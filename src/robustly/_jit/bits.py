@@ -3,33 +3,33 @@
 from typing import Any
 
 from llvmlite import ir
-from numba.core import types
+from numba import types
 
-from .compile import builtin
+from .compile import Builder, Context, Signature, Value, Values, builtin
 from .memory import WORD
 from .simd import FLOATS, WIDTH, Vector, call_llvm, each_part, has_feature
 
 
 @builtin(lambda value: Vector(types.int64, WIDTH) if isinstance(value, Vector) else types.int64)
-def bits_of(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def bits_of(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     kind = context.get_value_type(signature.return_type)
     kind = getattr(kind, "element", kind)
     return each_part(builder, lambda value: builder.bitcast(value, kind), args[0])
 
 
 @builtin(types.float64)
-def float_of(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def float_of(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     return builder.bitcast(args[0], ir.DoubleType())
 
 
 @builtin(types.int64)
-def shift_right(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def shift_right(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """A shift that brings in zeros."""
     return builder.lshr(*args)
 
 
 @builtin(types.int64)
-def scramble(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def scramble(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """Output number ``i`` of SplitMix64 (Steele, Lea and Flood 2014): a hash, or a random word."""
     state = builder.mul(args[0], WORD(0x9E3779B97F4A7C15))
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
@@ -38,7 +38,7 @@ def scramble(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @builtin(types.int64)
-def scale_down(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def scale_down(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """``scale_down(word, bound)``: map a uniform word to a uniform integer below ``bound``."""
     wide = ir.IntType(128)
     product = builder.mul(*(builder.zext(arg, wide) for arg in args))
@@ -46,7 +46,7 @@ def scale_down(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @builtin(types.int64)
-def nth_set_bit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def nth_set_bit(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """``nth_set_bit(word, n)``: the position of set bit number ``n``, counting from 0."""
     word, rank = args
     if has_feature("bmi2"):
@@ -62,12 +62,12 @@ def nth_set_bit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @builtin(FLOATS)
-def small_floats(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def small_floats(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """A vector of counts below 2**52 as floats, which AVX2 has no instruction for."""
     kind = context.get_value_type(FLOATS).element
     offset = kind([2.0**52] * kind.count)
 
-    def convert(counts: Any) -> Any:
+    def convert(counts: Value) -> Any:
         shifted = builder.or_(counts, builder.bitcast(offset, counts.type))
         return builder.fsub(builder.bitcast(shifted, kind), offset)
 
@@ -75,5 +75,5 @@ def small_floats(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @builtin(types.int64)
-def lowest_bit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def lowest_bit(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     return builder.cttz(args[0], ir.IntType(1)(0))

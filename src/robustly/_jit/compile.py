@@ -1,21 +1,30 @@
-"""Functions that compiled code can call, and the flags they are compiled with.
-
-Numba optimises and emits machine code for every helper, and again inside each of its callers.
-A ``@kernel`` is only lowered to LLVM IR, so that this work is done once, in the entry point.
-"""
+"""Functions that compiled code can call, and the flags they are compiled with."""
 
 import functools
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
 
-from numba.core import compiler, types
-from numba.core.codegen import JITCodeLibrary
-from numba.core.registry import cpu_target
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core.base import BaseContext
 from numba.core.typing import templates
 from numba.extending import lower_builtin
 
+try:
+    from . import shortcut
+except (ImportError, AttributeError):
+    shortcut = None  # type: ignore[assignment]
+
 Function = TypeVar("Function", bound=Callable[..., Any])
-Codegen = Callable[[Any, Any, Any, Any], Any]
+
+# What a code generator is given, and what it gives.
+Context: TypeAlias = BaseContext
+Builder: TypeAlias = ir.IRBuilder
+Signature: TypeAlias = templates.Signature
+Value: TypeAlias = ir.Value
+Values: TypeAlias = Sequence[ir.Value]
+Codegen = Callable[[Context, Builder, Signature, Values], Value]
 
 # Numba takes each of these from the caller, or from the environment, unless it is given.
 # No fastmath: NaN checks must hold, and sums must round alike on every CPU.
@@ -34,25 +43,6 @@ OPTIONS: dict[str, Any] = {
 }
 
 _TEMPLATES: dict[Any, type] = {}
-
-
-class _UnoptimisedLibrary(JITCodeLibrary):
-    inline: bool
-
-    def add_ir_module(self, ir_module: Any) -> None:
-        # Set here, because older llvmlite misplaces attributes that are added after parsing.
-        kernel = next(function for function in ir_module.functions if not function.is_declaration)
-        kernel.attributes.add("alwaysinline" if self.inline else "noinline")
-        super().add_ir_module(ir_module)
-
-    def _optimize_functions(self, ll_module: Any) -> None:
-        ll_module.data_layout = self._codegen._data_layout
-
-    def _optimize_final_module(self) -> None:
-        """Left to the entry point that links this library."""
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
 
 
 def register(function: Any, returns: Callable[..., Any], codegen: Codegen) -> None:
@@ -93,23 +83,21 @@ def builtin(returns: Any, python: Any = None) -> Callable[[Codegen], Callable[..
 
 
 @functools.cache
-def _lower(function: Any, args: tuple[Any, ...], inline: bool) -> Any:
-    flags = compiler.Flags()
-    cpu_target.options.parse_as_flags(flags, {"nopython": True, **OPTIONS})
-    flags.no_compile = flags.no_cpython_wrapper = True
-    context = cpu_target.target_context
-    library = _UnoptimisedLibrary(context.codegen(), function.__qualname__)
-    library.inline = inline
-    return compiler.compile_extra(
-        cpu_target.typing_context, context, function, args, None, flags, {}, library=library
-    )
+def _lower(function: Callable[..., Any], args: tuple[types.Type, ...], inline: bool) -> Any:
+    """A compile result: by the shortcut, or as Numba would if that has lost its hooks."""
+    if shortcut is not None:
+        return shortcut.lower(function, args, inline, OPTIONS)
+    options = OPTIONS | {"forceinline": inline, "no_cpython_wrapper": True}
+    dispatcher = numba.njit(**options)(function)
+    dispatcher.compile(args)
+    return dispatcher.overloads[args]
 
 
 def _compilable(function: Function, inline: bool) -> Function:
     def returns(*args: Any) -> Any:
         return types.unliteral(_lower(function, args, inline).signature.return_type)
 
-    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def call(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         result = _lower(function, signature.args, inline)
         context.add_linking_libs([result.library])
         value = context.call_internal(builder, result.fndesc, result.signature, args)

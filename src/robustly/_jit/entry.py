@@ -11,11 +11,12 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, config, types
+from numba import config, types
+from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
 
 from .cache import enable_cache
-from .compile import OPTIONS, builtin
+from .compile import OPTIONS, Builder, Context, Signature, Value, Values, builtin
 from .fingerprint import fingerprint
 from .types import parameter_types
 
@@ -77,7 +78,7 @@ def by_address(prototype: Callable[..., int]) -> Callable[..., int]:
     """Turn a prototype into ``call(address, *args)`` for entry points with its parameters."""
 
     @builtin(types.int64)
-    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def call(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         wanted = parameter_types(prototype)
         given = zip(args[1:], signature.args[1:], wanted, strict=True)
         values = [context.cast(builder, *argument) for argument in given]
@@ -93,7 +94,7 @@ def by_address(prototype: Callable[..., int]) -> Callable[..., int]:
 
 
 @builtin(types.UniTuple(types.int64, 2))
-def erase_types(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def erase_types(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """``erase_types(function, arguments)``: two addresses for `call_erased`."""
     function, packed = signature.args
     slot = cgutils.alloca_once_value(builder, args[1])
@@ -119,6 +120,14 @@ def erase_types(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @builtin(types.int64)
-def call_erased(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def call_erased(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """``call_erased(function, arguments, worker)``: 1 if a bounds check failed, else 0."""
     return builder.call(builder.inttoptr(args[0], _ERASED.as_pointer()), args[1:])
+
+
+@builtin(types.float64)
+def call_c(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    """``call_c(address, words)``: call the C function ``double f(int64_t *)``."""
+    words = context.make_array(signature.args[1])(context, builder, args[1]).data
+    kind = ir.FunctionType(ir.DoubleType(), [words.type])
+    return builder.call(builder.inttoptr(args[0], kind.as_pointer()), [words])

@@ -13,7 +13,7 @@ from types import CodeType, FunctionType, ModuleType
 import llvmlite
 import numba
 import numpy as np
-from numba.core import config, types
+from numba import config, types
 
 _FOREIGN = {"numba", "llvmlite", "numpy", *sys.stdlib_module_names}  # Known by name and version.
 _LITERALS = (bool, int, float, str, bytes, type(None), range, np.generic, np.dtype)

@@ -5,17 +5,18 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
-from .compile import builtin, kernel
+from .compile import Builder, Context, Signature, Value, Values, builtin, kernel
 
 WORD = ir.IntType(64)
 AHEAD = 256  # How many values ahead of a scan to `prefetch`.
 
 
 def element_pointer(
-    context: Any, builder: Any, kind: Any, array: Any, index: Any, count: Any
+    context: Context, builder: Builder, kind: types.Type, array: Any, index: Value, count: Value
 ) -> Any:
     """The address of ``count`` elements of a contiguous array, from flat position ``index``."""
     fields = context.make_array(kind)(context, builder, array)
@@ -27,7 +28,7 @@ def element_pointer(
     return builder.gep(fields.data, [index], inbounds=True)
 
 
-def _view(context: Any, builder: Any, kind: Any, data: Any, count: Any) -> Any:
+def _view(context: Context, builder: Builder, kind: types.Type, data: Value, count: Value) -> Any:
     array = context.make_array(kind)(context, builder)
     itemsize = WORD(kind.dtype.bitwidth // 8)
     populate_array(array, data, [count], [itemsize], itemsize, meminfo=None)
@@ -35,14 +36,14 @@ def _view(context: Any, builder: Any, kind: Any, data: Any, count: Any) -> Any:
 
 
 @builtin(lambda array, *_: array.dtype[::1], python=lambda a, start, n: a[start : start + n])
-def span(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def span(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """``span(array, start, count)``: a flat slice, without the cost of clamping its bounds."""
     data = element_pointer(context, builder, signature.args[0], *args)
     return _view(context, builder, signature.return_type, data, args[2])
 
 
 @builtin(lambda array, _: array.dtype)
-def cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def cell(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """``cell(array, index)``: an element, without the cost of allowing a negative index."""
     return builder.load(
         element_pointer(context, builder, signature.args[0], args[0], args[1], WORD(1))
@@ -50,7 +51,7 @@ def cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @builtin(lambda table, _: table.dtype[::1], python=lambda table, row: table[row])
-def row_of(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def row_of(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """``row_of(table, row)``."""
     fields = context.make_array(signature.args[0])(context, builder, args[0])
     width = builder.extract_value(fields.shape, 1)
@@ -59,8 +60,8 @@ def row_of(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return _view(context, builder, signature.return_type, data, width)
 
 
-@builtin(lambda array, _: array.dtype[::1])
-def rest(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+@builtin(lambda array, _: array.dtype[::1], python=lambda array, start: array[start:])
+def rest(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """``rest(array, start)``: the `span` up to the end."""
     count = builder.sub(
         context.make_array(signature.args[0])(context, builder, args[0]).nitems, args[1]
@@ -70,14 +71,14 @@ def rest(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @builtin(types.int64)
-def address_of(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def address_of(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     fields = context.make_array(signature.args[0])(context, builder, args[0])
     return builder.ptrtoint(fields.data, WORD)
 
 
-def _array_at(dtype: Any) -> Callable[[int, int], Any]:
+def _array_at(dtype: types.Type) -> Callable[[int, int], Any]:
     @builtin(dtype[::1])
-    def view(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def view(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         data = builder.inttoptr(args[0], context.get_data_type(dtype).as_pointer())
         return _view(context, builder, signature.return_type, data, args[1])
 
@@ -89,11 +90,11 @@ floats_at, singles_at = _array_at(types.float64), _array_at(types.float32)
 ints_at, short_ints_at = _array_at(types.int64), _array_at(types.int32)
 
 
-def stack_array(dtype: Any, size: int) -> Callable[[], Any]:
+def stack_array(dtype: types.Type, size: int) -> Callable[[], Any]:
     """An instruction that gives ``size`` uninitialised elements until its caller returns."""
 
     @builtin(dtype[::1])
-    def allocate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def allocate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         element = context.get_data_type(dtype)
         with builder.goto_entry_block():
             space = builder.alloca(ir.ArrayType(element, size))
@@ -104,7 +105,7 @@ def stack_array(dtype: Any, size: int) -> Callable[[], Any]:
     return allocate
 
 
-def _half_to_double(builder: Any, bits: Any) -> Any:
+def _half_to_double(builder: Builder, bits: Value) -> Any:
     # By hand, because LLVM calls a missing runtime function on CPUs without F16C.
     wide = builder.zext(bits, WORD)
     magnitude = builder.shl(builder.and_(wide, WORD(0x7FFF)), WORD(42))
@@ -120,7 +121,7 @@ def reader(kind: str, itemsize: int, swapped: bool) -> Callable[[int, int], floa
     """``read(address, offset)``: one value of a NumPy dtype, at any alignment, as a float64."""
 
     @builtin(types.float64)
-    def read(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def read(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         double = ir.DoubleType()
         start = builder.gep(builder.inttoptr(args[0], ir.IntType(8).as_pointer()), [args[1]])
         bits = builder.load(builder.bitcast(start, ir.IntType(8 * itemsize).as_pointer()), align=1)
@@ -141,7 +142,7 @@ def reader(kind: str, itemsize: int, swapped: bool) -> Callable[[int, int], floa
 
 def _atomic(operation: str) -> Callable[[Any, int, int], int]:
     @builtin(types.int64)
-    def update(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def update(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         pointer = element_pointer(context, builder, signature.args[0], args[0], args[1], WORD(1))
         return builder.atomic_rmw(operation, pointer, args[2], "monotonic")
 
@@ -153,7 +154,7 @@ fetch_or = _atomic("or")
 
 
 @builtin(types.none)
-def prefetch_at(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def prefetch_at(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """Start loading the cache line at an address, which need not be valid."""
     pointer, flag = builder.inttoptr(args[0], cgutils.voidptr_t), cgutils.int32_t
     kind = ir.FunctionType(ir.VoidType(), [pointer.type, flag, flag, flag])

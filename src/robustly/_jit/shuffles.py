@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 
-from .compile import builtin
+from .compile import Builder, Context, Signature, Value, Values, builtin
 from .memory import WORD, element_pointer
 from .simd import (
     FLOATS,
@@ -23,7 +24,7 @@ from .simd import (
 QUAD = ir.VectorType(ir.DoubleType(), 4)
 
 
-def _split_order(builder: Any, bits: Any, lanes: int, element: Any, wanted: Any) -> Any:
+def _split_order(builder: Builder, bits: Value, lanes: int, element: Any, wanted: Any) -> Any:
     """Look up the permutation for a mask, addressing its ``lanes`` as eight pieces."""
     pieces, row = 8 // lanes, ir.VectorType(element, 8)
 
@@ -39,7 +40,7 @@ def _split_order(builder: Any, bits: Any, lanes: int, element: Any, wanted: Any)
     return builder.zext(builder.load(builder.gep(rows, [bits])), ir.VectorType(wanted, 8))
 
 
-def _split(builder: Any, part: Any, bits: Any) -> Any:
+def _split(builder: Builder, part: Value, bits: Value) -> Any:
     """The chosen lanes first, then the others, each in order."""
     if part.type.count == 4:
         order = _split_order(builder, bits, 4, INDEX, INDEX)
@@ -55,20 +56,22 @@ def _split(builder: Any, part: Any, bits: Any) -> Any:
     return result
 
 
-def _split_parts(builder: Any, vector: Any, mask: Any) -> Iterator[tuple[Any, Any]]:
+def _split_parts(builder: Builder, vector: Value, mask: Value) -> Iterator[tuple[Any, Any]]:
     for part, chosen in zip(parts(builder, vector), parts(builder, mask), strict=True):
         bits = mask_bits(builder, chosen)
         yield _split(builder, part, bits), builder.ctpop(bits)
 
 
-def pointer_to(context: Any, builder: Any, kind: Any, array: Any, at: Any, vector: Any) -> Any:
+def pointer_to(
+    context: Context, builder: Builder, kind: types.Type, array: Any, at: Value, vector: Value
+) -> Any:
     """The address of an LLVM ``vector`` at a flat position."""
     start = element_pointer(context, builder, kind, array, at, WORD(vector.count))
     return builder.bitcast(start, vector.as_pointer())
 
 
 @builtin(types.int64)
-def pack(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def pack(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """``pack(array, at, vector, mask)``: append the chosen lanes, and give where they end.
 
     A whole vector from ``at`` may be overwritten.
@@ -83,7 +86,7 @@ def pack(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @builtin(types.UniTuple(types.int64, 2))
-def deal(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def deal(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """``deal(array, left, right, vector, mask)``: fill a gap from both ends; gives its new ends.
 
     The chosen lanes go at ``left``, and the others just before ``right``.
@@ -101,7 +104,7 @@ def deal(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 def _window_of_pair(offset: int) -> Callable[..., Any]:
     @builtin(FLOATS)
-    def window(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def window(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         row = parts(builder, args[0]) + parts(builder, args[1])
         lanes = row[0].type.count
         starts = (divmod(start, lanes) for start in range(offset, offset + WIDTH, lanes))
@@ -117,7 +120,7 @@ successors = _window_of_pair(1)
 predecessors = _window_of_pair(WIDTH - 1)
 
 
-def transposed(builder: Any, quads: list[Any]) -> list[Any]:
+def transposed(builder: Builder, quads: list[Value]) -> list[Value]:
     for bit in (1, 2):
         low = [4 + (lane ^ bit) if lane & bit else lane for lane in range(4)]
         high = [4 + lane if lane & bit else lane ^ bit for lane in range(4)]
@@ -129,7 +132,9 @@ def transposed(builder: Any, quads: list[Any]) -> list[Any]:
 
 
 @builtin(types.none)
-def transpose_block(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def transpose_block(
+    context: Context, builder: Builder, signature: Signature, args: Values
+) -> Value:
     """``transpose_block(source, start, pitch, target, start, pitch)`` on 8 by 8 values."""
 
     def quad(side: int, row: int, column: int) -> Any:

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin, models, register_model
 
-from .compile import builtin
+from .compile import Builder, Context, Signature, Value, Values, builtin
 from .memory import WORD, element_pointer
 
 WIDTH = 8  # float64 values in a vector
@@ -33,7 +34,7 @@ def part_count() -> int:
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any, count: int) -> None:
+    def __init__(self, dtype: types.Type, count: int) -> None:
         self.dtype, self.count = dtype, count
         super().__init__(f"Vector({dtype}, {count})")
 
@@ -50,11 +51,11 @@ class _VectorModel(models.PrimitiveModel):
 FLOATS = Vector(types.float64, WIDTH)
 
 
-def parts(builder: Any, vector: Any) -> list[Any]:
+def parts(builder: Builder, vector: Value) -> list[Value]:
     return cgutils.unpack_tuple(builder, vector)
 
 
-def each_part(builder: Any, operation: Callable[..., Any], *values: Any) -> Any:
+def each_part(builder: Builder, operation: Callable[..., Any], *values: Any) -> Any:
     """Apply an operation to scalars, or to vectors part by part."""
     if not isinstance(values[0].type, ir.ArrayType):
         return operation(*values)
@@ -62,22 +63,22 @@ def each_part(builder: Any, operation: Callable[..., Any], *values: Any) -> Any:
     return cgutils.pack_array(builder, [operation(*column) for column in columns])
 
 
-def call_llvm(builder: Any, name: str, returns: Any, *args: Any) -> Any:
+def call_llvm(builder: Builder, name: str, returns: Any, *args: Any) -> Any:
     kind = ir.FunctionType(returns, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
-def shuffle(builder: Any, first: Any, second: Any, lanes: Iterable[int]) -> Any:
+def shuffle(builder: Builder, first: Value, second: Value, lanes: Iterable[int]) -> Any:
     lanes = list(lanes)
     return builder.shuffle_vector(first, second, ir.VectorType(INDEX, len(lanes))(lanes))
 
 
-def repeat(builder: Any, value: Any, count: int) -> Any:
+def repeat(builder: Builder, value: Value, count: int) -> Any:
     single = builder.insert_element(ir.VectorType(value.type, count)(ir.Undefined), value, INDEX(0))
     return shuffle(builder, single, single, [0] * count)
 
 
-def _broadcast(builder: Any, value: Any, count: int) -> Any:
+def _broadcast(builder: Builder, value: Value, count: int) -> Any:
     return cgutils.pack_array(
         builder, [repeat(builder, value, count // part_count())] * part_count()
     )
@@ -88,8 +89,10 @@ def _common(*kinds: Any) -> Any:
     return vectors[0] if vectors else types.float64 if types.float64 in kinds else types.int64
 
 
-def _promote(context: Any, builder: Any, common: Any, kinds: Any, values: Any) -> list[Any]:
-    def promoted(kind: Any, value: Any) -> Any:
+def _promote(
+    context: Context, builder: Builder, common: types.Type, kinds: Any, values: Any
+) -> list[Value]:
+    def promoted(kind: types.Type, value: Value) -> Any:
         if not isinstance(common, Vector):
             return context.cast(builder, value, kind, common)
         if not isinstance(kind, Vector):
@@ -104,11 +107,11 @@ def _promote(context: Any, builder: Any, common: Any, kinds: Any, values: Any) -
     return [promoted(*pair) for pair in zip(kinds, values, strict=True)]
 
 
-def _is_float(value: Any) -> bool:
+def _is_float(value: Value) -> bool:
     return isinstance(getattr(value.type, "element", value.type), ir.DoubleType)
 
 
-def _operate(builder: Any, instruction: str, left: Any, right: Any) -> Any:
+def _operate(builder: Builder, instruction: str, left: Value, right: Value) -> Any:
     """One instruction, comparison, "min" or "max" on two scalars or two parts."""
     if instruction in ("min", "max"):
         first = _operate(builder, "<" if instruction == "min" else ">", left, right)
@@ -122,7 +125,7 @@ def _operate(builder: Any, instruction: str, left: Any, right: Any) -> Any:
 
 
 def _binary(instruction: str) -> Any:
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def codegen(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         operands = _promote(context, builder, _common(*signature.args), signature.args, args)
         return each_part(builder, functools.partial(_operate, builder, instruction), *operands)
 
@@ -143,12 +146,11 @@ def _define_operator(operation: Any, instruction: str) -> None:
         lower_builtin(operation, *operands)(_binary(instruction))
 
 
-_OPERATORS = (
-    ("add", "add"), ("iadd", "add"), ("sub", "sub"), ("isub", "sub"), ("mul", "mul"),
-    ("truediv", "div"), ("and_", "and_"), ("or_", "or_"), ("ior", "or_"), ("xor", "xor"),
-    ("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">="), ("eq", "=="), ("ne", "!="),
-)  # fmt: skip
-for _name, _instruction in _OPERATORS:
+_ARITHMETIC = (("add", "add"), ("sub", "sub"), ("mul", "mul"), ("truediv", "div"))
+_IN_PLACE = (("iadd", "add"), ("isub", "sub"), ("ior", "or_"))
+_LOGIC = (("and_", "and_"), ("or_", "or_"), ("xor", "xor"))
+_COMPARISONS = (("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">="), ("eq", "=="), ("ne", "!="))
+for _name, _instruction in _ARITHMETIC + _IN_PLACE + _LOGIC + _COMPARISONS:
     _define_operator(getattr(operator, _name), _instruction)
 
 # Compiled, each gives its second argument when either is NaN.
@@ -158,7 +160,7 @@ maximum = builtin(_common, np.maximum)(_binary("max"))
 
 def _math(name: str, python: Any = None) -> Any:
     @builtin(_common, python)
-    def apply(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def apply(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         def call(*values: Any) -> Any:
             kind = values[0].type
             suffix = f"v{kind.count}f64" if isinstance(kind, ir.VectorType) else "f64"
@@ -177,7 +179,7 @@ fma = _math("fma")  # a * b + c, rounded once
 
 
 @builtin(lambda mask: mask)
-def negated(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def negated(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     return each_part(builder, lambda m: builder.xor(m, m.type([1] * m.type.count)), args[0])
 
 
@@ -185,12 +187,12 @@ def _chosen_type(condition: Any, *choices: Any) -> Any:
     return FLOATS if isinstance(condition, Vector) else _common(*choices)
 
 
-def _choose(condition: Any, a: Any, b: Any) -> Any:
+def _choose(condition: Any, a: Value, b: Value) -> Any:
     return np.where(condition, a, b) if type(condition) is np.ndarray else a if condition else b
 
 
 @builtin(_chosen_type, _choose)
-def where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def where(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     choices = _promote(context, builder, signature.return_type, signature.args[1:], args[1:])
     if isinstance(signature.args[0], Vector):
         return each_part(builder, builder.select, args[0], *choices)
@@ -198,7 +200,7 @@ def where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @builtin(lambda value: Vector(value, WIDTH))
-def splat(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def splat(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """A vector of one float, or of one integer; adding a mask to integers counts its lanes."""
     return _broadcast(builder, args[0], WIDTH)
 
@@ -209,7 +211,7 @@ class _WholeStore(ir.StoreInstr):
         buf[-1] = buf[-1].replace("store", "store volatile", 1)
 
 
-def store_part(builder: Any, part: Any, pointer: Any) -> None:
+def store_part(builder: Builder, part: Value, pointer: Value) -> None:
     """Volatile, or LLVM turns a stored choice into a masked store, which is very slow on AMD."""
     instruction = _WholeStore(builder.block, part, pointer)
     instruction.align = 1
@@ -220,14 +222,16 @@ def _vector_of(array: Any, *_: Any) -> Vector:
     return Vector(array.dtype, 512 // array.dtype.bitwidth)
 
 
-def _part_pointers(context: Any, builder: Any, kind: Any, args: Any, count: int) -> list[Any]:
+def _part_pointers(
+    context: Context, builder: Builder, kind: types.Type, args: Any, count: int
+) -> list[Value]:
     start = element_pointer(context, builder, kind, args[0], args[1], WORD(count))
     start = builder.bitcast(start, context.get_value_type(_vector_of(kind)).element.as_pointer())
     return [builder.gep(start, [WORD(i)]) for i in range(part_count())]
 
 
 @builtin(_vector_of)
-def load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def load(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """``load(array, index)``: the vector that starts at a flat position."""
     pointers = _part_pointers(
         context, builder, signature.args[0], args, signature.return_type.count
@@ -236,7 +240,7 @@ def load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @builtin(types.none, lambda array, index, value: array.__setitem__(index, value))
-def store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def store(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """``store(array, index, value)``: write a vector, or a scalar, at a flat position."""
     array, _, kind = signature.args
     if isinstance(kind, Vector):
@@ -249,7 +253,7 @@ def store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
-def load_up_to(builder: Any, pointer: Any, first: int, limit: Any, padding: Any) -> Any:
+def load_up_to(builder: Builder, pointer: Value, first: int, limit: Value, padding: Value) -> Any:
     """Load lanes numbered from ``first``, touching only those below ``limit``."""
     count = pointer.type.pointee.count
     numbers = ir.VectorType(WORD, count)(list(range(first, first + count)))
@@ -259,7 +263,7 @@ def load_up_to(builder: Any, pointer: Any, first: int, limit: Any, padding: Any)
 
 
 @builtin(FLOATS)
-def load_padded(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def load_padded(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """``load_padded(array, index, padding)``: `load`, with ``padding`` past the array's end."""
     size = context.make_array(signature.args[0])(context, builder, args[0]).nitems
     pointers = _part_pointers(context, builder, signature.args[0], args, 0)
@@ -277,7 +281,7 @@ def load_padded(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 def _fold_lanes(instruction: str) -> Any:
     @builtin(lambda vector: vector.dtype)
-    def fold(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def fold(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         combine = functools.partial(_operate, builder, instruction)
         vector = functools.reduce(combine, parts(builder, args[0]))
         while half := vector.type.count // 2:
@@ -291,17 +295,17 @@ def _fold_lanes(instruction: str) -> Any:
 lane_sum, lane_min, lane_max = map(_fold_lanes, ("add", "min", "max"))
 
 
-def mask_bits(builder: Any, mask: Any) -> Any:
+def mask_bits(builder: Builder, mask: Value) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), WORD)
 
 
 @builtin(types.int64)
-def count_true(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def count_true(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     counts = (builder.ctpop(mask_bits(builder, mask)) for mask in parts(builder, args[0]))
     return functools.reduce(builder.add, counts)
 
 
-def constant_table(builder: Any, name: str, contents: Callable[[], bytes], element: Any) -> Any:
+def constant_table(builder: Builder, name: str, contents: Callable[[], bytes], element: Any) -> Any:
     """A pointer to read-only data, which is defined on first use."""
     if name not in builder.module.globals:
         data = bytearray(contents())
@@ -312,7 +316,7 @@ def constant_table(builder: Any, name: str, contents: Callable[[], bytes], eleme
 
 
 @builtin(Vector(types.int32, 16))
-def step_after(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def step_after(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """``step_after(lane)``: 16 integers, 0 up to and at ``lane`` and 1 past it."""
     ramp = constant_table(
         builder, "robustly_step", np.arange(2, dtype="i4").repeat(16).tobytes, INDEX

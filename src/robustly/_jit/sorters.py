@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
-from numba.core import types
+from numba import types
 
-from .compile import builtin
+from .compile import Builder, Context, Signature, Value, Values, builtin
 from .memory import WORD, element_pointer
 from .shuffles import QUAD, pointer_to, transposed
 from .simd import Vector, load_up_to, part_count, shuffle, store_part
@@ -34,13 +34,13 @@ def comparators(size: int) -> list[tuple[int, int]]:
     return pairs
 
 
-def _ordered(builder: Any, a: Any, b: Any) -> tuple[Any, Any]:
+def _ordered(builder: Builder, a: Value, b: Value) -> tuple[Any, Any]:
     # Two comparisons compile to min and max; one would give two slower blends.
     low = builder.select(builder.fcmp_ordered("<", b, a), b, a)
     return low, builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _run(builder: Any, network: Network, registers: list[Any]) -> None:
+def _run(builder: Builder, network: Network, registers: list[Value]) -> None:
     for low, high in network:
         registers[low], registers[high] = _ordered(builder, registers[low], registers[high])
 
@@ -49,7 +49,7 @@ def across_rows(network: Network) -> Callable[..., None]:
     """``run(tile, pitch, start, ...)``: a network over four rows from each start, a vector wide."""
 
     @builtin(types.none)
-    def run(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def run(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         tile, pitch, *starts = args
         dtype = signature.args[0].dtype
         part = context.get_value_type(Vector(dtype, 512 // dtype.bitwidth)).element
@@ -70,7 +70,7 @@ def across_rows(network: Network) -> Callable[..., None]:
     return run
 
 
-def _across_lanes(builder: Any, quads: list[Any], flip: int, mirrored: bool) -> list[Any]:
+def _across_lanes(builder: Builder, quads: list[Value], flip: int, mirrored: bool) -> list[Value]:
     """Order lanes ``i`` and ``i ^ flip``, within each register or with its mirror image."""
     upper = 2 if flip > 1 else 1
     result = []
@@ -91,7 +91,7 @@ def register_sorter(capacity: int) -> Callable[[Any, int, int, Any], None]:
     halving = [(i, i + gap) for gap in gaps for i in range(depth) if not i & gap]
 
     @builtin(types.none)
-    def sort(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def sort(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         start = element_pointer(context, builder, signature.args[0], *args[:3])
         start, padding = builder.bitcast(start, QUAD.as_pointer()), ir.DoubleType()(math.inf)
         quads = [

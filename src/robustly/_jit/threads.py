@@ -50,6 +50,15 @@ def keeping_start_method() -> Iterator[None]:
             multiprocessing.set_start_method(None, force=True)
 
 
+@contextlib.contextmanager
+def limited(count: int) -> Iterator[None]:
+    token = limit.set(count)
+    try:
+        yield
+    finally:
+        limit.reset(token)
+
+
 def available() -> int:
     return 1 if _forked else min(limit.get(), numba.config.NUMBA_NUM_THREADS)
 

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, get_type_hints
 
 import numpy as np
-from numba.core import types
+from numba import types
 from numpy.typing import NDArray
 
 Floats = Annotated[NDArray[np.float64], types.float64[::1]]

@@ -13,7 +13,8 @@ from .._jit.types import Floats, Real
 ABSENT_BITS = 0x7FFD_A5C3_96E1_7B2D
 # The result for too little data, which polars and Arrow get as null. Its bits outlast arithmetic
 # and float32; as input it is a NaN like any other.
-NO_RESULT = np.int64(0x7FFC_A5C0_0000_0000).view(np.float64).item()
+NO_RESULT_BITS = 0x7FFC_A5C0_0000_0000
+NO_RESULT = np.int64(NO_RESULT_BITS).view(np.float64).item()
 
 
 def is_no_result(results: np.ndarray) -> np.ndarray:

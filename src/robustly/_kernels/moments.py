@@ -5,10 +5,11 @@ Chan, Golub and LeVeque (1983), "Algorithms for computing the sample variance".
 """
 
 from math import inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .._jit.compile import kernel, routine
 from .._jit.memory import AHEAD, prefetch, row_of, span
+from .._jit.records import read_record, write_record
 from .._jit.simd import (
     WIDTH,
     absolute,
@@ -21,16 +22,14 @@ from .._jit.simd import (
     minimum,
     splat,
     sqrt,
-    store,
     where,
 )
 from .._jit.types import Floats, FloatTable, Real
 from .missing import NO_RESULT
-from .order import median_of, summable_scale
-from .status import OK, TOO_FEW
 
 BLOCK = 1024  # It may be read three times, so it must stay in the first-level cache.
 _GUESSED_FROM = 128  # In a shorter block, guessing the mean saves nothing.
+SHRINK = 2.0**-64
 NARROW, WIDE = 1e-130, 1e130  # Distances outside this range are rescaled before they are squared,
 _RESCALE = 2.0**600  # by this.
 
@@ -45,11 +44,18 @@ class Moments(NamedTuple):
 
 
 FIELDS = len(Moments._fields)
+_NO_MOMENTS = Moments(0.0, 0.0, 0.0, 0.0, inf, -inf)
 
 
 @kernel
 def no_moments() -> Moments:
-    return Moments(0.0, 0.0, 0.0, 0.0, inf, -inf)
+    return _NO_MOMENTS
+
+
+@kernel
+def summable_scale(a: Real, b: Real) -> Real:
+    """A power of two that keeps sums of values between ``a`` and ``b`` from overflowing."""
+    return where(maximum(absolute(a), absolute(b)) > 1e280, SHRINK, 1.0)
 
 
 @kernel
@@ -58,6 +64,17 @@ def two_sum(a: Real, b: Real) -> tuple[Real, Real]:
     total = a + b
     from_b = total - a
     return total, (a - (total - from_b)) + (b - from_b)
+
+
+class Compensated(NamedTuple):
+    total: Real
+    error: Real  # What rounding has taken from the total.
+
+
+@kernel
+def accumulate(sums: Compensated, term: Real) -> Compensated:
+    total, error = two_sum(sums.total, term)
+    return Compensated(total, sums.error + error)
 
 
 @kernel
@@ -104,7 +121,9 @@ def merge(a: Moments, b: Moments) -> Moments:
 
 
 @kernel
-def corrected(size: float, anchor: Real, linear: Real, square: Real, low: Real, high: Real) -> Any:
+def corrected(
+    size: float, anchor: Real, linear: Real, square: Real, low: Real, high: Real
+) -> Moments:
     """Moments from the sums of the scaled deviations from a rough mean, and of their squares."""
     offset = where(absolute(linear) < inf, linear / size, 0.0)
     m2 = where(square < inf, maximum(0.0, square - linear * offset), square)
@@ -195,13 +214,12 @@ def moments_of(values: Floats) -> Moments:
 
 @kernel
 def read_moments(cells: Floats) -> Moments:
-    return Moments(cells[0], cells[1], cells[2], cells[3], cells[4], cells[5])
+    return read_record(_NO_MOMENTS, cells, 1)
 
 
 @kernel
 def write_moments(cells: Floats, moments: Moments) -> None:
-    for field in range(FIELDS):
-        store(cells, field, moments[field])
+    write_record(cells, 1, moments)
 
 
 @kernel
@@ -226,7 +244,12 @@ def merge_pairwise(table: FloatTable) -> None:
 
 @kernel
 def _per_freedom(moments: Moments, ddof: float) -> Real:
-    return moments.m2 / (moments.size - ddof if moments.size > ddof else NO_RESULT)
+    return where(moments.size > ddof, moments.m2 / maximum(moments.size - ddof, 1e-300), NO_RESULT)
+
+
+@kernel
+def mean_of(moments: Moments) -> Real:
+    return moments.anchor + moments.offset
 
 
 @kernel
@@ -238,45 +261,3 @@ def variance_of(moments: Moments, ddof: float) -> Real:
 @kernel
 def std_of(moments: Moments, ddof: float) -> Real:
     return sqrt(_per_freedom(moments, ddof)) / square_scale(moments.low, moments.high)
-
-
-@kernel
-def mean(sample: Any, params: Floats, out: Floats) -> int:
-    moments = sample.moments()
-    store(out, 0, moments.anchor + moments.offset)
-    return OK
-
-
-@kernel
-def spread(sample: Any, params: Floats, out: Floats) -> int:
-    """params: ddof, and whether to take the root. Gives the variance or root, then the mean."""
-    moments = sample.moments()
-    store(out, 0, std_of(moments, params[0]) if params[1] else variance_of(moments, params[0]))
-    store(out, sample.slot(1), moments.anchor + moments.offset)
-    return OK if moments.size > params[0] else TOO_FEW
-
-
-@kernel
-def summary(sample: Any, params: Floats, out: Floats) -> int:
-    """params: ddof. Gives the fields of `Summary`."""
-    moments = sample.moments()
-    variance, std = variance_of(moments, params[0]), std_of(moments, params[0])
-    out[0], out[1] = moments.size, moments.anchor + moments.offset
-    out[2], out[3], out[4], out[5] = variance, std, moments.low, moments.high
-    out[6] = median_of(sample)
-    return OK if moments.size > params[0] else TOO_FEW
-
-
-@kernel
-def extreme(sample: Any, params: Floats, out: Floats) -> int:
-    """params: whether the maximum is wanted."""
-    moments = sample.moments()
-    store(out, 0, moments.high if params[0] else moments.low)
-    return OK
-
-
-@kernel
-def state(sample: Any, params: Floats, out: Floats) -> int:
-    """The fields of `Moments`, for accumulators."""
-    write_moments(out, sample.moments())
-    return OK

@@ -4,17 +4,28 @@ Hyndman and Fan (1996), "Sample quantiles in statistical packages", with NumPy's
 """
 
 from math import ceil, floor, inf
-from typing import Any
+from typing import Any, Literal, get_args
 
 from .._jit.compile import kernel, routine
 from .._jit.simd import absolute, maximum, minimum, where
 from .._jit.types import Real
 
-METHODS = (
-    "inverted_cdf", "averaged_inverted_cdf", "closest_observation",
-    "interpolated_inverted_cdf", "hazen", "weibull", "median_unbiased", "normal_unbiased",
-    "linear", "lower", "higher", "midpoint", "nearest",
-)  # fmt: skip
+QuantileMethod = Literal[
+    "inverted_cdf",
+    "averaged_inverted_cdf",
+    "closest_observation",
+    "interpolated_inverted_cdf",
+    "hazen",
+    "weibull",
+    "median_unbiased",
+    "normal_unbiased",
+    "linear",
+    "lower",
+    "higher",
+    "midpoint",
+    "nearest",
+]
+METHODS = get_args(QuantileMethod)
 INVERTED_CDF, AVERAGED, CLOSEST, INTERPOLATED, HAZEN, WEIBULL = range(6)
 LINEAR, LOWER, HIGHER, MIDPOINT, NEAREST = range(8, 13)
 _PLOTTING_OFFSETS = (0.0, 0.5, 0.0, 1 / 3, 3 / 8)  # alpha, from INTERPOLATED on

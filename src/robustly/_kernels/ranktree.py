@@ -14,8 +14,8 @@ from .._jit.memory import cell, span
 from .._jit.simd import absolute, count_true, load, maximum, minimum, step_after, store
 from .._jit.types import Floats, Ints, ShortInts
 from . import ranks
-from .order import SHRINK
-from .samples import ignore_hint, scalar_slot
+from .moments import SHRINK
+from .samples import as_it_is, ignore_hint, scalar_slot
 from .selection import ordered_bits, sort
 
 _KEY_BITS = 62
@@ -167,7 +167,7 @@ class Ranked(NamedTuple):
     hints: Ints  # Where the two runs of nearest values began last time.
 
     middle, locate, slot = ranks.middle, ranks.locate, scalar_slot
-    prepare = anticipate = ignore_hint
+    prepare, anticipate = ignore_hint, as_it_is
 
     @kernel
     def size(self) -> int:
@@ -211,7 +211,7 @@ class Ranked(NamedTuple):
         return first, first if low == high else self.deviation(center, high, 1)
 
     @kernel
-    def rank_sum(self, low: int, high: int, scale: float) -> float:
+    def rank_sum(self, low: int, high: int, first: float, last: float, scale: float) -> float:
         return self.members.sum_between(low, high, scale)
 
     @kernel

@@ -1,25 +1,13 @@
-"""Samples: what an estimator may ask of its data, whichever way that is held.
-
-``size()``                              the number of values, at least 1
-``middle()``, ``locate(q, method)``     the ranks around the median, or a quantile
-``order_pair(low, high)``               the values at two ranks
-``deviation_pair(center, low, high)``   the same for the distances from a centre
-``rank_sum(low, high, scale)``          the scaled sum between ranks just given to ``order_pair``
-``prepare(fractions)``                  a hint that ranks near these will be wanted
-``anticipate(fractions)``               the same, giving the sample to ask for them
-``moments()``, ``loss_sums(...)``, ``mean_deviation(center)``
-``slot(i)``                             where result number ``i`` goes in ``out``
-
-A sample answers those that its estimators need.
-"""
+"""Samples in memory. `protocols.Sample` says what their methods answer."""
 
 from math import floor, inf
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
-from numba.core import types
+from numba import types
 
 from .._jit.compile import kernel
 from .._jit.memory import cell, span, stack_array
+from .._jit.records import as_flag
 from .._jit.simd import (
     WIDTH,
     absolute,
@@ -36,22 +24,29 @@ from .._jit.simd import (
 )
 from .._jit.types import Floats, Real
 from . import ranks
-from .mestimators import Loss, Sums, loss_sums
-from .moments import Moments, corrected, moments_of, rough_mean, square_scale
-from .order import summable_scale
+from .losses import LossSums, Psi, clamped_sum, loss_sums
+from .moments import Moments, corrected, moments_of, rough_mean, square_scale, summable_scale
+from .protocols import Listed
 from .selection import place, place_pair, sort
+
+Held = TypeVar("Held")
 
 _FEW_FRACTIONS = 32
 _nearby_ranks = stack_array(types.int64, 4 * _FEW_FRACTIONS)
 
 
 @kernel
-def ignore_hint(sample: Any, fractions: Floats) -> Any:
+def as_it_is(sample: Held, fractions: Floats) -> Held:
     return sample
 
 
 @kernel
-def scalar_slot(sample: Any, index: int) -> int:
+def ignore_hint(sample: object, low: float, high: float) -> None:
+    pass
+
+
+@kernel
+def scalar_slot(sample: object, index: int) -> int:
     return index
 
 
@@ -78,13 +73,10 @@ def _sorted_deviation(values: Floats, center: float, rank: int) -> float:
 
 
 class Scratch(NamedTuple):
-    """One sample's values, which may be reordered unless they are in order already.
-
-    ``spare`` is working space. For estimators that ask for none, it is ``values`` itself.
-    """
+    """One sample's values, which may be reordered unless they are in order already."""
 
     values: Floats
-    spare: Floats
+    workspace: Floats
     ordered: bool
 
     middle, locate, prepare, slot = ranks.middle, ranks.locate, ignore_hint, scalar_slot
@@ -94,10 +86,14 @@ class Scratch(NamedTuple):
         return len(self.values)
 
     @kernel
+    def as_given(self) -> "Scratch":
+        return self  # Drivers keep the order for formulas that ask for it.
+
+    @kernel
     def ascending(self) -> "Scratch":
         if not self.ordered:
             sort(self.values)
-        return Scratch(self.values, self.spare, len(self.values) >= 0)
+        return Scratch(self.values, self.workspace, as_flag(True))
 
     @kernel
     def anticipate(self, fractions: Floats) -> "Scratch":
@@ -110,7 +106,7 @@ class Scratch(NamedTuple):
                 for rank in range(maximum(near - 1, previous + 1), minimum(near + 3, self.size())):
                     wanted[count], count, previous = rank, count + 1, rank
         place(self.values, span(wanted, 0, count))
-        return Scratch(self.values, self.spare, not self.ordered)
+        return Scratch(self.values, self.workspace, not self.ordered)
 
     @kernel
     def order_pair(self, low: int, high: int) -> tuple[float, float]:
@@ -123,7 +119,7 @@ class Scratch(NamedTuple):
         if self.ordered:
             first = _sorted_deviation(self.values, center, low)
             return first, first if low == high else _sorted_deviation(self.values, center, high)
-        distances, whole = span(self.spare, 0, self.size()), self.size() & -WIDTH
+        distances, whole = span(self.workspace, 0, self.size()), self.size() & -WIDTH
         for i in range(0, whole, WIDTH):
             store(distances, i, absolute(load(self.values, i) - center))
         for i in range(whole, self.size()):
@@ -132,7 +128,7 @@ class Scratch(NamedTuple):
         return distances[low], distances[high]
 
     @kernel
-    def rank_sum(self, low: int, high: int, scale: float) -> float:
+    def rank_sum(self, low: int, high: int, first: float, last: float, scale: float) -> float:
         kept, total = span(self.values, low, high - low + 1), splat(0.0)
         for i in range(0, len(kept), WIDTH):
             total += load_padded(kept, i, 0.0) * scale
@@ -143,13 +139,22 @@ class Scratch(NamedTuple):
         return moments_of(self.values)
 
     @kernel
-    def loss_sums(self, loss: Loss, center: float, scale: float, weigh: bool) -> Sums:
-        return loss_sums(self.values, loss, center, scale, weigh)
+    def loss_sums(self, psi: Psi, center: float, scale: float) -> LossSums:
+        return loss_sums(self.values, psi, center, scale)
+
+    @kernel
+    def clamped_sum(self, center: float, scale: float, k: float) -> tuple[float, float]:
+        return clamped_sum(self.values, center, scale, k)
 
     @kernel
     def mean_deviation(self, center: float) -> float:
         total, count = finite_deviations(self.values, center)
         return total / count
+
+
+@kernel
+def in_order(values: Floats) -> Listed:
+    return Scratch(values, span(values, 0, 0), as_flag(True))  # type: ignore[return-value]
 
 
 class Columns(NamedTuple):
@@ -162,7 +167,7 @@ class Columns(NamedTuple):
     pitch: int
     length: int
 
-    middle, locate, prepare, anticipate = ranks.middle, ranks.locate, ignore_hint, ignore_hint
+    middle, locate, prepare, anticipate = ranks.middle, ranks.locate, ignore_hint, as_it_is
 
     @kernel
     def size(self) -> int:
@@ -193,7 +198,7 @@ class Columns(NamedTuple):
         return first, first if low == high else self.deviation(center, high)
 
     @kernel
-    def rank_sum(self, low: int, high: int, scale: Real) -> Real:
+    def rank_sum(self, low: int, high: int, first: Real, last: Real, scale: Real) -> Real:
         total = splat(0.0)
         for rank in range(low, high + 1):
             total += self.row(rank) * scale
@@ -205,7 +210,9 @@ class Columns(NamedTuple):
         for i in range(self.length):
             low, high = minimum(self.row(i), low), maximum(self.row(i), high)
         scale = summable_scale(low, high)
-        anchor = rough_mean(self.rank_sum(0, self.length - 1, scale) / size / scale, 1.0, low, high)
+        anchor = rough_mean(
+            self.rank_sum(0, self.length - 1, low, high, scale) / size / scale, 1.0, low, high
+        )
         linear, square, scale = splat(0.0), splat(0.0), square_scale(low, high)
         for i in range(self.length):
             deviation = self.row(i) * scale - anchor * scale

@@ -6,7 +6,7 @@ quicksort algorithm vectorized using AVX-512 on Intel Skylake".
 
 from math import inf
 
-from numba.core import types
+from numba import types
 
 from .._jit.bits import bits_of, float_of, scale_down, scramble
 from .._jit.compile import kernel, routine

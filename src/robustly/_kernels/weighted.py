@@ -20,33 +20,35 @@ from .._jit.simd import (
     splat,
     where,
 )
-from .._jit.types import Floats, Real
-from .moments import Moments, corrected, rough_mean, square_scale, two_sum
-from .order import summable_scale
+from .._jit.types import Floats
+from .moments import (
+    Compensated,
+    Moments,
+    accumulate,
+    corrected,
+    rough_mean,
+    square_scale,
+    summable_scale,
+)
 from .ranks import AVERAGED, EPSILON, fraction_at_step, locate_among
-from .samples import ignore_hint, scalar_slot
+from .samples import as_it_is, scalar_slot
 from .selection import choose_pivot
 
+SPARE = 3  # The sample lengths of working space that it needs, beside two vectors.
 _COUNTABLE = 2.0**48  # Past this, rounding hides a single repeat.
 _LEAST_TOTAL, _GREATEST_TOTAL, _RESCALE = 2.0**-64, 2.0**96, 2.0**32
 _LEAST_WEIGHT = 5e-324
 
 
 @kernel
-def _accumulate(sums: tuple[Real, Real], term: Real) -> tuple[Real, Real]:
-    total, error = two_sum(sums[0], term)
-    return total, sums[1] + error
-
-
-@kernel
 def _weigh(values: Floats, weights: Floats, pivot: float) -> tuple[float, float]:
     """The weights below and at the pivot; compensated, so that ties survive a rescaling."""
-    below, at = (splat(0.0), splat(0.0)), (splat(0.0), splat(0.0))
+    below, at = Compensated(splat(0.0), splat(0.0)), Compensated(splat(0.0), splat(0.0))
     for i in range(0, len(values), WIDTH):
         vector, weight = load_padded(values, i, nan), load_padded(weights, i, 0.0)
-        below = _accumulate(below, where(vector < pivot, weight, 0.0))
-        at = _accumulate(at, where(vector == pivot, weight, 0.0))
-    return lane_sum(below[0] + below[1]), lane_sum(at[0] + at[1])
+        below = accumulate(below, where(vector < pivot, weight, 0.0))
+        at = accumulate(at, where(vector == pivot, weight, 0.0))
+    return lane_sum(below.total + below.error), lane_sum(at.total + at.error)
 
 
 @routine
@@ -54,15 +56,15 @@ def _crossing(values: Floats, weights: Floats, spare: Floats, target: float) -> 
     """The least value whose cumulative weight passes ``target``, and that cumulative weight."""
     room = len(values) + WIDTH
     kept_values, kept_weights = span(spare, 0, room), span(spare, room, room)
-    passed, poor = (0.0, 0.0), 0
+    passed, poor = Compensated(0.0, 0.0), 0
     while True:
         pivot = choose_pivot(values, 0, len(values), len(values) >> 1, poor)
         below, at = _weigh(values, weights, pivot)
-        go_down = below > 0 and passed[0] + (passed[1] + below) > target
+        go_down = below > 0 and passed.total + (passed.error + below) > target
         if not go_down:
-            passed = _accumulate(passed, below + at)
-            if at > 0 and passed[0] + passed[1] > target:
-                return pivot, passed[0] + passed[1]
+            passed = accumulate(passed, below + at)
+            if at > 0 and passed.total + passed.error > target:
+                return pivot, passed.total + passed.error
         count = 0
         for i in range(0, len(values), WIDTH):
             vector, weight = load_padded(values, i, nan), load_padded(weights, i, 0.0)
@@ -76,14 +78,14 @@ def _crossing(values: Floats, weights: Floats, spare: Floats, target: float) -> 
 
 
 class Weighted(NamedTuple):
-    """Values with positive weights. ``spare`` holds three times as many, plus two vectors."""
+    """Values with positive weights."""
 
     values: Floats
     weights: Floats
     spare: Floats
     total: float
 
-    anticipate, slot = ignore_hint, scalar_slot
+    anticipate, slot = as_it_is, scalar_slot
 
     @kernel
     def locate(self, q: float, method: int) -> tuple[float, float, float]:
@@ -135,24 +137,26 @@ class Weighted(NamedTuple):
         for i in range(len(self.values)):
             mean += self.values[i] * scale * (self.weights[i] * inverse)
         anchor, scale = rough_mean(mean, scale, low, high), square_scale(low, high)
-        linear, square = (splat(0.0), splat(0.0)), (splat(0.0), splat(0.0))
+        linear, square = Compensated(splat(0.0), splat(0.0)), Compensated(splat(0.0), splat(0.0))
         for i in range(0, len(self.values), WIDTH):
             deviation = load_padded(self.values, i, anchor) * scale - anchor * scale
             weighted = load_padded(self.weights, i, 0.0) * deviation
             linear, square = (
-                _accumulate(linear, weighted),
-                _accumulate(square, weighted * deviation),
+                accumulate(linear, weighted),
+                accumulate(square, weighted * deviation),
             )
-        squares = lane_sum(square[0] + where(square[0] < inf, square[1], 0.0))
-        return corrected(self.total, anchor, lane_sum(linear[0] + linear[1]), squares, low, high)
+        squares = lane_sum(square.total + where(square.total < inf, square.error, 0.0))
+        return corrected(
+            self.total, anchor, lane_sum(linear.total + linear.error), squares, low, high
+        )
 
 
 @kernel
 def _total(weights: Floats) -> float:
-    total = (splat(0.0), splat(0.0))
+    total = Compensated(splat(0.0), splat(0.0))
     for i in range(0, len(weights), WIDTH):
-        total = _accumulate(total, load_padded(weights, i, 0.0))
-    return lane_sum(total[0] + total[1])
+        total = accumulate(total, load_padded(weights, i, 0.0))
+    return lane_sum(total.total + total.error)
 
 
 @kernel

@@ -1,1 +1,1 @@
-"""What the stateful objects share: their intake, their stored form, and sketch levels."""
+"""The stateful objects: their intake, their compiled steps and their stored form."""

@@ -11,8 +11,8 @@ import math
 import numpy as np
 
 from .._drivers.shards import workers_for, workspace
-from .._drivers.thinning import thin
 from .._engine.statistic import NO_FLOATS
+from .thinning import thin
 
 _BLOCK = 1024
 _FAILURE = 0.01

@@ -10,9 +10,10 @@ from .._adapters.chunks import Chunks
 from .._adapters.unwrap import unwrap
 from .._engine.checks import brief
 from .._engine.diagnostics import refuse_nan
-from .._engine.sources import pieces
+from .._engine.passes.sources import pieces
 
 _BATCH = 1 << 16
+_VALUES_PER_CALL = 1 << 16  # Python looks for Ctrl-C between calls.
 _PLAIN = frozenset(np.dtype(code).type for code in "?bBhHiIlLqQefd")
 
 
@@ -90,3 +91,8 @@ def present_values(batch: np.ndarray, nan_policy: str) -> tuple[np.ndarray, int]
         refuse_nan("values")
     kept = values[values == values]
     return kept, (len(values) - len(kept)) * (nan_policy == "propagate")
+
+
+def in_calls(values: np.ndarray) -> list[np.ndarray]:
+    """More than one call must work on a copy of the buffer, so that Ctrl-C leaves it whole."""
+    return np.split(values, range(_VALUES_PER_CALL, len(values), _VALUES_PER_CALL))

@@ -56,14 +56,14 @@ class Stored:
         raise NotImplementedError
 
     def to_dict(self) -> dict[str, Any]:
-        """The whole state, as strict JSON that `from_dict` opens in this and later releases."""
+        """Returns the whole state, as strict JSON that `from_dict` opens in later releases too."""
         with self._lock:
             unit = {} if self._unit is None else {"unit": self._unit}
             return {"kind": self._kind, "version": VERSION, **self._state(), **unit}
 
     @classmethod
     def from_dict(cls, state: Mapping[str, Any]) -> Self:
-        """Rebuild what `to_dict` stored. Damaged state, or a newer version's, is refused."""
+        """Returns the object that `to_dict` stored. Damaged or newer state is refused."""
         if not isinstance(state, Mapping):
             raise TypeError(f"state must be a dict from to_dict(); got a {type(state).__name__}")
         kind, version = state.get("kind"), state.get("version")

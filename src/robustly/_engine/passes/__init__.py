@@ -1,0 +1,1 @@
+"""Exact statistics of large data, from a few read-only passes."""

@@ -1,0 +1,78 @@
+"""The median and the quantiles."""
+
+from typing import Annotated
+
+from .._engine import checks
+from .._engine.estimator import FOR_EACH, declare
+from .._engine.statistic import Statistic, bind, remembered
+from .._engine.types import Container, NanPolicy, QuantileMethod, Scale
+from .._jit.types import Real
+from .._kernels.order import NORMAL_IQR, iqr_of, median_of, quantile_of
+from .._kernels.protocols import Sample
+from .._kernels.ranks import AVERAGED, METHODS
+from .._scopes.base import Results, Scope, method
+
+MethodNumber = Annotated[int, checks.one_of({name: i for i, name in enumerate(METHODS)})]
+IqrDivisor = Annotated[float, checks.one_of({"raw": 1.0, "normal": NORMAL_IQR})]
+
+
+@declare()
+def _median(sample: Sample) -> Real:
+    return median_of(sample)
+
+
+@declare(cost=3)
+def _quantile(sample: Sample, q: Annotated[float, FOR_EACH], method: MethodNumber) -> Real:
+    return quantile_of(sample, q, method)
+
+
+@declare(cost=3)
+def _iqr(sample: Sample, scale: IqrDivisor) -> Real:
+    return iqr_of(sample) / scale
+
+
+MEDIAN = bind(_median)
+
+
+@remembered
+def quantile(q: Container, method: str | None, weighted: bool = False) -> Statistic:
+    if method is None:
+        method = "averaged_inverted_cdf" if weighted else "linear"
+    statistic = bind(_quantile, method=method, q=q)
+    if METHODS.index(method) <= AVERAGED:
+        return statistic
+    return statistic.but(
+        fractional_weights_error=f"method {method!r} needs whole weights; with fractional ones "
+        "use 'averaged_inverted_cdf' or 'inverted_cdf'"
+    )
+
+
+@remembered
+def iqr(scale: str) -> Statistic:
+    return bind(_iqr, scale=scale)
+
+
+class OrderMethods(Scope[Results]):
+    @method
+    def median(self, *, nan_policy: NanPolicy | None = None, where: Container = None) -> Results:
+        """Returns the `median` of each group or window."""
+        return self._reduce(MEDIAN, nan_policy, where)
+
+    @method
+    def quantile(
+        self,
+        q: Container,
+        *,
+        method: QuantileMethod | None = None,
+        nan_policy: NanPolicy | None = None,
+        where: Container = None,
+    ) -> Results:
+        """Returns the `quantile` of each group or window; several have their axis first."""
+        return self._reduce(quantile(q, method), nan_policy, where)
+
+    @method
+    def iqr(
+        self, *, scale: Scale = "raw", nan_policy: NanPolicy | None = None, where: Container = None
+    ) -> Results:
+        """Returns the `iqr` of each group or window."""
+        return self._reduce(iqr(scale), nan_policy, where)

@@ -1,0 +1,153 @@
+"""Measures of spread that start from the median."""
+
+from math import inf, pi
+from typing import Annotated, Generic, NamedTuple
+
+from .._display.results import Value, describe_pair, pair_table
+from .._engine import checks
+from .._engine.estimator import PER_SLICE, declare
+from .._engine.statistic import Statistic, bind, remembered
+from .._engine.types import Container, NanPolicy, Number, Scale
+from .._jit.simd import WIDTH, absolute, lane_sum, load_padded, splat, sqrt, where
+from .._jit.types import Real
+from .._kernels.order import NORMAL_IQR, NORMAL_MAD, iqr_of, median_of, raw_mad_of
+from .._kernels.protocols import Listed, Sample
+from .._scopes.base import Results, Scope, method
+
+_NORMAL_MEAN_DEVIATION = (pi / 2) ** 0.5
+
+
+def mad_factor(name: str, scale: object) -> float:
+    if not isinstance(scale, str):
+        raise ValueError(
+            f"{name} must be 'normal' or 'raw'; got {checks.brief(scale)}. A number is refused "
+            "because SciPy divides by it and R multiplies: use 'raw' and scale the result"
+        )
+    return NORMAL_MAD if checks.choice(name, scale, ("normal", "raw")) == "normal" else 1.0
+
+
+MadFactor = Annotated[float, mad_factor]
+
+
+class MadAndMedian(NamedTuple):
+    mad: Real
+    median: Real
+
+
+class ScaleAndCenter(NamedTuple):
+    scale: float
+    center: float
+
+
+class MedianMad(NamedTuple, Generic[Value]):
+    """The result of `median_mad`."""
+
+    median: Value
+    mad: Value
+
+    def __repr__(self) -> str:
+        return describe_pair(self)
+
+    def _repr_html_(self) -> str:
+        return pair_table(self)
+
+
+MedianMad.__module__ = "robustly.scale"
+
+
+@declare(cost=4)
+def _median_mad(sample: Sample, scale: MadFactor) -> MadAndMedian:
+    center = median_of(sample)
+    return MadAndMedian(raw_mad_of(sample, center) * scale, center)
+
+
+@declare(cost=4)
+def _mad_about(sample: Sample, center: Annotated[float, PER_SLICE], scale: MadFactor) -> Real:
+    return raw_mad_of(sample, center) * scale
+
+
+@declare(cost=4)
+def _robust_scale(sample: Sample) -> ScaleAndCenter:
+    """Iglewicz and Hoaglin (1993), "How to Detect and Handle Outliers"."""
+    center = median_of(sample)
+    scale = raw_mad_of(sample, center) * NORMAL_MAD
+    if scale == 0:
+        scale = iqr_of(sample) / NORMAL_IQR
+    if scale == 0:
+        scale = sample.mean_deviation(center) * _NORMAL_MEAN_DEVIATION
+    return ScaleAndCenter(scale, center)
+
+
+@declare(cost=6)
+def _biweight_scale(sample: Listed, c: Annotated[float, checks.positive]) -> float:
+    """Mosteller and Tukey (1977), "Data Analysis and Regression"."""
+    center = median_of(sample)
+    reach = c * raw_mad_of(sample, center)
+    values, spread, slope = sample.values, splat(0.0), splat(0.0)
+    for i in range(0, len(values), WIDTH):
+        u = (load_padded(values, i, inf) - center) / reach
+        room = 1.0 - u * u
+        spread += where(room > 0, u * u * (room * room) * (room * room), 0.0)
+        slope += where(room > 0, room * (5.0 * room - 4.0), 0.0)
+    ratio = sqrt(len(values) * lane_sum(spread)) / absolute(lane_sum(slope))
+    return reach * ratio if 0 < reach < inf else reach
+
+
+SCALE_AND_CENTER = bind(_robust_scale)
+ROBUST_SCALE = SCALE_AND_CENTER.first()
+
+
+@remembered
+def median_mad(scale: str) -> Statistic:
+    return bind(_median_mad, scale=scale).but(result=MedianMad)
+
+
+@remembered
+def mad(scale: str, center: Container) -> Statistic:
+    if center is None:
+        return bind(_median_mad, scale=scale).first()
+    return bind(_mad_about, center=center, scale=scale)
+
+
+@remembered
+def biweight_scale(c: Number) -> Statistic:
+    return bind(_biweight_scale, c=c)
+
+
+class ScaleMethods(Scope[Results]):
+    @method
+    def mad(
+        self,
+        *,
+        scale: Scale = "normal",
+        center: Container = None,
+        nan_policy: NanPolicy | None = None,
+        where: Container = None,
+    ) -> Results:
+        """Returns the `mad` of each group or window, about its own median or one ``center``."""
+        return self._reduce(mad(scale, center), nan_policy, where)
+
+    @method
+    def median_mad(
+        self,
+        *,
+        scale: Scale = "normal",
+        nan_policy: NanPolicy | None = None,
+        where: Container = None,
+    ) -> MedianMad[Results]:
+        """Returns the `median_mad` pair of each group or window."""
+        return self._reduce(median_mad(scale), nan_policy, where)
+
+    @method
+    def robust_scale(
+        self, *, nan_policy: NanPolicy | None = None, where: Container = None
+    ) -> Results:
+        """Returns the `robust_scale` of each group or window."""
+        return self._reduce(ROBUST_SCALE, nan_policy, where)
+
+    @method
+    def biweight_scale(
+        self, c: Number = 9.0, *, nan_policy: NanPolicy | None = None, where: Container = None
+    ) -> Results:
+        """Returns the `biweight_scale` of each group or window."""
+        return self._reduce(biweight_scale(c), nan_policy, where)

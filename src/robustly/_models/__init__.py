@@ -1,0 +1,1 @@
+"""Regression, Theil-Sen lines and the minimum covariance determinant."""

@@ -1,0 +1,120 @@
+"""Loops over the observations of a table, and over the candidates of a random search."""
+
+from .._drivers.shards import Task
+from .._jit.memory import rest, row_of, span
+from .._jit.simd import WIDTH, minimum, store
+from .._jit.types import Floats, FloatTable, IntTable
+from .._kernels.losses import Psi
+from . import concentration, linear, s_steps
+
+SHARD = 1 << 12
+
+
+@Task
+def transform(shard: int, worker: int, table: FloatTable, lower: FloatTable) -> int:
+    """Multiply the first rows by a lower triangle, in place."""
+    for i in range(shard * SHARD, minimum((shard + 1) * SHARD, table.shape[1]), WIDTH):
+        for j in range(len(lower) - 1, -1, -1):
+            store(row_of(table, j), i, linear.combine(table, span(row_of(lower, j), 0, j + 1), i))
+    return 0
+
+
+@Task
+def products(
+    shard: int, worker: int, table: FloatTable, size: int, weights: Floats, grams: FloatTable
+) -> int:
+    start = shard * SHARD
+    part = span(weights, start, minimum(len(weights) - start, SHARD))
+    linear.add_products(table, size, start, part, row_of(grams, shard))
+    return 0
+
+
+@Task
+def residuals(shard: int, worker: int, table: FloatTable, coef: Floats, out: Floats) -> int:
+    start = shard * SHARD
+    s_steps.find_residuals(table, coef, start, span(out, start, minimum(len(out) - start, SHARD)))
+    return 0
+
+
+@Task
+def equations(
+    shard: int,
+    worker: int,
+    table: FloatTable,
+    errors: Floats,
+    counts: Floats,
+    loss: Psi,
+    scale: float,
+    sums: FloatTable,
+) -> int:
+    start = shard * SHARD
+    part = span(errors, start, minimum(len(errors) - start, SHARD))
+    s_steps.add_equations(table, start, part, rest(counts, start), loss, scale, row_of(sums, shard))
+    return 0
+
+
+@Task
+def elemental_fits(
+    shard: int,
+    worker: int,
+    table: FloatTable,
+    count: int,
+    draws: IntTable,
+    states: FloatTable,
+    spaces: FloatTable,
+) -> int:
+    coef = rest(row_of(states, shard), linear.BODY)
+    s_steps.fit_elemental(table, count, row_of(draws, shard), coef, row_of(spaces, worker))
+    return 0
+
+
+@Task
+def refinements(
+    shard: int,
+    worker: int,
+    table: FloatTable,
+    counts: Floats,
+    target: float,
+    steps: int,
+    tol: float,
+    states: FloatTable,
+    spaces: FloatTable,
+) -> int:
+    state, space = row_of(states, shard), row_of(spaces, worker)
+    s_steps.refine(table, counts, target, steps, tol, state, space)
+    return 0
+
+
+@Task
+def elemental_subsets(
+    shard: int,
+    worker: int,
+    table: FloatTable,
+    draws: IntTable,
+    states: FloatTable,
+    spaces: FloatTable,
+) -> int:
+    """Start each candidate from the first distinct draws, as many as the table has rows."""
+    members, found = span(row_of(spaces, worker), 0, table.shape[1]), 0
+    linear.fill(members, 0.0)
+    for i in range(draws.shape[1]):
+        if found < len(table) and not members[draws[shard, i]]:
+            members[draws[shard, i]], found = 1.0, found + 1
+    concentration.fit_subset(table, members, rest(row_of(states, shard), linear.BODY))
+    return 0
+
+
+@Task
+def concentrations(
+    shard: int,
+    worker: int,
+    table: FloatTable,
+    count: int,
+    h: int,
+    steps: int,
+    states: FloatTable,
+    spaces: FloatTable,
+) -> int:
+    state, space = row_of(states, shard), row_of(spaces, worker)
+    concentration.concentrate(table, count, h, steps, state, space)
+    return 0

@@ -1,0 +1,116 @@
+"""The minimum covariance determinant: the raw subset, then its reweighting and corrections."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._adapters.unwrap import unwrap
+from .._display.results import Result
+from .._engine import checks
+from .._engine.diagnostics import warn
+from .._engine.types import Container, Labelled, Number, Seed
+from .._estimators.moments import var
+from .._kernels.missing import NO_RESULT
+from .._kernels.ranks import EPSILON
+from .._scopes.windows import Windowed
+from . import mcd_factors, observations
+from .design import Design
+from .mcd_search import search, spread_about
+
+
+class ExactFitWarning(RuntimeWarning):
+    """Most rows lie on one hyperplane, so their covariance is singular."""
+
+    __module__ = "robustly.covariance"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class MCD(Result):
+    """The result of `mcd`.
+
+    ``support`` marks the raw subset. ``distances`` are squared, and ``mask`` flags those past
+    ``cutoff``. With an ``exact_fit``, the estimates are the plain ones of the rows on the
+    hyperplane, and the other rows are infinitely far.
+    """
+
+    __module__ = "robustly.covariance"
+
+    location: Labelled
+    covariance: Labelled
+    support: Labelled
+    distances: Labelled
+    mask: Labelled
+    cutoff: float
+    exact_fit: bool
+
+
+def _subset_size(n: int, p: int, support_fraction: Number | None) -> tuple[int, float]:
+    if p == 0 or n < p + 2:
+        raise ValueError(
+            f"too few rows: X must have columns, and two more usable rows than columns; "
+            f"got {n} rows of {p}"
+        )
+    least = (n + p + 1) // 2
+    if support_fraction is None:
+        return least, 0.5
+    fraction = checks.number("support_fraction", support_fraction, 0.5, 1, "[]")
+    return max(least, math.floor(fraction * n * (1 + 4 * EPSILON))), fraction
+
+
+def _tightest_run(values: np.ndarray, h: int) -> np.ndarray:
+    """For one variable the best subset is a run of the sorted values."""
+    order, support = np.argsort(values, kind="stable"), np.zeros(len(values), bool)
+    runs: Windowed[np.ndarray] = Windowed(values[order], h, None, False, None, None, 0)
+    start = np.argmin(runs._reduce(var(1))[h - 1 :])
+    support[order[start : start + h]] = True
+    return support
+
+
+def fit_mcd(X: Container, support_fraction: Number | None, rng: Seed, nan_policy: str) -> MCD:
+    generator, box = checks.generator(rng), unwrap(X, "X")
+    matrix = observations.matrix_of(box)
+    usable = observations.usable_rows([box], [matrix], nan_policy)
+    rows = matrix if usable.all() else matrix[usable]
+    n, p = rows.shape
+    h, fraction = _subset_size(n, p, support_fraction)
+    design = Design(rows, True)
+    design.whiten()
+    support = _tightest_run(design.table[1, :n], h) if p == 1 else search(design, h, generator)
+    cutoff, factor = mcd_factors.chi_square_quantile(0.975, p), 1.0
+    spread = spread_about(design, support)
+    kept = np.isfinite(spread.distances)
+    if not spread.singular:
+        raw = mcd_factors.consistency(p, h / n)
+        raw *= mcd_factors.small_sample(mcd_factors.RAW, p, n, fraction)
+        kept = spread.distances < cutoff * raw
+    spread = spread_about(design, kept)
+    if spread.singular:
+        warn(
+            f"exact fit: {kept.sum()} of {n} rows of X lie on one hyperplane, so the covariance "
+            "is singular; look for constant, collinear or mostly tied columns",
+            ExactFitWarning,
+        )
+    elif not kept.all():
+        factor = mcd_factors.consistency(p, kept.mean())
+        factor *= mcd_factors.small_sample(mcd_factors.REWEIGHTED, p, n, fraction)
+    gaps = np.ascontiguousarray((rows[kept] - design.center[1:]).T)
+    shift = gaps.mean(axis=1)
+    gaps -= shift[:, None]
+    covariance = np.einsum("jn,kn->jk", gaps, gaps) * (factor / (kept.sum() - 1))
+    members, distances = np.zeros(len(matrix), bool), np.full(len(matrix), NO_RESULT)
+    members[usable], distances[usable] = support, spread.distances / factor
+    location, flagged = design.center[1:] + shift, distances > cutoff
+    with np.errstate(over="ignore"):
+        location, covariance, distances = (
+            part.astype(box.data.dtype, copy=False) for part in (location, covariance, distances)
+        )
+    return MCD(
+        observations.by_column(box, location),
+        observations.by_column(box, covariance),
+        observations.by_row([box], members),
+        observations.by_row([box], distances),
+        observations.by_row([box], flagged),
+        cutoff,
+        spread.singular,
+    )

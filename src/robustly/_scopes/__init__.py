@@ -1,0 +1,1 @@
+"""What a statistic is taken over: slices along axes, groups, or windows."""

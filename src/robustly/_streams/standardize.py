@@ -1,0 +1,272 @@
+"""Centring and scaling that is learnt from one set of data and applied to others."""
+
+import copy
+import math
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from .._engine import checks
+from .._engine.data import Array
+from .._engine.diagnostics import optional_import, report
+from .._engine.types import Axis, Container, Labelled, Number
+from .._estimators.scale import SCALE_AND_CENTER
+from .._kernels.missing import NO_RESULT
+from .._kernels.status import TOO_FEW
+from .._scopes.base import FLOAT64
+from .._scopes.slices import Slices
+from .features import Features
+from .feeding import Intake
+from .running_stats import RunningStats
+from .sketch import QuantileSketch
+from .stored import Stored, decode_floats, encode_floats, require
+
+
+class NotFittedError(ValueError, AttributeError):
+    """A `Standardize` was used before `fit` or `partial_fit`."""
+
+    __module__ = "robustly.transforms"
+
+
+class _Fit(NamedTuple):
+    """Replaced whole, and never changed."""
+
+    features: Features
+    scales: np.ndarray
+    centers: np.ndarray
+    unit: str | None
+    stats: RunningStats | None = None
+    sketches: list[QuantileSketch] | None = None
+
+
+def _standard_fit(stats: RunningStats) -> _Fit:
+    totals = stats._snapshot()
+    scales = totals.spreads(stats.ddof, root=True)
+    return _Fit(totals.features, scales, totals.means(), stats._unit, stats)
+
+
+class Standardize(Stored):
+    """(x - center) / scale for each column. NaN is left out of the fit, and stays in its place.
+
+    Parameters
+    ----------
+    method
+        ``"standard"`` uses the mean and standard deviation; ``"robust"`` the median and
+        `robust_scale`. A constant column gets a scale of 1.
+    ddof
+        For the standard deviation. scikit-learn's scaler uses 0.
+    axis
+        The axis, or axes, that hold the observations.
+
+    References
+    ----------
+    Iglewicz and Hoaglin (1993), "How to Detect and Handle Outliers".
+
+    Examples
+    --------
+    >>> scaler = rb.Standardize().fit([[1, 10], [2, 20], [3, 30]])
+    >>> scaler.transform([[4, 15]])
+    array([[ 2. , -0.5]])
+    """
+
+    __module__ = "robustly.transforms"
+    _kind = "Standardize"
+
+    def __init__(
+        self,
+        method: Literal["standard", "robust"] = "standard",
+        *,
+        ddof: Number = 1,
+        axis: Axis = 0,
+    ) -> None:
+        super().__init__()
+        self.method = checks.choice("method", method, ("standard", "robust"))
+        self.ddof = checks.non_negative("ddof", ddof)
+        self.axis = checks.plain_axis(axis)
+        self._fit: _Fit | None = None
+
+    def _adopt(self, fit: _Fit | None) -> Self:
+        with self._lock:
+            self._fit, self._unit = fit, None if fit is None else fit.unit
+        return self
+
+    def _new_fit(self, x: Container) -> _Fit:
+        if self.method == "standard":
+            stats = RunningStats(self.ddof, nan_policy="omit")
+            return _standard_fit(stats.update_many(x, self.axis))
+        scope = Slices(x, self.axis, "omit")
+        scales, centers = np.asarray(scope._exact(SCALE_AND_CENTER)).reshape(2, -1)
+        return _Fit(Features.of(scope._box, scope._axes), scales, centers, scope._box.unit)
+
+    def fit(self, x: Container, y: object = None) -> Self:
+        """Learn the exact centre and scale of ``x``, forget any earlier fit, and return itself.
+
+        ``y`` is ignored; scikit-learn's pipelines pass it.
+        """
+        return self._adopt(self._new_fit(x))
+
+    def partial_fit(self, x: Container, y: object = None) -> Self:
+        """Add more observations. Returns itself.
+
+        For ``"robust"`` the result is **approximate**, since each column is kept in a
+        `QuantileSketch`; and it cannot follow `fit`, which keeps none.
+        """
+        with self._lock:
+            if self.method == "robust":
+                return self._adopt(self._sketched(self._fit, x))
+            if self._fit is None or self._fit.stats is None:
+                return self.fit(x)
+            return self._adopt(_standard_fit(copy.copy(self._fit.stats).update_many(x, self.axis)))
+
+    def _sketched(self, fit: _Fit | None, x: Container) -> _Fit | None:
+        if fit is not None and fit.sketches is None:
+            raise ValueError(
+                "a robust partial_fit cannot follow fit, which keeps no sketch of its data; "
+                "use partial_fit for the first batch too"
+            )
+        features, intake = fit.features if fit else None, Intake(self._unit)
+        sketches = [sketch._twin() for sketch in fit.sketches or ()] if fit else []
+        for box in intake.batches(x, "x"):
+            axes = box.axes(self.axis)
+            if features is None:
+                features = Features.of(box, axes)
+                count = math.prod(features.shape)
+                sketches = [QuantileSketch(rng=i, nan_policy="omit") for i in range(count)]
+            features.check(Features.of(box, axes))
+            lanes = np.moveaxis(box.data.in_memory().as_floats(), axes, range(-len(axes), 0))
+            for sketch, index in zip(sketches, np.ndindex(features.shape), strict=True):
+                sketch.update_many(lanes[index])
+        if features is None:
+            return None
+        scales, centers = np.reshape(list(map(_scale_and_median, sketches)), (-1, 2)).T
+        return _Fit(features, scales, centers, intake.unit, None, sketches)
+
+    def _fitted(self) -> _Fit:
+        """The fit, with a scale of 1 for constant columns."""
+        fit = self._fit
+        if fit is None:
+            raise NotFittedError("this Standardize is not fitted; call fit or partial_fit first")
+        return fit._replace(scales=np.where(fit.scales == 0, 1.0, fit.scales))
+
+    @property
+    def center_(self) -> Labelled:
+        """What is subtracted from each column."""
+        fit = self._fitted()
+        return fit.features.label(fit.centers)
+
+    @property
+    def scale_(self) -> Labelled:
+        """What each column is divided by."""
+        fit = self._fitted()
+        return fit.features.label(fit.scales)
+
+    @property
+    def approximate_(self) -> bool:
+        """Whether the fit comes from sketches."""
+        return self._fit is not None and self._fit.sketches is not None
+
+    def _apply(self, fit: _Fit, function: Any, x: Container, unit: str | None) -> Any:
+        scope = Slices(x, self.axis, "omit")
+        fit.features.check(Features.of(scope._box, scope._axes))
+        too_few = np.isnan(fit.centers) & np.isnan(fit.scales)
+        if fit.stats is not None:
+            too_few = fit.stats._snapshot().moments.size <= self.ddof
+            report(TOO_FEW if too_few.any() else 0, "omit")
+        planes = np.where(too_few, NO_RESULT, [fit.scales, fit.centers])
+        scope = scope._over(scope._box.in_unit(unit))
+        return scope._map(function, [None], *[p.reshape(fit.features.shape) for p in planes])[0]
+
+    def _transform(self, fit: _Fit, x: Container) -> Labelled:
+        return self._apply(fit, lambda x, scale, center: [(x - center) / scale], x, fit.unit)
+
+    def transform(self, x: Container) -> Labelled:
+        """Returns (x - center_) / scale_, for data with the columns that were fitted."""
+        return self._transform(self._fitted(), x)
+
+    def inverse_transform(self, x: Container) -> Labelled:
+        """Returns x * scale_ + center_."""
+        return self._apply(self._fitted(), lambda x, scale, center: [x * scale + center], x, None)
+
+    def fit_transform(self, x: Container, y: object = None) -> Labelled:
+        """Returns ``fit(x).transform(x)``."""
+        with self._lock:
+            fit = self.fit(x)._fitted()
+        return self._transform(fit, x)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Returns the arguments that it was made with, for scikit-learn."""
+        return {"method": self.method, "ddof": self.ddof, "axis": self.axis}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change those arguments, and forget the fit. Returns itself."""
+        checked = Standardize(**self.get_params() | params)
+        with self._lock:
+            vars(self).update(checked.get_params())
+            return self._adopt(None)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Returns the names of the columns, which it leaves as they are."""
+        features = self._fitted().features
+        numbered = [f"x{i}" for i in range(math.prod(features.shape))]
+        own = features.names or numbered
+        return np.array(own if input_features is None else input_features, object)
+
+    def __sklearn_clone__(self) -> Self:
+        return type(self)(**self.get_params())
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._fit is not None
+
+    def __sklearn_tags__(self) -> Any:
+        utils = optional_import("sklearn.utils", "sklearn")
+        return utils.Tags(
+            estimator_type=None,
+            target_tags=utils.TargetTags(required=False),
+            transformer_tags=utils.TransformerTags(["float64", "float32"]),
+            input_tags=utils.InputTags(allow_nan=True),
+        )
+
+    def __repr__(self) -> str:
+        state = "unfitted" if self._fit is None else "approximate" if self.approximate_ else "exact"
+        return f"Standardize({self.method!r}, ddof={self.ddof:g}, axis={self.axis!r}, {state})"
+
+    def _state(self) -> dict[str, Any]:
+        fit = self._fit
+        sketches = fit.sketches if fit else None
+        return {
+            "method": self.method,
+            "ddof": self.ddof,
+            "axis": list(self.axis) if isinstance(self.axis, tuple) else self.axis,
+            **(fit.features if fit else Features()).state(),
+            "fitted": fit and encode_floats([fit.scales, fit.centers]),
+            "stats": fit and fit.stats and fit.stats.to_dict(),
+            "sketches": None if sketches is None else [sketch.to_dict() for sketch in sketches],
+        }
+
+    @classmethod
+    def _restore(cls, state: Mapping[str, Any]) -> Self:
+        scaler = cls(state["method"], ddof=state["ddof"], axis=state["axis"])
+        features, stats, sketches = Features.restore(state), state["stats"], state["sketches"]
+        if state["fitted"] is None:
+            require(stats is None and sketches is None, "stats and sketches need a fit")
+            return scaler
+        fitted, count = decode_floats("fitted", state["fitted"], 2), math.prod(features.shape)
+        require(fitted.shape == (2, count), "fitted must match shape")
+        scales, centers = fitted
+        require(not (scales < 0).any(), "scales must not be negative")
+        if stats is not None or scaler.method == "standard":
+            require(scaler.method == "standard", "stats need a standard fit")
+            stats = RunningStats.from_dict(stats)
+            features.check(stats._totals.features)
+        if sketches is not None:
+            sketches = list(map(QuantileSketch.from_dict, sketches))
+            require(len(sketches) == count, "sketches must match shape")
+        return scaler._adopt(_Fit(features, scales, centers, state.get("unit"), stats, sketches))
+
+
+def _scale_and_median(sketch: QuantileSketch) -> np.ndarray:
+    if not sketch.count:
+        return np.full(2, np.nan)
+    values, weights = sketch._sample()
+    return Array(values).reduce(SCALE_AND_CENTER, (0,), "omit", FLOAT64, weights)

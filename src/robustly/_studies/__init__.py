@@ -1,0 +1,1 @@
+"""Resampling: the bootstrap, and comparisons of timings."""

@@ -1,0 +1,53 @@
+"""One sample and a statistic of it, for resampling."""
+
+import functools
+import inspect
+from typing import Any
+
+import numpy as np
+
+from .._adapters.box import Box
+from .._adapters.units import unit_of
+from .._engine.checks import brief
+from .._engine.statistic import Statistic
+from .._estimators.methods import BUILDERS
+from .replicates import Replicator
+
+
+def sample_of(box: Box) -> np.ndarray:
+    """A new vector of floats, without the masked and null entries."""
+    array = box.data.in_memory()
+    if sum(size != 1 for size in array.shape) > 1:
+        raise ValueError(f"{box.name} must be one sample; got shape {array.shape}: pass one column")
+    return np.ma.compressed(array.as_masked()).astype(np.float64)
+
+
+def _statistic_of(function: Any) -> Statistic | None:
+    """What one of our reductions, or a partial of one, computes; None if Python must call it."""
+    is_partial = isinstance(function, functools.partial)
+    reduction, keywords = (function.func, function.keywords) if is_partial else (function, {})
+    if not inspect.isfunction(reduction) or reduction not in BUILDERS:
+        return None
+    if keywords.get("where") is not None or keywords.get("weights") is not None:
+        raise TypeError("statistic must not have where or weights, which cannot follow a resample")
+    for name, value in keywords.items():
+        if unit_of(value) is not None:
+            raise TypeError(f"{name} must be a plain number, in the unit of the data")
+    if keywords.get("y") is not None or (is_partial and function.args):
+        return None
+    arguments = inspect.signature(reduction).bind(None, **keywords)
+    arguments.apply_defaults()
+    build = BUILDERS[reduction]
+    wanted = inspect.signature(build).parameters.keys() & arguments.arguments.keys()
+    statistic = build(**{name: arguments.arguments[name] for name in wanted})
+    return statistic if statistic.given is None else None
+
+
+def replicator_of(values: np.ndarray, function: Any, progress: bool) -> tuple[float, Replicator]:
+    """The estimate, and a way to replicate it."""
+    if not callable(function):
+        raise TypeError(f"statistic must be a function, such as rb.median; got {brief(function)}")
+    statistic, estimate = _statistic_of(function), function(values.copy())
+    if np.shape(estimate) != () or np.asarray(estimate).dtype.kind not in "biuf":
+        raise TypeError(f"statistic must give one real number; got {brief(estimate)}")
+    return float(estimate), Replicator(values, function, statistic, progress)
