@@ -6,7 +6,7 @@ from functools import partial
 
 import bottleneck as bn
 import numpy as np
-from benchmarks import data, measure, peers
+from benchmarks import data, measure, peers, sweeps
 from benchmarks.measure import race
 from benchmarks.workloads import WORKLOADS
 
@@ -34,11 +34,6 @@ def header(*names):
     row(*["---"] * len(names))
 
 
-def on_one_thread(call):
-    with rb.threads(1):
-        return call()
-
-
 def targets(workloads):
     header("Workload", "Ours, ms", "Fastest peer", "Its ms", "Ratio", "Must", "Goal", "On 1 thread")
     for name, workload in workloads.items():
@@ -51,7 +46,7 @@ def targets(workloads):
             continue
         for rival in rivals.values() if workload.tolerance else ():
             check_agreement(ours(), rival(), workload.tolerance)
-        times = race({"ours": ours, "serial": partial(on_one_thread, ours), **rivals})
+        times = workload.race({"ours": ours, "serial": measure.OnOneThread(ours), **rivals})
         best = min(rivals, key=times.get)
         ratio = times[best] / times["ours"]
         must = f"{workload.must}{' MISSED' * int(ratio < workload.must)}"
@@ -74,6 +69,20 @@ def reads(workloads):
         if isinstance(x := workload.make(), np.ndarray):
             ours, read = race({"ours": partial(workload.ours, x), "read": x.max}).values()
             row(name, ours, read, ours / read)
+
+
+def sweep(_):
+    """Our speed as a multiple of the fastest peer's, and then every cell that we lose."""
+    header("Function", "Held as", *[f"{size:,}" for size in sweeps.SIZES])
+    lost = []
+    for name, holding in sweeps.ROWS:
+        cells = {size: sweeps.measure_cell(name, holding, size) for size in sweeps.SIZES}
+        row(name, holding, *[cell.ratio for cell in cells.values()])
+        lost += [(name, holding, size, *cell) for size, cell in cells.items() if cell.ratio < 1]
+    print()
+    header("Lost", "Held as", "Size", "Ratio", "To", "Ours, ms")
+    for cell in lost:
+        row(*cell)
 
 
 def lanes(_):
@@ -138,7 +147,7 @@ def billion(_):
 if __name__ == "__main__":
     reports = {
         report.__name__: report
-        for report in (targets, orders, reads, lanes, windows, memory, sizes, start, billion)
+        for report in (targets, orders, reads, sweep, lanes, windows, memory, sizes, start, billion)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("report", nargs="?", choices=reports, default="targets")

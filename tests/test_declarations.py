@@ -35,7 +35,7 @@ def _after_the_mad(sample: Sample, q: float) -> Real:
 
 
 def test_what_a_formula_needs_is_derived_on_every_path(rng):
-    statistic, x = bind(_after_the_mad, q=0.25), contaminated(rng, 70_000)
+    statistic, x = bind(_after_the_mad, q=0.25), contaminated(rng, 270_000)
 
     def twin(values):
         return np.median(abs(values - np.median(values))) + values.sum() + np.quantile(values, 0.25)

@@ -6,12 +6,13 @@ from numpy import inf, nan
 from oracles import assert_close, quietly
 
 import robustly as rb
+from robustly._engine.reduction import LONG_SAMPLE
 
 
 def every_path(name, values, *args, **options):
     """The estimate of one sample: alone, in a stack, as a group, as a window and in chunks."""
     x, function = np.asanyarray(values), getattr(rb, name)
-    padded = np.ma.concatenate([x, np.ma.masked_all(70_000, x.dtype)])
+    padded = np.ma.concatenate([x, np.ma.masked_all(LONG_SAMPLE, x.dtype)])
     return [
         function(values, *args, **options),
         function(np.ma.stack([x] * 40, axis=1), *args, axis=0, **options)[-1],

@@ -22,7 +22,7 @@ def spreads(x):
     for value in x[:300]:
         stats.update(value)
     return [
-        rb.std(x), rb.std(stack[:200], axis=0)[0], rb.std(np.tile(x, 70_000 // len(x) + 1)),
+        rb.std(x), rb.std(stack[:200], axis=0)[0], rb.std(np.tile(x, 270_000 // len(x) + 1)),
         rb.std(x, weights=np.arange(len(x)) % 3), rb.groupby(x, np.zeros(len(x))).std()[0],
         rb.summarize(x).std, rb.trimmed_mean_stderr(x, 0.1), rb.sigma_clip(x).std,
         *rb.rolling(x, 4).std()[3:], *rb.rolling(x, "4s", times=seconds).std()[1:], stats.std,
@@ -71,7 +71,7 @@ def test_narrow_weights(dtype):
 
 
 @pytest.mark.parametrize("factor", [5e-324, 1e-300, 2.0**62, 1e300, 2.0**1021])
-@pytest.mark.parametrize("n", [4, 70_000])
+@pytest.mark.parametrize("n", [4, 270_000])
 def test_the_size_of_weights_never_matters(factor, n, rng):
     x, weights = contaminated(rng, n), rng.integers(1, 4, n)
 

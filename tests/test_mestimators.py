@@ -29,7 +29,7 @@ def test_losses_are_statsmodels(loss, norm):
 
 
 @losses
-@pytest.mark.parametrize("n", [50, 70_000])
+@pytest.mark.parametrize("n", [50, 270_000])
 def test_fit_location(loss, norm, n, rng):
     x = contaminated(rng, n)
     fit, center = rb.fit_location(x, loss), location(norm, x)

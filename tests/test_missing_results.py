@@ -46,7 +46,7 @@ def test_only_a_lack_of_data_is_null(column):
     assert kinds(rb.rolling(column([1.0, 2.0]), 2, min_periods=1).var()) == "-x"
 
 
-@pytest.mark.parametrize("rows", [3, 70_000])
+@pytest.mark.parametrize("rows", [3, 270_000])
 def test_columns_and_rows_of_a_table(rows):
     frame = pl.DataFrame({"a": np.ones(rows), "b": pl.Series([None] * rows, dtype=float)})
     assert quietly(rb.median, frame).row(0) == (1, None)

@@ -1,6 +1,7 @@
 """Both sides of every size at which the method changes."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -20,18 +21,50 @@ from oracles import (
 )
 
 import robustly as rb
-from robustly._engine.passes import narrowing
-from robustly._engine.reduction import LONG_LANE, LONG_SAMPLE, MANY_LANES, SHORT_LANE
+from robustly._engine import reduction
+from robustly._engine.layout import lay_out_vector
+from robustly._engine.passes import compiled, narrowing, steps
+from robustly._engine.reduction import LONG_PLACED, LONG_SAMPLE, MANY_LANES, MANY_RANKS, SHORT_LANE
+from robustly._engine.statistic import SIFTED_LENGTH
+from robustly._estimators import order
 from robustly._jit.entry import Entry
 from robustly._jit.types import Floats
 from robustly._kernels import selection
 
 
 @pytest.mark.parametrize("name", SCALABLE)
-@pytest.mark.parametrize("n", [2, 7, 16, 17, 33, 64, 65, 257, 4097, LONG_SAMPLE - 1, LONG_SAMPLE])
+@pytest.mark.parametrize("n", [2, 7, 16, 17, 33, 64, 65, 257, 4097, 30_000])
 def test_awkward_orders(name, n, rng):
     for x in awkward_orders(rng, n).values():
         assert_close(call(name, x), expected(name, x))
+
+
+@pytest.mark.parametrize("name", SCALABLE)
+def test_both_kinds_of_pass_equal_one_copy(name, rng, monkeypatch):
+    for x in awkward_orders(rng, LONG_SAMPLE).values():
+        steered_by_kernel = call(name, x)
+        with monkeypatch.context() as patch:
+            patch.setattr(compiled, "LONGEST", LONG_SAMPLE - 1)
+            assert call(name, x).tobytes() == steered_by_kernel.tobytes()
+            patch.setattr(reduction, "LONG_SAMPLE", LONG_SAMPLE + 1)
+            assert_close(call(name, x), steered_by_kernel)
+
+
+def test_a_subsample_that_misleads_costs_only_time(rng):
+    # Thousands of samples miss some brackets by chance.
+    x = rng.standard_normal((2000, SIFTED_LENGTH + 1))
+    assert np.array_equal(rb.median(x, axis=1), np.median(x, axis=1))
+
+
+@pytest.mark.parametrize("n", [LONG_PLACED - 1, LONG_PLACED, LONG_SAMPLE + 1])
+@pytest.mark.parametrize("count", [MANY_RANKS, MANY_RANKS + 1, 200, 4200])
+def test_many_quantiles(n, count, rng):
+    q = np.r_[0, 1, rng.random(count - 2)]
+    for x in [*awkward_orders(rng, n).values(), contaminated(rng, n, 0.3)]:
+        theirs = np.interp(q, np.linspace(0, 1, (x == x).sum()), np.sort(x[x == x]))
+        assert_close(rb.quantile(x, q, nan_policy="omit"), theirs, 1e-6)
+    assert np.isnan(rb.quantile(x, q)).all()
+    assert_close(rb.quantile(rb.Chunks(lambda: np.array_split(x, 5)), q, nan_policy="omit"), theirs)
 
 
 @pytest.mark.parametrize("name", QUADRATIC)
@@ -73,7 +106,7 @@ def test_stacks_equal_their_lanes(name, length, missing, rng):
 
 
 @pytest.mark.parametrize("name", ["median", "mad", "var", "huber_location", "trimmed_mean"])
-@pytest.mark.parametrize("length", [LONG_LANE - 1, LONG_LANE])
+@pytest.mark.parametrize("length", [LONG_SAMPLE - 1, LONG_SAMPLE])
 def test_long_masked_lanes(name, length, rng):
     x = np.ma.masked_less(rng.integers(0, 60_000, (length, 2)).astype(">u2"), 900)
     assert_close(call(name, x, axis=0), along(name, x, 0))
@@ -81,7 +114,7 @@ def test_long_masked_lanes(name, length, rng):
 
 @pytest.mark.parametrize("name", SCALABLE)
 def test_long_samples_with_nan(name, rng):
-    x = contaminated(rng, (300, 400), 0.3)[:, :350]
+    x = contaminated(rng, (800, 400), 0.3)[:, :350]
     assert_close(call(name, x, nan_policy="omit"), expected(name, x))
     assert np.isnan(call(name, x).flat[-1])
     with pytest.warns(rb.SmallSampleWarning):
@@ -91,8 +124,22 @@ def test_long_samples_with_nan(name, rng):
 @pytest.mark.parametrize("name", ["median", "quantile", "mad", "trimmed_mean"])
 def test_missed_brackets_cost_only_time(name, rng, monkeypatch):
     monkeypatch.setattr(narrowing, "MARGIN", 0.05)
-    for x in awkward_orders(rng, 100_001).values():
+    monkeypatch.setattr(compiled, "LONGEST", 0)
+    for x in awkward_orders(rng, LONG_SAMPLE + 1).values():
         assert_close(call(name, x), expected(name, x))
+
+
+def test_compiled_passes_hand_a_missed_bracket_on(rng, monkeypatch):
+    x = rng.standard_normal(LONG_SAMPLE)
+    statistic, lane = order.MEDIAN, steps.Lane(lay_out_vector(x))
+    monkeypatch.setattr(steps, "sampling_rate", lambda length: 0.002)
+    for seed in range(20_000):
+        monkeypatch.setattr(steps, "new_seed", partial(int, seed))
+        if compiled.run_compiled(statistic, lane, False) is None:
+            break
+    else:
+        pytest.fail("no seed missed its bracket")
+    assert rb.median(x) == np.median(x)
 
 
 def test_the_fallback_pivot_halves_any_range(rng):
@@ -111,7 +158,7 @@ def test_the_fallback_pivot_halves_any_range(rng):
 
 @pytest.mark.parametrize("name", REDUCTIONS)
 def test_the_thread_count_changes_no_bit(name, rng):
-    x = contaminated(rng, (300, 700))
+    x = contaminated(rng, (400, 700))
     for axis in (None, 0):
         with rb.threads(1):
             serial = call(name, x, axis=axis)
@@ -185,3 +232,14 @@ def test_a_guessed_mean_survives_special_values(at):
 @pytest.mark.parametrize("n", [*range(2, 16), 30, 31])
 def test_small_sample_factors_make_the_scale_unbiased(function, n, rng):
     assert function(rng.standard_normal((30_000, n)), axis=1).mean() == pytest.approx(1, abs=0.017)
+
+
+@pytest.mark.parametrize("dtype", ["f4", ">f4", "f2", "u1", "i1", "i2", ">u2"])
+@pytest.mark.parametrize("name", ["median", "mad"])
+def test_stacks_in_their_own_width(dtype, name, rng):
+    x = rng.integers(0, 120, (7, 50, 101)).astype(dtype)
+    if x.dtype.kind == "f":
+        x[3, 20, 7], x[2, 0, 0] = np.nan, np.inf
+    for policy in ("propagate", "omit"):
+        wide = call(name, x.astype(float), axis=0, nan_policy=policy)
+        assert_close(call(name, x, axis=0, nan_policy=policy), wide, 1e-6)

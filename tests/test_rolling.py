@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from oracles import REDUCTIONS, assert_close, awkward_orders, call, contaminated, expected, mad
 
 import robustly as rb
-from robustly._engine.windows import SORTED_ROW, SORTED_STRIPS, SUMMED_STRIPS
+from robustly._engine.windows import ITERATED_ROW, SORTED_ROW, SORTED_STRIPS, SUMMED_STRIPS
 
 values = st.lists(st.integers(-9, 9) | st.just(np.nan), max_size=50)
 closed = st.sampled_from([None, "right", "left", "both", "neither"])
@@ -144,3 +144,19 @@ def test_a_scale_of_zero_warns_once():
     with pytest.warns(RuntimeWarning, match="min_scale") as caught:
         assert rb.hampel_filter(x).mask.sum() == 5000
     assert len(caught) == 1 and not rb.hampel_filter(x, min_scale=1).mask.any()
+
+
+@pytest.mark.parametrize("name", ["huber_location", "robust_scale"])
+@pytest.mark.parametrize("window", [31, 33, ITERATED_ROW, ITERATED_ROW + 1, 3000])
+def test_iterations_and_scale_fallbacks_in_long_windows(name, window, rng):
+    x = contaminated(rng, 9000, 0.02)
+    for series in (x, 1e4 + x.cumsum(), x.round(), np.where(rng.random(len(x)) < 0.8, 0, x)):
+        assert_windows(name, np.nan_to_num(series, nan=series[0]), window, rng)
+    assert_windows(name, x, f"{window}s", rng, times=np.arange(len(x)).astype("M8[s]"))
+
+
+@pytest.mark.parametrize("window", [300, 2000])
+def test_long_windows_tell_neighbouring_floats_apart(window, rng):
+    x = np.where(rng.random(9000) < 0.01, -1e300, 1 + rng.integers(0, 500, 9000) * 2.0**-52)
+    ours = rb.rolling(x, window).quantile(0.3, method="lower")
+    assert np.array_equal(ours, pd.Series(x).rolling(window).quantile(0.3, "lower"), equal_nan=True)

@@ -64,7 +64,8 @@ def test_arrays_that_another_thread_overwrites():
 def test_a_search_ends_when_its_values_vanish():
     code = """
         from robustly._engine.passes.steps import Lane
-        scan = Lane.scan
+        from robustly._engine.passes import compiled
+        scan, compiled.LONGEST = Lane.scan, 0
         def scan_and_spoil(*args, **kwargs):
             table = scan(*args, **kwargs)
             x[10:] = np.nan

@@ -1,5 +1,6 @@
 """Measurements that asv and ``ratios.py`` share: interleaved times, peak RSS and start-up."""
 
+import contextlib
 import ctypes
 import os
 import statistics
@@ -13,6 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+import robustly as rb
+
 from .data import SMALL
 
 ROUNDS = 1 if SMALL else 7
@@ -25,19 +28,33 @@ def seconds(call):
     return time.perf_counter() - start
 
 
-def burst(call):
-    """The median time of a call, over a short run that follows a warming call."""
-    call()
-    times, start = [], time.perf_counter()
-    while not times or time.perf_counter() - start < BURST_SECONDS:
-        times.append(seconds(call))
-    return statistics.median(times)
+class OnOneThread(partial):
+    """A call that is timed inside ``rb.threads(1)``; entering that is not part of its time."""
 
 
-def race(calls):
-    """Each call's time in milliseconds: the median of interleaved rounds."""
-    rounds = [[burst(call) for call in calls.values()] for _ in range(ROUNDS)]
-    return dict(zip(calls, 1e3 * np.median(rounds, axis=0), strict=True))
+def burst(call, length, typical):
+    """The typical time of a call, over a short run that follows a warming call."""
+    with rb.threads(1) if isinstance(call, OnOneThread) else contextlib.nullcontext():
+        call()
+        times, start = [], time.perf_counter()
+        while not times or time.perf_counter() - start < length:
+            times.append(seconds(call))
+    return typical(times)
+
+
+def race(calls, rounds=ROUNDS, length=BURST_SECONDS, typical=statistics.median):
+    """Each call's time in milliseconds, from interleaved rounds."""
+    times = [[burst(call, length, typical) for call in calls.values()] for _ in range(rounds)]
+    return {name: 1e3 * typical(own) for name, own in zip(calls, np.transpose(times), strict=True)}
+
+
+def race_while_busy(calls):
+    """Mean times, which show the rare long waits, while another process keeps one core busy."""
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinner:
+        try:
+            return race(calls, length=6 * BURST_SECONDS, typical=statistics.fmean)
+        finally:
+            spinner.kill()
 
 
 def resident(field):

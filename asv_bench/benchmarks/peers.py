@@ -41,13 +41,28 @@ def polars_group_median(data):
     return lambda: frame.group_by("label").median().sort("label")["x"]
 
 
-def sorted_quantiles(x):
+def sorted_quantiles(x, q=FIVE):
     def run():
-        ordered, ranks = np.sort(x), np.multiply(FIVE, len(x) - 1)
-        low = ranks.astype(int)
+        ordered, ranks = np.sort(x), np.multiply(q, len(x) - 1)
+        low = np.minimum(ranks.astype(int), len(x) - 2)
         return ordered[low] + (ranks - low) * (ordered[low + 1] - ordered[low])
 
     return run
+
+
+def duckdb_rolling_mad(window):
+    def prepare(x):
+        connection = resolve_name("duckdb.connect")()
+        connection.register(
+            "given", resolve_name("pyarrow.table")({"i": np.arange(len(x)), "x": x})
+        )
+        connection.sql("create table series as select * from given")
+        query = (
+            f"select mad(x) over (order by i rows {window - 1} preceding) m from series order by i"
+        )
+        return lambda: connection.sql(query).fetchnumpy()["m"] * NORMAL_MAD
+
+    return prepare
 
 
 def statsmodels_huber(x):

@@ -49,9 +49,9 @@ class Peers:
         self.calls = {peer: prepare(x) for peer, prepare in workload.peers.items()}
         self.calls["ours"] = partial(workload.ours, x)
 
-    def track_share_of_fastest_peer(self, _):
+    def track_share_of_fastest_peer(self, name):
         """The inverse of the speed-up, since asv takes a rise for a regression."""
-        times = measure.race(self.calls)
+        times = WORKLOADS[name].race(self.calls)
         return times.pop("ours") / min(times.values())
 
     track_share_of_fastest_peer.unit = "our time / theirs"

@@ -1,24 +1,14 @@
 """The table of workloads: our call, its rivals, and the speed-ups that we require and aim for."""
 
-from collections.abc import Callable
 from functools import partial
 from pkgutil import resolve_name
-from typing import NamedTuple
 
 import robustly as rb
 
 from . import data, peers
+from .everyday import EVERYDAY
 from .peers import FIVE, calling, polars, robustbase, rolling_medians
-
-
-class Workload(NamedTuple):
-    make: Callable  # Takes ``order`` if ``orders`` is set.
-    ours: Callable
-    peers: dict[str, Callable]
-    must: float
-    goal: float
-    tolerance: float | None = 1e-9  # Between the answers; None if the peer computes another thing.
-    orders: bool = True
+from .workload import Workload
 
 
 def _persisted(order="random"):
@@ -33,10 +23,15 @@ def _rolling(statistic, window, rivals, must, goal, tolerance=1e-9):
     return Workload(_million, ours, rivals, must, goal, tolerance)
 
 
+def _against_duckdb(window):
+    workload = _rolling("mad", window, {"DuckDB": peers.duckdb_rolling_mad(window)}, 10, 100)
+    return workload._replace(make=partial(data.sample, 200_000), orders=False)
+
+
 def _along(axis):
     rivals = {"bottleneck": calling("bottleneck.median", axis)}
     return Workload(
-        partial(data.sample, (2000, 1000)), partial(rb.median, axis=axis), rivals, 4, 10
+        partial(data.sample, (2000, 1000)), partial(rb.median, axis=axis), rivals, 4, 25
     )
 
 
@@ -56,65 +51,68 @@ _medians = {"polars": polars("median"), "NumPy": calling("numpy.median")}
 
 # fmt: off
 WORKLOADS = {
-    "median, 1e6": Workload(_million, rb.median, _medians, 1.8, 4),
-    "median, 1e7": Workload(partial(data.sample, 10_000_000), rb.median, _medians, 1.5, 3),
+    "median, 1e6": Workload(_million, rb.median, _medians, 1.8, 5),
+    "median, 1e7": Workload(partial(data.sample, 10_000_000), rb.median, _medians, 1.5, 4),
     "five quantiles, 1e6": Workload(
         _million, partial(rb.quantile, q=FIVE),
-        {"np.sort": peers.sorted_quantiles, "np.quantile": calling("numpy.quantile", FIVE)}, 5, 12),
-    "MAD, 1e6": Workload(_million, rb.mad, {"polars": peers.polars_mad}, 4, 10),
+        {"np.sort": peers.sorted_quantiles, "np.quantile": calling("numpy.quantile", FIVE)}, 5, 15),
+    "MAD, 1e6": Workload(_million, rb.mad, {"polars": peers.polars_mad}, 4, 12),
     "trimmed mean, 1e6": Workload(
-        _million, rb.trimmed_mean, {"SciPy": calling("scipy.stats.trim_mean", 0.2)}, 15, 40),
+        _million, rb.trimmed_mean, {"SciPy": calling("scipy.stats.trim_mean", 0.2)}, 15, 50),
     "Huber location, 1e6": Workload(
-        _million, rb.huber_location, {"statsmodels": peers.statsmodels_huber}, 60, 150, 1e-5),
+        _million, rb.huber_location, {"statsmodels": peers.statsmodels_huber}, 60, 200, 1e-5),
     "variance, 1e6": Workload(
-        _million, rb.var, {"polars": polars("var"), "NumPy": calling("numpy.var", ddof=1)}, 3, 6),
+        _million, rb.var, {"polars": polars("var"), "NumPy": calling("numpy.var", ddof=1)}, 3, 8),
     "median, 100": Workload(
         partial(data.sample, 100), rb.median, {"NumPy": calling("numpy.median")}, 5, 20),
     "stack median, 25x512x512": Workload(
         _stack, partial(rb.median, axis=0),
-        {"bottleneck": calling("bottleneck.median", 0)}, 20, 50),
+        {"bottleneck": calling("bottleneck.median", 0)}, 20, 70),
     "stack median, 2% NaN": Workload(
         partial(_stack, missing=0.02), partial(rb.median, axis=0, nan_policy="omit"),
-        {"bottleneck": calling("bottleneck.nanmedian", 0)}, 12, 40, 1e-6),
+        {"bottleneck": calling("bottleneck.nanmedian", 0)}, 12, 60, 1e-6),
     "stack MAD": Workload(
         _stack, partial(rb.mad, axis=0),
-        {"SciPy": calling("scipy.stats.median_abs_deviation", 0, scale="normal")}, 25, 80, 1e-5),
+        {"SciPy": calling("scipy.stats.median_abs_deviation", 0, scale="normal")}, 25, 200, 1e-5),
     "median, 2000x1000, axis 0": _along(0),
     "median, 2000x1000, axis 1": _along(1),
     "group median, 1e6 in 1,000": Workload(
         partial(data.grouped, 1_000_000, 1000), lambda pair: rb.groupby(*pair).median(),
-        {"polars": peers.polars_group_median}, 2, 5),
-    "rolling median, window 5": _rolling("median", 5, rolling_medians(5), 10, 25),
-    "rolling median, window 101": _rolling("median", 101, rolling_medians(101), 4, 8),
-    "rolling median, window 1,001": _rolling("median", 1001, rolling_medians(1001), 2.5, 5),
-    "rolling median, window 10,001": _rolling("median", 10_001, rolling_medians(10_001), 2.5, 5),
+        {"polars": peers.polars_group_median}, 2, 6),
+    "rolling median, window 5": _rolling("median", 5, rolling_medians(5), 10, 30),
+    "rolling median, window 101": _rolling("median", 101, rolling_medians(101), 4, 12),
+    "rolling median, window 1,001": _rolling("median", 1001, rolling_medians(1001), 2.5, 6),
+    "rolling median, window 10,001": _rolling("median", 10_001, rolling_medians(10_001), 2.5, 6),
     "rolling MAD, window 101": _rolling(
-        "mad", 101, {"bottleneck's median": calling("bottleneck.move_median", 101)}, 2, 5, None),
+        "mad", 101, {"bottleneck's median": calling("bottleneck.move_median", 101)}, 2, 8, None),
     "rolling MAD, window 1,001": _rolling(
-        "mad", 1001, {"bottleneck's median": calling("bottleneck.move_median", 1001)}, 1, 3, None),
+        "mad", 1001, {"bottleneck's median": calling("bottleneck.move_median", 1001)}, 1, 4, None),
     "rolling variance, window 101": _rolling(
-        "var", 101, {"polars": polars("rolling_var", 101)}, 6, 15),
+        "var", 101, {"polars": polars("rolling_var", 101)}, 6, 20),
     "sketch, 1e6": Workload(
         _million, lambda x: rb.QuantileSketch(rng=0).update_many(x).quantile(FIVE),
-        {"DataSketches": peers.kll}, 3, 10, 0.25),
+        {"DataSketches": peers.kll}, 3, 15, 0.25),
     "dask median, 4e7": Workload(
         _persisted, lambda x: rb.median(x).compute(),
-        {"NumPy": peers.computed_median}, 3, 10),
-    "Qn, 1e6": Workload(_million, rb.qn, {"robustbase": robustbase("Qn(x)")}, 3, 10, 1e-6),
+        {"NumPy": peers.computed_median}, 3, 15),
+    "Qn, 1e6": Workload(_million, rb.qn, {"robustbase": robustbase("Qn(x)")}, 3, 25, 1e-6),
     "sigma clip, 25x256x256": Workload(
         partial(data.stack, 256), _clipped,
-        {"astropy": calling("astropy.stats.sigma_clipped_stats", axis=0)}, 8, 25, 1e-5),
+        {"astropy": calling("astropy.stats.sigma_clipped_stats", axis=0)}, 8, 60, 1e-5),
     "Huber regression, 1e5x10": Workload(
         partial(data.regression, 100_000, 10), lambda pair: rb.regress(*pair, method="huber").coef,
-        {"scikit-learn": peers.sklearn_huber}, 4, 12, 0.01, orders=False),
+        {"scikit-learn": peers.sklearn_huber}, 4, 15, 0.01, orders=False),
     "MM regression, 1e4x10": Workload(
         partial(data.regression, 10_000, 10), lambda pair: rb.regress(*pair, rng=0).coef,
-        {"robustbase": robustbase("coef(lmrob(x[, 11] ~ x[, -11]))[-1]")}, 2, 6, 1e-4,
+        {"robustbase": robustbase("coef(lmrob(x[, 11] ~ x[, -11]))[-1]")}, 2, 40, 1e-4,
         orders=False),
     "MCD, 1e4x10": Workload(
         partial(data.cloud, 10_000, 10), lambda x: rb.mcd(x, rng=0).location,
-        {"robustbase": robustbase("covMcd(x)$center")}, 2, 6, 0.01, orders=False),
+        {"robustbase": robustbase("covMcd(x)$center")}, 2, 15, 0.01, orders=False),
     "bootstrap of a median, 1,000": Workload(
-        partial(data.sample, 1000), _interval, {"SciPy": peers.scipy_bootstrap}, 6, 30, 0.02),
+        partial(data.sample, 1000), _interval, {"SciPy": peers.scipy_bootstrap}, 6, 300, 0.02),
+    "rolling MAD, 2e5, window 101": _against_duckdb(101),
+    "rolling MAD, 2e5, window 1,001": _against_duckdb(1001),
+    **EVERYDAY,
 }
 # fmt: on

@@ -8,6 +8,7 @@ from ._drivers.shards import start_pool
 from ._engine import checks
 from ._engine.types import Integer
 from ._jit import threads as _threads
+from .groups import groupby
 from .location import huber_location
 from .moments import mean, summarize, var
 from .outliers import outliers
@@ -39,36 +40,25 @@ def threads(n: Integer) -> contextlib.AbstractContextManager[None]:
 def warmup() -> None:
     """Compile the common kernels into the disk cache, for instance while building an image.
 
-    It covers float64, float32 and int64 data, whole and along axes, and rolling medians, MADs,
-    means and variances. Returns nothing.
+    It covers float64, float32 and int64 data, whole and along axes, and medians, MADs, means and
+    variances in groups and windows. Returns nothing.
 
     Examples
     --------
     >>> rb.warmup()
     """
     start_pool()
-    values = np.arange(1 << 17) % 1001.0
-    for estimator in (
-        median,
-        iqr,
-        mad,
-        trimmed_mean,
-        huber_location,
-        mean,
-        var,
-        summarize,
-        outliers,
-    ):
-        for x, axis in (
-            (values, None),
-            (values[:9], None),
-            (values.reshape(8, -1), 0),
-            (values.reshape(8, -1), 1),
-        ):
-            estimator(x, axis=axis)
+    values = np.arange(1 << 19) % 1001.0
+    robust = median, iqr, mad, trimmed_mean, huber_location, outliers
+    for estimator in (*robust, mean, var, summarize):
+        for x in (values, values[:9999], values[:9]):
+            estimator(x)
+        for x in (values.reshape(8, -1), values[:64].reshape(8, -1)):
+            estimator(x, axis=0)
+            estimator(x, axis=1)
     for dtype in (np.float64, np.float32, np.int64):
         quantile(values.astype(dtype).reshape(8, -1), [0.1, 0.9], axis=0)
-    for window in (5, 75, 5001):
-        windows = rolling(values[:9999], window)
-        for method in (windows.median, windows.mad, windows.mean, windows.var):
+    windows = [rolling(values[:length], size) for length in (99, 9999) for size in (5, 75, 5001)]
+    for scope in (*windows, groupby(values, values.astype(int))):
+        for method in (scope.median, scope.mad, scope.mean, scope.var):
             method()

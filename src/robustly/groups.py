@@ -21,7 +21,7 @@ from ._estimators import moments, order
 from ._estimators import scale as scales
 from ._estimators.methods import Methods
 from ._estimators.scale import MedianMad
-from ._scopes.base import Results, method
+from ._scopes.base import FLOAT64, Results, method
 from ._scopes.groups import Grouped
 
 
@@ -42,7 +42,8 @@ class GroupBy(Grouped[Results], Methods[Results]):
 
     def count(self) -> Labelled:
         """Returns the number of values in each group, less the missing ones."""
-        return self._label(self._under("omit")._exact(moments.STATE).size.astype(np.int64))
+        (counts,) = self._under("omit")._planes(moments.COUNT, FLOAT64, self._data)
+        return self._label(counts.astype(np.int64))
 
     # These take weights, which a window's do not.
 

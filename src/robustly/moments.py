@@ -105,7 +105,7 @@ def var(
     >>> print(rb.var(1e9 + np.array([1, 2, 3, 4])))
     1.6666666666666667
     """
-    statistic = moments.var(ddof)
+    statistic = moments.SAMPLE_VAR if ddof is moments.USUAL_DDOF else moments.var(ddof)
     return reduce(statistic, x, axis, keepdims, nan_policy, where, weights)
 
 
@@ -148,7 +148,7 @@ def std(
     >>> print(rb.std([1, 2, 3]))
     1.0
     """
-    statistic = moments.std(ddof)
+    statistic = moments.SAMPLE_STD if ddof is moments.USUAL_DDOF else moments.std(ddof)
     return reduce(statistic, x, axis, keepdims, nan_policy, where, weights)
 
 

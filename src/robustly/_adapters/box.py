@@ -17,6 +17,7 @@ class _Default(int):
     """Tells an argument that was left out from the same number given outright."""
 
 
+_PLAIN_NUMBERS = frozenset({float, int, np.float64})
 FIRST_AXIS: int = _Default(0)
 
 
@@ -30,6 +31,11 @@ class Box:
         self.source, self.name = source, name
         self._data: Data | None = None
         self._companions: dict[int, dict[str, Any]] = {}  # Their labels, by axis and by name.
+
+    @staticmethod
+    def bare_values(source: Any, several: bool) -> np.ndarray | None:
+        listed = type(source) in (list, tuple) and _PLAIN_NUMBERS.issuperset(map(type, source))
+        return np.array(source) if listed else None
 
     @property
     def data(self) -> Data:
@@ -160,7 +166,7 @@ class Box:
             return np.array(self.source, object)  # Distinct integers may have become one float.
         return array
 
-    def as_groups(self) -> groups.Groups:
+    def as_groups(self) -> groups.Grouping:
         labels = self.as_array()
         return groups.from_labels(np.asarray(labels), np.ma.getmask(labels))
 

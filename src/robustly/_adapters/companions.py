@@ -1,13 +1,10 @@
 """Arguments that go with the data, point for point or slice for slice."""
 
-import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .._engine import checks
-from .._engine.data import Data
 from .._engine.statistic import PerSlice, Statistic
 from .box import Box
 from .units import unit_of
@@ -46,34 +43,12 @@ def read_raw_weights(box: Box) -> np.ndarray:
     return array.as_floats() if array.masks else array.values
 
 
-def checked_weights(name: str, weights: np.ndarray, needed: Callable[[Any], Any]) -> np.ndarray:
-    """A weight may be missing, or be anything, where its value is missing too.
-
-    ``needed`` takes a mask of such weights, and keeps those that go with a value.
-    """
-    if not weights.size or (weights.min() >= 0 and float(weights.max()) < math.inf):
-        return weights
-    unusable = ~((weights >= 0) & np.isfinite(weights))
-    faults = np.asarray(needed(unusable))
-    if faults.any():
-        bad = np.broadcast_to(weights, faults.shape)[faults].flat[0]
-        raise ValueError(f"{name} must be finite, not negative and not missing; got {bad}")
-    return np.where(unusable, weights.dtype.type(1), weights)
-
-
-def are_whole(weights: np.ndarray) -> bool:
-    return weights.dtype.kind != "f" or bool((weights == np.floor(weights)).all())
-
-
-def _beside_value(x: np.ndarray, flags: np.ndarray) -> list[np.ndarray]:
-    return [(x == x) & (flags != 0)]
-
-
-def read_weights(
-    box: Box, data: Data, weights: Any, axes: tuple[int, ...], statistic: Statistic
-) -> np.ndarray:
-    other, shape = unwrap(weights, "weights"), data.shape
-    values = read_raw_weights(other)
+def read_weights(box: Box, weights: Any, axes: tuple[int, ...]) -> np.ndarray:
+    """In the shape of the data. Their values are checked by the kernels, as they are read."""
+    other, shape = unwrap(weights, "weights"), box.data.shape
+    values = read_raw_weights(other).view()  # Its own shape, which the caller could set.
+    if type(other) is Box and values.shape == shape and len(axes) in (1, len(shape)):
+        return values
     lined_up = _lined_up(box, other, values, axes)
     named = type(other) is type(box) and hasattr(weights, "dims")
     fits = values.ndim in (len(shape), len(axes)) and all(
@@ -84,11 +59,6 @@ def read_weights(
             f"weights must have the shape of x, {shape}, or of the axes reduced; "
             f"got shape {values.shape}"
         )
-    lined_up = checked_weights(
-        "weights", lined_up, lambda flags: data.map(_beside_value, [bool], flags)[0]
-    )
-    if statistic.fractional_weights_error and not are_whole(lined_up):
-        raise ValueError(statistic.fractional_weights_error)
     return np.broadcast_to(lined_up, shape)
 
 

@@ -22,10 +22,11 @@ from .._drivers.windows.blocks import Windows
 from .._engine.checks import brief
 from .._engine.data import Array, Data, Elementwise
 from .._engine.gate import admit, refuse_dtype, result_dtype
-from .._engine.groups import Groups
+from .._engine.groups import Grouping
 from .._engine.passes.sample import run_in_passes, runs_in_passes
 from .._engine.passes.sources import RereadSource, merge_in_pairs, summarise_chunk
 from .._engine.passes.steps import Pass
+from .._engine.pointwise import Pointwise
 from .._engine.statistic import Statistic
 from .._jit import threads
 from .box import Box
@@ -144,6 +145,12 @@ def _map_block(
     return Array(*admit(block)).map(function, dtypes, *operands)[which]
 
 
+def _score_block(
+    pointwise: Pointwise, dtype: np.dtype, which: int, block: Any, *operands: Any
+) -> Any:
+    return _on_one_thread(Array(*admit(block)).score, pointwise, dtype, operands)[which]
+
+
 class DaskData(Data):
     def __init__(self, array: Any) -> None:
         self.array, self.shape, self.dtype = array, array.shape, result_dtype(array.dtype)
@@ -244,6 +251,15 @@ class DaskData(Data):
         planes = self._planes(work, statistic.width, dtype, array.chunks, array)
         return da.overlap.trim_internal(planes, {axis + 1: depth}, "none") if depth else planes
 
+    def score(
+        self, pointwise: Pointwise, dtype: np.dtype, operands: Sequence[Any]
+    ) -> Sequence[Any]:
+        arrays = [self.array, *map(da.asarray, operands)]
+        return [
+            _blockwise(partial(_score_block, pointwise, dtype, which), kind, *arrays)
+            for which, kind in enumerate(pointwise.dtypes(dtype))
+        ]
+
     def map(self, function: Elementwise, dtypes: Sequence[Any], *operands: Any) -> Sequence[Any]:
         arrays = [self.array, *map(da.asarray, operands)]
         return [
@@ -267,7 +283,7 @@ class DaskBox(Box):
     def _computed(self) -> Box:
         return unwrap(self.source.compute(), self.name)
 
-    def as_groups(self) -> Groups:
+    def as_groups(self) -> Grouping:
         return self._computed().as_groups()
 
     def as_times(self) -> np.ndarray:

@@ -47,6 +47,11 @@ class PandasBox(Box):
         if isinstance(source, pd.DataFrame):
             self.default_axis, self.column_names = 0, list(source.columns)
 
+    @staticmethod
+    def bare_values(source: Any, several: bool) -> np.ndarray | None:
+        values = source.values if type(source) is pd.Series and not several else None
+        return values if type(values) is np.ndarray else None
+
     def read(self) -> Data:
         source = self.source
         if not isinstance(source, pd.DataFrame):
@@ -85,16 +90,19 @@ class PandasBox(Box):
             return pd.PeriodIndex(self.source).to_timestamp().to_numpy()
         return np.asarray(self.source)
 
-    def as_groups(self) -> groups.Groups:
+    def as_groups(self) -> groups.Grouping:
         if isinstance(self.source.dtype, np.dtype) and self.source.dtype.kind != "O":
             return super().as_groups()
-        if self.source.dtype != object:
-            return groups.from_codes(*pd.factorize(self.source, sort=True))
+        if isinstance(self.source.dtype, pd.CategoricalDtype):
+            labels = self.source.array if hasattr(self.source, "array") else self.source
+            keys = pd.Categorical.from_codes(range(len(labels.categories)), dtype=labels.dtype)
+            return groups.from_codes(labels.codes, keys)
         codes, distinct = pd.factorize(self.source)
-        present = np.array([not groups.is_missing(key) for key in distinct], bool)
-        ranks = np.full(len(distinct) + 1, -1)  # The last is for code -1.
-        ranks[:-1][present], keys = pd.factorize(distinct[present], sort=True)
-        return groups.from_codes(ranks[codes], keys)
+        present, ranks = np.ones(len(distinct), bool), np.full(len(distinct), -1)
+        if self.source.dtype == object:  # Such as tuples, of which a part may be missing.
+            present[:] = [not groups.is_missing(key) for key in distinct]
+        ranks[present], keys = pd.factorize(distinct[present], sort=True)
+        return groups.from_ranks(codes, ranks, keys)
 
     def _labelled(self, result: Any, indexes: list[Any]) -> Any:
         if not self.indexes or len(indexes) != np.ndim(result) or len(indexes) not in (1, 2):

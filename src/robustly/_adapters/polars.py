@@ -10,6 +10,8 @@ from .._engine.data import Array
 from .._engine.gate import Mask
 from .columnar import ColumnarBox
 
+_PLAIN = frozenset({pl.Float64, pl.Float32, pl.Int64, pl.Int32})
+
 
 class PolarsBox(ColumnarBox):
     def __init__(self, source: Any, name: str) -> None:
@@ -21,6 +23,11 @@ class PolarsBox(ColumnarBox):
         super().__init__(source, name)
         if isinstance(source, pl.DataFrame):
             self.default_axis, self.column_names = 0, source.columns
+
+    @staticmethod
+    def bare_values(source: Any, several: bool) -> np.ndarray | None:
+        plain = type(source) is pl.Series and source.dtype in _PLAIN and not source.null_count()
+        return source.to_numpy() if plain and not several else None
 
     def columns(self) -> list[Any]:
         return [self.source] if self.column_names is None else self.source.get_columns()
@@ -54,16 +61,38 @@ class PolarsBox(ColumnarBox):
             return self.data.in_memory().as_masked()
         return self.source.to_numpy()
 
-    def as_groups(self) -> groups.Groups:
+    def as_groups(self) -> groups.Grouping:
         labels = self.source
-        if labels.dtype not in (pl.String, pl.Categorical, pl.Enum):
-            found, zone = super().as_groups(), getattr(labels.dtype, "time_zone", None)
-            if zone is None:
+        if labels.dtype in (pl.Categorical, pl.Enum):
+            return _by_number(labels, labels.to_physical().cast(pl.Int64).fill_null(-1))
+        if labels.dtype == pl.String:
+            found = _by_number(labels, labels.hash().reinterpret(signed=True))
+            if _decodes_to(found, labels):  # Otherwise two hashes clashed.
                 return found
-            keys = pl.Series(found.keys).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
-            return found._replace(keys=np.array(keys.to_list(), object))
-        keys = labels.drop_nulls().unique().sort().cast(pl.String)
-        codes = (
-            labels.cast(pl.String).cast(pl.Enum(keys)).to_physical().cast(pl.Int64).fill_null(-1)
-        )
-        return groups.from_codes(codes.to_numpy(), keys.to_numpy())
+            return _by_number(labels, labels.rank("dense").cast(pl.Int64).fill_null(0))
+        found, zone = super().as_groups(), getattr(labels.dtype, "time_zone", None)
+        if zone is None:
+            return found
+        keys = pl.Series(found.keys).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+        return found.with_keys(np.array(keys.to_list(), object))
+
+
+def _decodes_to(found: groups.Grouping, labels: pl.Series) -> bool:
+    keys = pl.lit(pl.Series([*found.keys.tolist(), None], dtype=pl.String))
+    rows = pl.LazyFrame({"label": labels, "code": found.codes.view(np.uint32)})
+    same = keys.gather(pl.col("code")).eq_missing(pl.col("label"))
+    return bool(rows.select(same.all()).collect().item())
+
+
+def _by_number(labels: pl.Series, numbers: pl.Series) -> groups.Grouping:
+    """Groups of the rows with equal ``numbers``, in the order of their labels."""
+    if not len(labels):
+        return groups.from_labels(np.empty(0, object), False)
+    codes, firsts = groups.number_words(np.ascontiguousarray(numbers.to_numpy()), 1)
+    distinct = labels.gather(np.concatenate(firsts))
+    ranks = distinct.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+    count = ranks.max()
+    final = np.where(ranks > 0, ranks - 1, count)  # A null's code comes after the last.
+    keys = np.empty(count + 1, object)
+    keys[final] = distinct.cast(pl.String).to_numpy()
+    return groups.from_parts(codes, firsts, keys[:count], final)

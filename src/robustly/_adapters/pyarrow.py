@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from .._engine.data import Array
 from .._engine.gate import Mask
-from .._engine.groups import Groups
+from .._engine.groups import Grouping, from_ranks
 from .columnar import ColumnarBox
 
 
@@ -47,12 +47,26 @@ class PyarrowBox(ColumnarBox):
     def table(self, columns: list[Any]) -> Any:
         return type(self.source).from_arrays(columns, self.column_names)
 
-    def as_groups(self) -> Groups:
+    def as_groups(self) -> Grouping:
+        labels, kind = self.source, self.source.type
+        if pa.types.is_dictionary(kind) or kind in (
+            pa.string(),
+            pa.large_string(),
+            pa.string_view(),
+        ):
+            labels = pa.chunked_array([labels]) if isinstance(labels, pa.Array) else labels
+            encoded = labels.dictionary_encode().combine_chunks()
+            distinct = PyarrowBox(encoded.dictionary, self.name).as_groups_of_values()
+            codes = encoded.indices.cast(pa.int64()) if encoded.null_count else encoded.indices
+            codes = codes.fill_null(-1) if encoded.null_count else codes
+            return from_ranks(codes.to_numpy(), distinct.codes, distinct.keys)
+        return self.as_groups_of_values()
+
+    def as_groups_of_values(self) -> Grouping:
         found, kind = super().as_groups(), self.source.type
-        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
         if getattr(kind, "tz", None) is None:
             return found
-        return found._replace(keys=np.array(pa.array(found.keys).cast(kind).to_pylist(), object))
+        return found.with_keys(np.array(pa.array(found.keys).cast(kind).to_pylist(), object))
 
     def as_array(self) -> Any:
         source = self.source

@@ -24,7 +24,15 @@ def _box_class(kind: type) -> type[Box]:
     return Box
 
 
+def bare_values(x: Any, several: bool) -> np.ndarray | None:
+    """The values of a container that has no nulls, and no labels for ``several`` or one result."""
+    kind: type = type(x)
+    return _box_class(kind).bare_values(x, several)
+
+
 def unwrap(x: Any, name: str = "x") -> Box:
+    if type(x) is np.ndarray:
+        return Box(x, name)
     if isinstance(x, Chunks):
         return ChunksBox(x, name, unwrap)
     if holds_containers(x):

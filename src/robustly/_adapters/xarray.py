@@ -8,7 +8,7 @@ import xarray as xr
 
 from .._engine.checks import brief
 from .._engine.data import Data
-from .._engine.groups import Groups
+from .._engine.groups import Grouping
 from .box import FIRST_AXIS, Box, given_name
 from .unwrap import unwrap
 
@@ -31,7 +31,7 @@ class XarrayBox(Box):
     def quantity(self) -> Any:
         return self.source.data
 
-    def as_groups(self) -> Groups:
+    def as_groups(self) -> Grouping:
         return unwrap(self.source.data, self.name).as_groups()
 
     def as_times(self) -> np.ndarray:

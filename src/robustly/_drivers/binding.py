@@ -7,14 +7,17 @@ from typing import Any, NamedTuple
 from .._jit.compile import kernel
 from .._jit.entry import Entry, by_address
 from .._jit.memory import cell, rest, span
-from .._jit.simd import WIDTH, store
+from .._jit.simd import WIDTH, maximum, store
 from .._jit.types import Floats, Ints, Singles, Triple
 from .._kernels.missing import NO_RESULT
 from .._kernels.samples import Columns, Scratch
+from .._kernels.sifted import Sifted
+from .._kernels.status import HAS_NAN, TOO_FEW
 from .._kernels.weighted import Weighted, weighted
 from .runners import Runner
 
 PER_SLICE_AT = 0  # Where the parameter is that may differ from slice to slice.
+BACK_TO_BACK = -1  # As a pitch: each sample begins where the last one ends.
 SPARE_EXTRA = 1024  # Added to the working space of an estimator that asks for any.
 
 
@@ -64,16 +67,25 @@ def bind_rows(run: Runner, count_slot: int, make_sample: Callable[..., object]) 
     """``count_slot`` is the result that holds a count, and so is never NaN; or -1."""
 
     def rows(rows: Rows, params: Floats, spare: Floats, results: Floats, slots: int) -> int:
-        status = 0
+        status, start = 0, 0
         for i in range(len(rows.counts)):
             count, out = rows.counts[i], span(results, i * slots, slots)
             if count > 0:
-                status |= run(make_sample(rows, i * rows.pitch, count, spare), params, out)
+                status |= run(make_sample(rows, start, count, spare), params, out)
             else:
                 blank(out, count_slot, -count, NO_RESULT if rows.omit or count == 0 else nan)
+            start += maximum(count, 0) if rows.pitch == BACK_TO_BACK else rows.pitch
         return status
 
     return Entry(rows, run.__name__, no_cpython_wrapper=True)
+
+
+@kernel
+def signed_count(job: Job, present: int, has_nan: bool, unmasked: int) -> tuple[int, int]:
+    """A sample's entry in `Rows.counts`, and its status."""
+    if has_nan and not job.omit:
+        return -unmasked, HAS_NAN
+    return (present, 0) if present >= job.least else (-present, TOO_FEW)
 
 
 @kernel
@@ -85,6 +97,11 @@ def blank(out: Floats, count_slot: int, count: int, filler: float) -> None:
 @kernel
 def plain_sample(rows: Rows, start: int, count: int, spare: Floats) -> Scratch:
     return Scratch(span(rows.values, start, count), spare, rows.ordered)
+
+
+@kernel
+def borrowed_sample(rows: Rows, start: int, count: int, spare: Floats) -> Sifted:
+    return Sifted(span(rows.values, start, count), spare)
 
 
 @kernel

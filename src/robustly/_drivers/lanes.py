@@ -5,17 +5,15 @@ from typing import NamedTuple
 from numba import types
 
 from .._jit.compile import kernel
-from .._jit.entry import Entry
-from .._jit.memory import rest, row_of, span, stack_array
+from .._jit.memory import address_of, floats_at, rest, row_of, span, stack_array
 from .._jit.records import as_flag
-from .._jit.simd import maximum, minimum, store
-from .._jit.types import Floats, FloatTable, Ints, IntTable, StridedFloats
+from .._jit.simd import WIDTH, maximum, minimum
+from .._jit.types import Floats, FloatTable, Ints, IntTable
 from .._kernels.missing import count_present, keep_present, true_nans
-from .._kernels.status import HAS_NAN
-from .binding import PER_SLICE_AT, Job, Output, Rows, call_rows, emit
+from .._kernels.weights import keep_weighted
+from .binding import PER_SLICE_AT, Job, Output, Rows, call_rows, emit, signed_count
 from .loading import gather
 from .shards import Task
-from .tiles import signed_count
 
 MOST_ROWS = 64
 _row_counts = stack_array(types.int64, MOST_ROWS)
@@ -50,30 +48,18 @@ def lane_space(job: Job, lanes: Lanes) -> int:
 
 
 @kernel
-def _keep_weighted(values: Floats, weights: Floats) -> int:
-    """Drop the points without weight, which do not exist even if they are NaN."""
-    count = 0
-    for i in range(len(values)):
-        value, weight = values[i], weights[i]
-        store(values, count, value)
-        store(weights, count, weight)
-        count += weight > 0
-    return count
-
-
-@kernel
 def _drop_missing(job: Job, values: Floats, weights: Floats) -> tuple[int, int]:
+    """Both rows have room for whole vectors."""
     if len(weights):
-        values = span(values, 0, _keep_weighted(values, weights))
+        room = (len(values) + WIDTH - 1) & -WIDTH
+        kept, factors = floats_at(address_of(values), room), floats_at(address_of(weights), room)
+        present, nans, faults = keep_weighted(values, weights, kept, factors)
+        count, status = signed_count(job, present, nans > 0, present + nans)
+        return count, status | faults
     present, nans = count_present(values), 0
     if present < len(values):
         nans = true_nans(values)
-        if len(weights):
-            for i in range(len(values)):
-                weights[i] = weights[i] if values[i] == values[i] else 0.0
-            _keep_weighted(values, weights)
-        else:
-            keep_present(values, values)
+        keep_present(values, values)
     return signed_count(job, present, nans > 0, present + nans)
 
 
@@ -121,18 +107,3 @@ def reduce_lanes(
             emit(results, job.slots, 1, len(counts), output, segment * lanes.total + lane)
             lane += len(counts)
     return status
-
-
-@Entry
-def reduce_one(rows: int, x: StridedFloats, params: Floats, space: Floats, slots: int) -> int:
-    """A shortcut for one short sample. ``space`` is for the results, the values and the spare."""
-    values, nans = span(space, slots, len(x)), 0
-    for i in range(len(x)):
-        values[i] = x[i]
-        nans += values[i] != values[i]  # The copy, since another thread may be writing to x.
-    if nans:
-        return HAS_NAN
-    counts = span(_row_counts(), 0, 1)
-    counts[0] = len(x)
-    sample = Rows(values, values, 0, counts, as_flag(False), as_flag(False))
-    return call_rows(rows, sample, params, rest(space, slots + len(x)), space, slots)

@@ -13,7 +13,7 @@ from .._jit.compile import kernel, routine
 from .._jit.entry import Entry, by_address
 from .._jit.memory import address_of, cell, prefetch_at, reader, rest, row_of, span
 from .._jit.simd import minimum, store
-from .._jit.types import Floats, Ints, IntTable, Triple
+from .._jit.types import Floats, Ints, IntTable, Singles, Triple
 from .._kernels.missing import absent
 
 OUTER_DIMENSIONS, LENGTH, IN_PLACE, HEADER = range(4)
@@ -56,6 +56,10 @@ def loader(dtype: np.dtype, role: int) -> int:
             if len(index):
                 for i in range(count):
                     _put(role, cells, i * step, read(source, index[i] * stride))
+            elif stride == 0 and step == 1:
+                value = read(source, 0)
+                for i in range(count):
+                    _put(role, cells, i, value)
             elif stride == size and step == 1:  # Constant strides make this vector code.
                 for line in range(0, count * size if outer[0] > 8 else 0, 64):
                     prefetch_at(source + count * size + line)  # Too many streams for the CPU's own.
@@ -126,3 +130,50 @@ def block_address(layout: IntTable, lane: int, start: int, buffer: Floats) -> in
         return strides[_ADDRESS] + base + 8 * start
     gather(layout, (lane, 1, 0), (start, len(buffer), 1), span(layout, 0, 0), buffer)
     return address_of(buffer)
+
+
+@kernel
+def address_at(layout: IntTable, lane: int, position: int) -> int:
+    """Where one value is, to prefetch it."""
+    shape, strides = row_of(layout, 0), row_of(layout, 1)
+    last_outer = HEADER + shape[OUTER_DIMENSIONS] - 1
+    base, _ = _offset(shape, strides, HEADER, last_outer, lane)
+    offset, _ = _offset(shape, strides, last_outer + 1, len(shape) - 1, position)
+    return strides[_ADDRESS] + base + offset
+
+
+def _singles_prototype(layout: IntTable, lane: int, lanes: int, pitch: int, tile: Singles) -> bool:
+    """Read some lanes into the columns of a tile. Gives whether none has a NaN."""
+    raise NotImplementedError
+
+
+read_singles = by_address(_singles_prototype)
+
+
+def in_one_block(layout: IntTable, dtype: np.dtype) -> bool:
+    """Whether it is a plain matrix whose lanes lie side by side."""
+    return layout.shape == (2, HEADER + 2) and layout[1, HEADER] == dtype.itemsize
+
+
+@functools.cache
+def singles_loader(dtype: np.dtype) -> int:
+    """The address of `read_singles` for a dtype that float32 holds, on data `in_one_block`."""
+    size = dtype.itemsize
+    read = reader(dtype.kind, size, not dtype.isnative)
+
+    def load(layout: IntTable, lane: int, lanes: int, pitch: int, tile: Singles) -> bool:
+        missing = False
+        for row in range(layout[0, LENGTH]):
+            source = layout[1, _ADDRESS] + lane * size + row * layout[1, HEADER + 1]
+            cells = span(tile, row * pitch, pitch)
+            for line in range(0, lanes * size, 64):
+                prefetch_at(source + lanes * size + line)
+            for i in range(lanes):
+                value = np.float32(read(source, i * size))
+                store(cells, i, value)
+                missing |= value != value
+            for i in range(lanes, pitch):
+                store(cells, i, 0.0)
+        return not missing
+
+    return Entry(load, f"{dtype.name}_singles", no_cpython_wrapper=True).address

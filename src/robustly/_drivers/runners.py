@@ -42,7 +42,7 @@ def _status_reader(count: int, converged_at: int) -> Callable[[Any], int]:
         several = isinstance(kinds, types.BaseTuple)
         for slot, kind in enumerate(kinds if several else [kinds]):
             value = builder.extract_value(values, slot) if several else values
-            if isinstance(kind, Vector):  # Its samples are of one size, so one lane tells.
+            if isinstance(kind, Vector):  # Where the status is used, one lane tells.
                 kind, value = (
                     kind.dtype,
                     builder.extract_element(parts(builder, value)[0], INDEX(0)),

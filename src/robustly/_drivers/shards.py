@@ -6,22 +6,25 @@ never changes an answer.
 
 import functools
 from collections.abc import Callable
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 from numba import prange, types
 
 from .._jit import interrupts, threads
+from .._jit.bits import ticks
 from .._jit.compile import kernel
 from .._jit.entry import Entry, by_address, call_erased, erase_types
-from .._jit.memory import fetch_add, fetch_or, stack_array
+from .._jit.memory import data_address, fetch_add, fetch_min, fetch_or, stack_array
 from .._jit.types import FloatTable, Ints, parameter_types
 
 # Costs are in units of about a nanosecond.
 PARALLEL_COST = 40_000  # Less is not worth waking a thread for.
 _CALL_COST = 100_000_000  # Python looks for Ctrl-C between calls.
 
-_NEXT, _STOP, _STATUS = range(3)
+_NEXT, _STOP, _STATUS, _PACE = range(4)
+_NO_PACE = 1 << 62
 _shared_state = stack_array(types.int64, 8)
 
 
@@ -38,13 +41,16 @@ _call_pool = by_address(_run_workers)
 
 @kernel
 def _work(worker: int, function: Any, state: Ints, args: Any) -> None:
-    status = 0
+    status, done, began = 0, 0, ticks()
     while True:
         shard = fetch_add(state, _NEXT, 1)
         if shard >= state[_STOP]:
             break
         status |= function(shard, worker, *args)
+        done += shard + 1 < state[_STOP]  # The last may be short.
     fetch_or(state, _STATUS, status)
+    if done:  # The least disturbed worker shows what a shard costs.
+        fetch_min(state, _PACE, (ticks() - began) // done)
 
 
 @functools.cache
@@ -62,44 +68,69 @@ def workspace(workers: int, size: int) -> FloatTable:
     """Uninitialised floats for each worker, starting on cache lines."""
     size += -size % 8
     space = np.empty(workers * size + 8)
-    skip = -space.ctypes.data % 64 // 8
+    skip = -data_address(space) % 64 // 8
     return space[skip : skip + workers * size].reshape(workers, size)
+
+
+@kernel
+def run_shards(
+    function: Any, pool: int, workers: int, first: int, stop: int, args: Any
+) -> tuple[int, float, float]:
+    """The status, the ticks that one thread would have taken, and those that it did take."""
+    state, began = _shared_state(), ticks()
+    state[_NEXT], state[_STOP], state[_STATUS], state[_PACE] = first, stop, 0, _NO_PACE
+    work, arguments = erase_types(_work, (function, state, args))
+    failed = _call_pool(pool, work, arguments, workers) if pool else call_erased(work, arguments, 0)
+    elapsed = float(ticks() - began)
+    serial = float(state[_PACE] * (stop - first)) if state[_PACE] < _NO_PACE else elapsed
+    return -1 if failed else state[_STATUS], serial, elapsed
+
+
+def in_pool(
+    work: Callable[[int], tuple[int, float, float]], workers: int, even: bool = True
+) -> int:
+    """Give ``work`` the pool's address, or 0 to run serially. It answers as `run_shards` does.
+
+    Only if its shards are ``even`` in size does their timing tell whether threads pay.
+    """
+    if workers == 1:
+        status, _, _ = work(0)
+        return status
+    pool = start_pool()
+    try:  # Claimed inside, so that Ctrl-C cannot leave the pool claimed for good.
+        pool, began = pool * threads.enter(), perf_counter()
+        status, serial, elapsed = work(pool)
+        if pool and even and elapsed > 0:
+            now = perf_counter()
+            threads.ledger.note(now - began, (now - began) * serial / elapsed, now)
+    finally:
+        threads.leave()
+    return status
 
 
 class Task:
     """Compiles ``function(shard, worker, *args) -> status`` to be run over many shards."""
 
     def __init__(self, function: Callable[..., int]) -> None:
-        self._function = kernel(function)
+        self.function = kernel(function)
 
-        def launch(pool: int, workers: int, first: int, stop: int, args: Any) -> int:
-            state = _shared_state()
-            state[_NEXT], state[_STOP], state[_STATUS] = first, stop, 0
-            work, arguments = erase_types(_work, (function, state, args))
-            if pool:
-                failed = _call_pool(pool, work, arguments, workers)
-            else:
-                failed = call_erased(work, arguments, 0)
-            return -1 if failed else state[_STATUS]
+        def launch(
+            workers: int, first: int, stop: int, args: Any, pool: int
+        ) -> tuple[int, float, float]:
+            return run_shards(function, pool, workers, first, stop, args)
 
         packed = types.BaseTuple.from_types(parameter_types(function)[2:])
-        self.entry = Entry(launch, function.__name__, (*[types.int64] * 4, packed))
+        self.entry = Entry(launch, function.__name__, (*[types.int64] * 3, packed, types.int64))
 
-    def run(self, shards: int, workers: int, cost: float, *args: Any) -> int:
+    def run(self, shards: int, workers: int, cost: float, *args: object, even: bool = True) -> int:
         """Run every shard, and return their statuses combined."""
-        launch, status = self.entry.call, 0
-        batch = max(workers, int(shards * _CALL_COST / (cost + 1)))
+        status, batch = 0, max(workers, int(shards * _CALL_COST / (cost + 1)))
         for first in range(0, shards, batch):
             interrupts.check_abandoned()
-            pool = start_pool() if workers > 1 else 0
-            stop = min(first + batch, shards)
-            if not pool:
-                status |= launch(0, 1, first, stop, args)
-                continue
-            try:  # Claimed inside, so that Ctrl-C cannot leave the pool claimed for good.
-                status |= launch(pool if threads.enter() else 0, workers, first, stop, args)
-            finally:
-                threads.leave()
+            work = functools.partial(
+                self.entry.call, workers, first, min(first + batch, shards), args
+            )
+            status |= in_pool(work, workers, even)
         if status < 0:
-            raise IndexError(f"a bounds check failed in {self._function.__name__}")
+            raise IndexError(f"a bounds check failed in {self.function.__name__}")
         return status

@@ -21,10 +21,16 @@ from .._jit.simd import (
 )
 from .._jit.types import Floats, FloatTable, Ints, IntTable, Real
 from .._kernels.missing import count_present
-from .._kernels.networks import NAN_TALLY, columns_to_rows, sort_columns, tally_columns
-from .._kernels.status import HAS_NAN, TOO_FEW
-from .binding import Job, Output, Rows, call_columns, call_rows, emit
-from .loading import gather
+from .._kernels.networks import (
+    NAN_TALLY,
+    columns_to_rows,
+    sort_columns,
+    sort_singles,
+    tally_columns,
+)
+from .._kernels.status import HAS_NAN
+from .binding import Job, Output, Rows, call_columns, call_rows, emit, signed_count
+from .loading import gather, read_singles
 from .shards import Task
 
 MOST_COLUMNS = 256
@@ -42,6 +48,7 @@ class Tiling(NamedTuple):
     network: Ints
     must_sort: bool  # Whether the formula needs order even when nothing is missing.
     narrow: bool  # Whether float32 holds the data exactly.
+    singles_loader: int = 0  # If so, it may be read as that.
 
 
 def tile_pitch(size: int) -> int:
@@ -56,14 +63,6 @@ def _tile_cells(tiling: Tiling) -> int:
 
 def tile_space(job: Job, tiling: Tiling) -> int:
     return 2 * _tile_cells(tiling) + 2 * job.slots * tiling.pitch + job.spare
-
-
-@kernel
-def signed_count(job: Job, present: int, has_nan: bool, unmasked: int) -> tuple[int, int]:
-    """A sample's entry in `Rows.counts`, and its status."""
-    if has_nan and not job.omit:
-        return -unmasked, HAS_NAN
-    return (present, 0) if present >= job.least else (-present, TOO_FEW)
 
 
 @kernel
@@ -142,6 +141,25 @@ def _reduce_tile(
     return status
 
 
+@kernel
+def _reduce_as_singles(
+    job: Job, tiling: Tiling, layout: IntTable, space: Floats, lane: int, output: Output
+) -> int:
+    """A status; or -1 if a value is missing, which leaves the tile to `_reduce_tile`."""
+    size, pitch, cells = tiling.size, tiling.pitch, _tile_cells(tiling)
+    tile, results = span(space, 0, cells), rest(space, 2 * cells)
+    singles, columns = (
+        singles_at(address_of(rest(space, cells)), cells),
+        minimum(pitch, output.plane - lane),
+    )
+    if not read_singles(tiling.singles_loader, layout, lane, columns, pitch, singles):
+        return -1
+    sort_singles(singles, pitch, columns, size, tiling.network, tile)
+    status = call_columns(job.columns, tile, (pitch, columns, size), job.params, results)
+    emit(results, 1, pitch, columns, output, lane)
+    return status
+
+
 @Task
 def reduce_short_lanes(
     shard: int,
@@ -153,8 +171,13 @@ def reduce_short_lanes(
     output: Output,
 ) -> int:
     space, pitch, size, status = row_of(spaces, worker), tiling.pitch, tiling.size, 0
-    first = shard * TILES_PER_SHARD * pitch
+    first, narrow = shard * TILES_PER_SHARD * pitch, tiling.singles_loader != 0
     for lane in range(first, minimum(first + TILES_PER_SHARD * pitch, output.plane), pitch):
+        flags = _reduce_as_singles(job, tiling, layout, space, lane, output) if narrow else -1
+        narrow = flags >= 0  # Where one tile has gaps, the next ones probably do.
+        if narrow:
+            status |= flags
+            continue
         columns = minimum(pitch, output.plane - lane)
         gather(layout, (lane, columns, 1), (0, size, pitch), span(layout, 0, 0), space)
         if columns < pitch:  # Unused columns must not look as if values were missing.

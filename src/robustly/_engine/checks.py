@@ -13,6 +13,8 @@ import numpy as np
 from .types import NanPolicy
 
 NAN_POLICIES = get_args(NanPolicy)
+INTEGERS = (int, np.integer)
+_FLAGS, _NOT_NUMBERS = (bool, np.bool_), (bool, np.timedelta64)
 MOST_ITERATIONS = 10_000  # Steps that have not settled by now are going round in circles.
 
 
@@ -45,7 +47,7 @@ def one_of(meanings: Mapping[str, float]) -> Callable[[str, object], float]:
 
 
 def flag(name: str, value: object) -> bool:
-    if isinstance(value, bool | np.bool_) or (isinstance(value, int) and value in (0, 1)):
+    if isinstance(value, _FLAGS) or (isinstance(value, int) and value in (0, 1)):
         return bool(value)
     raise TypeError(f"{name} must be True or False; got {brief(value)}")
 
@@ -55,7 +57,7 @@ def number(name: str, value: Any, low: float, high: float, ends: str = "()") -> 
     if type(value) is not float:
         if isinstance(value, np.ndarray) and value.ndim == 0:
             value = value[()]
-        if isinstance(value, bool | np.timedelta64) or not isinstance(value, Real):
+        if isinstance(value, _NOT_NUMBERS) or not isinstance(value, Real):
             raise TypeError(f"{name} must be a real number; got {brief(value)}")
         if isinstance(value, int) and abs(value) > sys.float_info.max:
             raise ValueError(f"{name} must be within the range of float64; got {brief(value)}")
@@ -86,7 +88,7 @@ def non_negative(name: str, value: object) -> float:
 
 
 def integer(name: str, value: object, least: int, most: float = math.inf) -> int:
-    if isinstance(value, bool | np.timedelta64) or not isinstance(value, int | np.integer):
+    if isinstance(value, _NOT_NUMBERS) or not isinstance(value, INTEGERS):
         raise TypeError(f"{name} must be an integer of at least {least}; got {brief(value)}")
     if value < least:
         raise ValueError(f"{name} must be at least {least}; got {brief(value)}")
@@ -114,17 +116,19 @@ def fractions(name: str, value: Any) -> np.ndarray:
             f"{name} must be a number from 0 to 1, or a sequence of them; got {brief(value)}"
         )
     array = array.astype(np.float64)  # A copy, which cannot change once it is checked.
-    for fraction in array.ravel().tolist():
-        if not 0 <= fraction <= 1:
-            raise ValueError(
-                f"{name} must be from 0 to 1 (a fraction, not a percentage); got {fraction:g}"
-            )
+    if array.size and not (array.min() >= 0 and array.max() <= 1):
+        fraction = array[~((array >= 0) & (array <= 1))].flat[0]
+        raise ValueError(
+            f"{name} must be from 0 to 1 (a fraction, not a percentage); got {fraction:g}"
+        )
     return array
 
 
 def axes(axis: Any, ndim: int) -> tuple[int, ...]:
     if axis is None:
         return tuple(range(ndim))
+    if isinstance(axis, int) and -ndim <= axis < ndim and not isinstance(axis, bool):
+        return (axis % ndim,)
     given = axis if isinstance(axis, tuple | list) else (axis,)
     if not all(isinstance(one, int | np.integer) and not isinstance(one, bool) for one in given):
         raise TypeError(

@@ -7,19 +7,22 @@ from typing import Any
 import numpy as np
 
 from .._drivers.windows.blocks import Windows
-from .._kernels.status import UNCONVERGED
-from .gate import Mask, admit, result_dtype
-from .groups import Groups
+from .._kernels.status import OUT_OF_RANGE, UNCONVERGED
+from . import shortcuts
+from .gate import PLAIN_DTYPES, Mask, admit, result_dtype
+from .grouped import reduce_groups
+from .groups import Grouping
 from .layout import Layout, lay_out
 from .passes.sample import run_in_passes, runs_in_passes
 from .passes.sources import ChunkReader, RereadSource, pieces
-from .reduction import reduce_layout, reduce_segments
-from .statistic import Statistic
+from .pointwise import Pointwise, score_array
+from .reduction import in_place, lane_runner, reduce_layout
+from .statistic import Statistic, cast
 from .user_functions import run_with_function
-from .windows import roll_layout
+from .windows import roll_layout, roll_scored, roll_small
 
 LARGE_FILE = 1 << 28  # Bytes. The pages of a larger memory map are given back as they are read.
-LONG_COLUMN = 1 << 13  # Shorter columns are quicker stacked than one at a time.
+LONG_COLUMN = 1 << 12  # Shorter columns are quicker stacked than one at a time.
 _MAP_BLOCK = 1 << 14
 
 Elementwise = Callable[..., Sequence[np.ndarray]]
@@ -68,6 +71,19 @@ class Data:
         """Gather a function of float64 blocks, in which missing values are NaN."""
         return self.in_memory().map(function, dtypes, *operands)
 
+    def score(
+        self, pointwise: Pointwise, dtype: np.dtype, operands: Sequence[Any]
+    ) -> Sequence[Any]:
+        """The results of a formula of each point, and of two planes that broadcast against it."""
+        return self.in_memory().score(pointwise, dtype, operands)
+
+    def roll_and_score(
+        self, statistic: Statistic, pointwise: Pointwise, axis: int, windows: Windows, least: int
+    ) -> Sequence[Any]:
+        """`score`, against the two results of each point's window."""
+        planes = self.roll(statistic, axis, windows, least, np.dtype(np.float64))
+        return self.score(pointwise, self.dtype, statistic.named(planes))
+
     def blocks(self) -> Iterable["Array"]:
         """Parts that each fit in memory."""
         return [self.in_memory()]
@@ -84,14 +100,18 @@ class Array(Data):
     def in_memory(self) -> "Array":
         return self
 
-    def _lay_out(self, axes: Sequence[int], weights: Any = None, in_order: bool = False) -> Layout:
-        values = self.values.view()  # Its own shape and dtype, which the caller could set.
-        if values.shape != self.shape or values.dtype.kind not in "biuf" or values.itemsize > 8:
+    def _own_view(self) -> np.ndarray:
+        """With its own shape and dtype, which the caller could otherwise set."""
+        values = self.values.view()
+        if values.shape != self.shape or values.dtype.char not in PLAIN_DTYPES:
             raise ValueError(
                 f"x was changed in place, from shape {self.shape} to {values.dtype} of shape "
                 f"{values.shape}; make its groups or windows again"
             )
-        return lay_out(values, self.masks, axes, weights, in_order)
+        return values
+
+    def _lay_out(self, axes: Sequence[int], weights: Any = None, in_order: bool = False) -> Layout:
+        return lay_out(self._own_view(), self.masks, axes, weights, in_order)
 
     def hidden(self) -> Any:
         """Which values are masked; False if none can be."""
@@ -119,6 +139,10 @@ class Array(Data):
         dtype: np.dtype,
         weights: Any = None,
     ) -> Any:
+        if not self.masks:
+            planes = shortcuts.reduce_plain(statistic, self._own_view(), axes, nan_policy, weights)
+            if planes is not None:
+                return cast(planes, dtype)
         layout = self._lay_out(axes, weights, statistic.estimator.keeps_order)
         planes, status = _run(reduce_layout, statistic, layout, nan_policy == "omit", dtype)
         statistic.report(status, nan_policy)
@@ -128,32 +152,48 @@ class Array(Data):
         self,
         statistic: Statistic,
         axis: int,
-        groups: Groups,
+        groups: Grouping,
         nan_policy: str,
         dtype: np.dtype,
         weights: Any = None,
     ) -> np.ndarray:
         layout = self._lay_out((axis,), weights)
-        planes, status = _run(
-            reduce_segments,
-            statistic,
-            layout,
-            axis,
-            nan_policy == "omit",
-            dtype,
-            groups.order,
-            groups.bounds,
-        )
+        omit = nan_policy == "omit"
+        planes, status = _run(reduce_groups, statistic, layout, axis, groups, omit, dtype)
         statistic.report(status, nan_policy)
         return planes
 
     def roll(
         self, statistic: Statistic, axis: int, windows: Windows, least: int, dtype: np.dtype
     ) -> Any:
+        if (
+            not self.masks
+            and (planes := roll_small(statistic, self._own_view(), windows, least)) is not None
+        ):
+            return cast(planes, dtype)
         layout = self._lay_out((axis,))
         planes, status = _run(roll_layout, statistic, layout, axis, windows, least, dtype)
         statistic.report(status & UNCONVERGED, "omit")
         return planes
+
+    def roll_and_score(
+        self, statistic: Statistic, pointwise: Pointwise, axis: int, windows: Windows, least: int
+    ) -> Sequence[Any]:
+        layout = self._lay_out((axis,))
+        results, status = roll_scored(
+            statistic, pointwise, layout, axis, windows, least, self.dtype
+        )
+        if status & OUT_OF_RANGE:
+            return super().roll_and_score(statistic, pointwise, axis, windows, least)
+        pointwise.report(status)
+        return results
+
+    def score(
+        self, pointwise: Pointwise, dtype: np.dtype, operands: Sequence[Any]
+    ) -> Sequence[Any]:
+        return score_array(
+            pointwise, self._own_view(), self.masks, pointwise.dtypes(dtype), operands
+        )
 
     def map(
         self, function: Elementwise, dtypes: Sequence[Any], *operands: Any, into: Any = None
@@ -209,8 +249,12 @@ class Table(Data):
         if not apart or weights is not None or statistic.given is not None:
             return super().reduce(statistic, axes, nan_policy, dtype, weights)
         planes, status = np.empty((statistic.width, self.shape[1]), dtype), 0
-        for i, column in enumerate(self._columns):
-            layout = column._lay_out(axes)
+        layouts, rows = [column._lay_out(axes) for column in self._columns], self.shape[0]
+        alike = len({len(column.masks) for column in self._columns}) == 1
+        if alike and statistic.borrows(rows) and not lane_runner(statistic, rows):
+            statistic.report(in_place(statistic, layouts, nan_policy == "omit", planes), nan_policy)
+            return planes
+        for i, layout in enumerate(layouts):
             planes[:, i], flags = _run(
                 reduce_layout, statistic, layout, nan_policy == "omit", dtype
             )

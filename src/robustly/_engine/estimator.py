@@ -91,7 +91,7 @@ class _TwoSamples:
     prepare = anticipate
 
     def moments(self) -> Moments:
-        return Moments(9.0, *np.ones((5, 2)))
+        return Moments(*np.ones((len(Moments._fields), 2)))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -108,6 +108,7 @@ class Estimator:
     workspace: int
     sliding: Accumulator | None
 
+    @functools.cache  # noqa: B019 (estimators are never freed)
     def runs_on(self, sample: type) -> bool:
         needed = self.questions | ({"ascending"} if "values" in self.questions else set())
         return all(hasattr(sample, question) for question in needed)
@@ -123,6 +124,12 @@ class Estimator:
     @functools.cached_property
     def needs_order(self) -> bool:
         return not self.questions <= {"moments", "size"} and not self.keeps_order
+
+    @functools.cached_property
+    def streams(self) -> bool:
+        """Whether it needs only moments, and takes them eight samples at a time."""
+        vectors = all(kind in (Real, Count) for kind in self.results.values())
+        return vectors and not self.needs_order and not self.keeps_order
 
     @functools.cached_property
     def keeps_order(self) -> bool:
@@ -207,7 +214,7 @@ def _declared(formula: Any, cost: int, workspace: int, sliding: Accumulator | No
     vars(estimator)["__module__"] = formula.__module__  # Where pickle looks for it.
     if estimator.mark == FOR_EACH and record:
         raise TypeError("it must return one number for each fraction")
-    if estimator.branch_free:
+    if estimator.branch_free or estimator.streams:
         _check_branch_free(estimator)
     return estimator
 

@@ -1,5 +1,6 @@
 """The input gate: whatever holds numbers becomes an array and its masks, without a copy."""
 
+import functools
 from collections.abc import Iterator, Mapping, Set
 from decimal import Decimal
 from numbers import Real
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+PLAIN_DTYPES = "dfe?" + np.typecodes["AllInteger"]  # Those that the loaders read.
 _REMEDIES = {
     "c": "complex numbers have no order; pass .real or abs() of it",
     "M": "dates are not numbers; subtract a start and divide by np.timedelta64(1, 's')",
@@ -21,6 +23,7 @@ class Mask(NamedTuple):
     hides_when: bool
 
 
+@functools.cache
 def result_dtype(dtype: np.dtype) -> np.dtype:
     return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
 
@@ -62,6 +65,8 @@ def as_masked_array(x: Any) -> np.ndarray:
 
 def admit(x: Any, name: str = "x") -> tuple[np.ndarray, tuple[Mask, ...]]:
     """Numeric values of at most 8 bytes each, and the masks that hide some of them."""
+    if type(x) is np.ndarray and x.dtype.char in PLAIN_DTYPES:
+        return x, ()
     hidden: list[Any] = []
     if type(x) is not np.ndarray:
         if hasattr(x, "nnz") and not isinstance(x, np.ndarray):

@@ -1,29 +1,114 @@
-"""Labels become sorted keys, and an order that lists each group's positions together."""
+"""Labels of any kind become sorted keys, and a code for each row."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._drivers.grouping import deal_positions, number_distinct
+from .._drivers import grouping
 from .._drivers.shards import workers_for
 from .gate import is_null
-from .statistic import NO_INTS
 
-_DENSE_SPAN = (
-    1 << 16
-)  # Integers this close together, or no further apart than they are many, are codes.
+DENSE_SPAN = 1 << 16  # Integers this close together, or no further apart than many, need no hash.
+GLANCE = 1 << 13  # The range of integer labels is guessed from this many at each end.
+FIRST_ROOM = 1 << 12  # For distinct labels; it grows until they fit.
+_NO_COUNTS = np.empty((0, 0), np.int64)
+_MOST_GROUPS = 2**31 - 2
 
 
 class Groups(NamedTuple):
+    """How release 0.1.0 pickled a `Grouping`."""
+
     keys: Any
     order: np.ndarray
     bounds: np.ndarray
 
-    def codes(self, length: int) -> np.ndarray:
-        """Each position's group, or -1."""
+    def migrated(self, length: int) -> "Grouping":
         codes = np.full(length, -1)
-        codes[self.order] = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
-        return codes
+        codes[self.order] = np.repeat(np.arange(len(self.keys)), np.diff(self.bounds))
+        return from_codes(codes, self.keys)
+
+
+class Grouping:
+    """``codes`` index ``keys``; a missing label has the code after the last.
+
+    ``counts`` has, for each part of the rows, how often each code occurs there.
+    """
+
+    def __init__(self, keys: Any, codes: np.ndarray, counts: np.ndarray) -> None:
+        self.keys, self.codes, self.counts = keys, codes, counts
+
+    def with_keys(self, keys: Any) -> "Grouping":
+        return Grouping(keys, self.codes, self.counts)
+
+    @functools.cached_property
+    def sizes(self) -> np.ndarray:
+        return functools.reduce(np.add, self.counts[:, : len(self.keys)])
+
+    def dealing(self) -> "Dealing":
+        bounds, cursors = np.empty(len(self.keys) + 1, np.int64), np.empty_like(self.counts)
+        return Dealing(bounds, cursors, grouping.add_up.call(self.counts, bounds, cursors))
+
+    @functools.cached_property
+    def bounds(self) -> np.ndarray:
+        return self.dealing().bounds
+
+    @functools.cached_property
+    def order(self) -> np.ndarray:
+        order, cursors = np.empty(len(self.codes), np.int64), self.dealing().cursors
+        over_parts(grouping.deal_positions, self.counts, len(order), self.codes, cursors, order)
+        return order
+
+
+class Dealing(NamedTuple):
+    """Where the rows go to be in order of their codes."""
+
+    bounds: np.ndarray  # Where each group begins, and the last ends.
+    cursors: np.ndarray  # Where each part's first row of each code goes.
+    largest: int  # The size of the largest group.
+
+
+def over_parts(task: grouping.Task, parts: np.ndarray, rows: int, *args: object) -> int:
+    return task.run(len(parts), workers_for(len(parts), 2 * rows), 2 * rows, *args)
+
+
+def _no_counts(rows: int, bins: int, parts: int = 0) -> np.ndarray:
+    if bins > _MOST_GROUPS:
+        raise ValueError(f"labels must make at most {_MOST_GROUPS:,} groups; got {bins:,}")
+    parts = parts or workers_for(max(rows // max(bins, 4096), 1), 2 * rows)
+    return np.zeros((parts, bins + 9), np.int64)  # The padding keeps rows on their own cache lines.
+
+
+def _encoded(labels: np.ndarray, low: int, bins: int) -> tuple[np.ndarray, np.ndarray]:
+    codes, counts = np.empty(len(labels), np.int32), _no_counts(len(labels), bins)
+    over_parts(grouping.encoder(labels.dtype), counts, len(codes), labels, low, bins, codes, counts)
+    return codes, counts
+
+
+def _recoded(codes: np.ndarray, maps: np.ndarray, keys: Any, parts: int = 0) -> Grouping:
+    counts = _no_counts(len(codes), len(keys), parts)
+    over_parts(
+        grouping.recode, counts, len(codes), maps.astype(np.int32), len(counts), codes, counts
+    )
+    return Grouping(keys, codes, counts)
+
+
+def _native(labels: np.ndarray) -> np.ndarray:
+    return np.require(labels, labels.dtype.newbyteorder("="), ["C", "A"]).view()
+
+
+def _occurring(codes: np.ndarray, counts: np.ndarray, keys: Any) -> Grouping:
+    """Without the keys that no row has."""
+    ranks, used = np.empty(len(keys) + 1, np.int32), np.empty(len(keys), np.int64)
+    count = grouping.drop_empty.call(counts, ranks, used)
+    if count < len(keys):
+        over_parts(grouping.recode, counts, len(codes), ranks[None], len(counts), codes, _NO_COUNTS)
+    return Grouping(keys[used[:count]], codes, counts)
+
+
+def from_codes(codes: np.ndarray, keys: Any) -> Grouping:
+    """``codes`` index the sorted ``keys``, which need not all occur; any other code is missing."""
+    return _occurring(*_encoded(_native(codes), 0, len(keys)), keys)
 
 
 def is_missing(label: Any) -> bool:
@@ -33,82 +118,107 @@ def is_missing(label: Any) -> bool:
     return is_null(label) or bool(label != label)
 
 
-def _counting_sort(codes: np.ndarray, low: int, span: int) -> tuple[np.ndarray, np.ndarray]:
-    """The stable order of the codes, and how many there are of each."""
-    codes, cost = np.require(codes, np.int64, ["C", "A"]), 2 * len(codes)
-    workers = workers_for(max(len(codes) // max(span, 4096), 1), cost)
-    part = max(-(-len(codes) // workers), 1)
-    shards = -(-len(codes) // part)
-    counts = np.zeros(
-        (workers, span + 8), np.int64
-    )  # The padding keeps rows on their own cache lines.
-    deal_positions.run(shards, workers, cost, codes, low, part, counts, NO_INTS)
-    sizes, order = counts.sum(axis=0), np.empty(len(codes), np.int64)
-    cursors = (sizes.cumsum() - sizes) + (counts.cumsum(axis=0) - counts)
-    deal_positions.run(shards, workers, cost, codes, low, part, cursors, order)
-    return order, sizes[:span]
-
-
-def from_codes(codes: np.ndarray, keys: Any) -> Groups:
-    """``codes`` index ``keys``, which all occur; -1 is a missing label."""
-    order, sizes = _counting_sort(codes, -1, len(keys) + 1)
-    return Groups(keys, order[sizes[0] :], sizes.cumsum() - sizes[0])
-
-
-def _number_by_bytes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if labels.dtype.kind in "US":
-        characters = (labels.itemsize + 7) // 8 * (2 if labels.dtype.kind == "U" else 8)
-        words = labels.astype(f"{labels.dtype.kind}{max(characters, 8)}").view(np.int64)
-    elif labels.dtype.kind == "f":
-        words = np.add(labels, 0.0, dtype=np.float64).view(np.int64)  # -0 is 0.
+def _sorted_keys(distinct: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The keys, and the code of each of ``distinct``, which may repeat or be missing."""
+    if distinct.dtype.kind in "OT":
+        present = np.array([not is_missing(key) for key in distinct], bool)
     else:
-        words = labels.astype(np.int64)
-    codes, room, count = np.empty(len(labels), np.int64), 256, -1
-    while count < 0:
-        room = min(16 * room, len(labels))
-        table, firsts = np.full(4 * room, -1), np.empty(room, np.int64)
-        count = number_distinct.call(words, len(words) // len(labels), table, firsts, codes)
-    return codes, labels[firsts[:count]]
+        present = distinct == distinct
+    try:
+        keys, ranks = np.unique(distinct[present], return_inverse=True)
+    except TypeError as error:
+        raise TypeError(f"labels must be of one sortable kind: {error}") from None
+    codes = np.full(len(distinct), len(keys))
+    codes[present] = ranks
+    return keys, codes
 
 
-def _number_objects(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    numbers: dict[Any, int] = {}
-    codes = np.array([numbers.setdefault(label, len(numbers)) for label in labels.tolist()])
-    return codes, np.fromiter(numbers, object, len(numbers))
+def from_ranks(codes: np.ndarray, ranks: np.ndarray, keys: Any) -> Grouping:
+    """``codes`` index ``ranks``, which index ``keys``. Whatever is out of range is missing."""
+    own, _ = _encoded(_native(codes), 0, len(ranks))
+    maps = np.append(np.where(ranks < 0, len(keys), ranks), len(keys))
+    found = _recoded(own, maps[None], keys)
+    return _occurring(found.codes, found.counts, keys)
 
 
-def from_labels(labels: np.ndarray, hidden: Any) -> Groups:
+def from_dictionary(codes: np.ndarray, distinct: np.ndarray) -> Grouping:
+    """``codes`` index ``distinct``, which is in any order."""
+    keys, ranks = _sorted_keys(distinct)
+    return from_ranks(codes, ranks, keys)
+
+
+def _dense(labels: np.ndarray) -> Grouping | None:
+    """None if the integers are spread too thinly to be their own codes."""
+    whole = labels.view(np.uint8) if labels.dtype == bool else labels
+    guessed = (
+        np.concatenate([whole[:GLANCE], whole[-GLANCE:]]) if len(whole) > 4 * GLANCE else whole
+    )
+    for seen in (guessed, whole):
+        low, high = int(seen.min()), int(seen.max())
+        if high - low >= max(min(DENSE_SPAN, 16 * len(whole)), len(whole)) or high >= 2**63:
+            break
+        codes, counts = _encoded(whole, low, high - low + 1)
+        if not counts[:, high - low + 1].any():
+            keys = np.arange(high - low + 1)
+            keys += low
+            return _occurring(codes, counts, keys.astype(labels.dtype, copy=False))
+    return None
+
+
+def number_words(words: np.ndarray, width: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Codes within each part of the rows, and for each part the row where each code first is."""
+    rows, room = len(words) // width, FIRST_ROOM
+    codes, parts = np.empty(rows, np.int32), workers_for(max(rows >> 14, 1), 5 * rows)
+    while True:
+        room = min(room, rows // parts + 2, _MOST_GROUPS)
+        slots, found = np.full((parts, 4 * room), -1, np.int32), np.zeros(parts, np.int64)
+        firsts, held = np.empty((parts, room), np.int64), np.empty((parts, room * width), np.int64)
+        tables = grouping.Dictionaries(slots, held, firsts, found)
+        if not over_parts(grouping.number_distinct, found, rows, words, width, tables, codes):
+            return codes, [own[:count] for own, count in zip(firsts, found, strict=True)]
+        room *= 16
+
+
+def from_parts(
+    codes: np.ndarray, firsts: list[np.ndarray], keys: Any, ranks: np.ndarray
+) -> Grouping:
+    """The result of `number_words`; ``ranks`` has the final code of each of its first rows."""
+    maps = np.zeros((len(firsts), max(map(len, firsts))), np.int32)
+    for own, part in zip(maps, np.split(ranks, np.cumsum(list(map(len, firsts)))), strict=False):
+        own[: len(part)] = part
+    return _recoded(codes, maps, keys, len(firsts))
+
+
+def _words_of(labels: np.ndarray) -> np.ndarray:
+    if labels.dtype.kind in "US":
+        characters = max((labels.itemsize + 7) // 8, 1) * (2 if labels.dtype.kind == "U" else 8)
+        return labels.astype(f"{labels.dtype.kind}{characters}", copy=False).view(np.int64)
+    if labels.dtype.kind == "f":
+        return labels.astype(np.float64, copy=False).view(np.int64)
+    return labels.view(np.int64) if labels.itemsize == 8 else labels.astype(np.int64)
+
+
+def from_labels(labels: np.ndarray, hidden: Any) -> Grouping:
     """``hidden`` is a mask of labels to leave out, or False."""
     if labels.dtype.kind in "cV":
         raise TypeError(
             f"labels must be integers, strings, dates or categoricals; got {labels.dtype}"
         )
-    labels = labels.view()  # Its own shape, which the caller could set.
-    if len(labels) == 0:
-        return from_codes(NO_INTS, labels)
     if np.any(hidden):
-        visible = np.flatnonzero(~hidden)
-        groups = from_labels(labels[visible], False)
-        return groups._replace(order=visible[groups.order])
-    if labels.dtype.kind in "biu":
-        labels = labels.copy()  # They become indexes, so they must not change once measured.
-        low, high = int(labels.min()), int(labels.max())
-        if high - low < max(_DENSE_SPAN, len(labels)) and high < 2**63:
-            order, sizes = _counting_sort(labels, low, high - low + 1)
-            used = np.flatnonzero(sizes)
-            return Groups(
-                (used + low).astype(labels.dtype), order, np.append(0, sizes[used].cumsum())
-            )
+        visible = ~hidden
+        found, codes = from_labels(labels[visible], False), np.full(len(visible), -1, np.int32)
+        codes[visible] = found.codes
+        return from_codes(codes, found.keys)
+    if len(labels) == 0:
+        return from_codes(np.empty(0, np.int32), labels.copy())
     if labels.dtype.kind in "OT":
-        codes, distinct = _number_objects(labels)
-        present = np.flatnonzero([not is_missing(key) for key in distinct])
-    else:
-        codes, distinct = _number_by_bytes(labels)
-        present = np.flatnonzero(distinct == distinct)
-    try:
-        ranked = present[np.argsort(distinct[present])]
-    except TypeError as error:
-        raise TypeError(f"labels must be of one sortable kind: {error}") from None
-    renumbered = np.full(len(distinct), -1)
-    renumbered[ranked] = np.arange(len(ranked))
-    return from_codes(renumbered[codes], distinct[ranked])
+        listed = labels.tolist()
+        numbers = {label: number for number, label in enumerate(dict.fromkeys(listed))}
+        codes = np.fromiter(map(numbers.__getitem__, listed), np.int32, len(listed))
+        return from_dictionary(codes, np.fromiter(numbers, object, len(numbers)))
+    labels = _native(labels)
+    if labels.dtype.kind in "biu" and (dense := _dense(labels)):
+        return dense
+    words = _words_of(labels)
+    codes, firsts = number_words(words, len(words) // len(labels))
+    return from_parts(codes, firsts, *_sorted_keys(labels[np.concatenate(firsts)]))

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._drivers.binding import Output
 from .._drivers.loading import ABSENT_IF_FALSE, ABSENT_IF_TRUE, DATA, loader
+from .._jit.memory import data_address
 from .gate import Mask
 from .statistic import NO_FLOATS
 
@@ -24,8 +25,15 @@ class Layout(NamedTuple):
     kept: list[int]  # The axes that count lanes, slowest first.
     arrays: list[np.ndarray]  # Keeps alive what the tables point to.
 
+    @property
+    def interleaved(self) -> bool:
+        """Whether neighbouring lanes lie closer together than the values of one do."""
+        return bool(self.kept) and 0 < abs(self.arrays[0].strides[self.kept[-1]]) < abs(
+            self.table[1, -1]
+        )
 
-def _memory_order(array: np.ndarray, axes: Sequence[int]) -> list[int]:
+
+def memory_order(array: np.ndarray, axes: Sequence[int]) -> list[int]:
     return sorted(axes, key=lambda axis: -abs(array.strides[axis]))
 
 
@@ -52,9 +60,30 @@ def lay_out_vector(values: np.ndarray) -> Layout:
     in_place = stride == 8 and values.dtype == np.float64 and values.flags.aligned
     rows = (
         (1, length, in_place, 1, length),
-        (values.ctypes.data, loader(values.dtype, DATA), 0, 0, stride),
+        (data_address(values), loader(values.dtype, DATA), 0, 0, stride),
     )
     return Layout(np.array(rows, np.int64), _NO_LAYOUT, 1, length, [], [values])
+
+
+def _table(
+    arrays: Sequence[np.ndarray],
+    masks: Sequence[Mask],
+    first: int,
+    outer: list[_Dimension],
+    inner: list[_Dimension],
+) -> list[list[int]]:
+    """The rows of a layout for array number ``first``, and for the masks that follow it."""
+    values, dimensions = arrays[first], outer + inner
+    contiguous = len(inner) == 1 and inner[0].strides[first] == 8
+    in_place = contiguous and not masks and values.dtype == np.float64 and values.flags.aligned
+    roles = [DATA, *[ABSENT_IF_TRUE if mask.hides_when else ABSENT_IF_FALSE for mask in masks]]
+    rows = [
+        [len(outer), math.prod([d.size for d in inner]), in_place, *[d.size for d in dimensions]]
+    ]
+    for i, role in enumerate(roles, first):
+        strides = [d.strides[i] for d in dimensions]
+        rows.append([data_address(arrays[i]), loader(arrays[i].dtype, role), 0, *strides])
+    return rows
 
 
 def lay_out(
@@ -65,29 +94,39 @@ def lay_out(
     in_order: bool = False,
 ) -> Layout:
     """Lanes along ``axes``. A lane along one axis keeps its order; others only if asked to."""
+    if values.ndim == len(axes) == 1 and not masks and weights is None:
+        return lay_out_vector(values)
     arrays = [values, *[mask.flags for mask in masks]] + ([] if weights is None else [weights])
-    roles = [
-        DATA,
-        *[ABSENT_IF_TRUE if mask.hides_when else ABSENT_IF_FALSE for mask in masks],
-        DATA,
-    ]
-    kept = _memory_order(values, [axis for axis in range(values.ndim) if axis not in axes])
-    outer, inner = (
-        _merged(arrays, kept),
-        _merged(arrays, axes if in_order else _memory_order(values, axes)),
-    )
+    kept = memory_order(values, [axis for axis in range(values.ndim) if axis not in axes])
+    outer = _merged(arrays, kept)
+    inner = _merged(arrays, axes if in_order else memory_order(values, axes))
     if inner[-1].size < _SHORT_RUN and not in_order:
         inner.sort(key=lambda dimension: dimension.size)
     lanes, length = math.prod([d.size for d in outer]), math.prod([d.size for d in inner])
-    contiguous = [d.strides[0] for d in inner] == [8]
-    in_place = contiguous and not masks and values.dtype == np.float64 and values.flags.aligned
-    dimensions = outer + inner
-    rows = [[len(outer), length, in_place, *[d.size for d in dimensions]]]
-    for i, array in enumerate(arrays):
-        strides = [d.strides[i] for d in dimensions]
-        rows.append([array.ctypes.data, loader(array.dtype, roles[i]), 0, *strides])
-    weight_table = _NO_LAYOUT if weights is None else np.array([rows[0], rows.pop()], np.int64)
-    return Layout(np.array(rows, np.int64), weight_table, lanes, length, kept, arrays)
+    table, weighting = np.array(_table(arrays, masks, 0, outer, inner), np.int64), _NO_LAYOUT
+    if weights is not None:
+        weighting = np.array(_table(arrays, (), len(arrays) - 1, outer, inner), np.int64)
+    return Layout(table, weighting, lanes, length, kept, arrays)
+
+
+def lay_out_points(
+    values: np.ndarray, masks: Sequence[Mask], planes: Sequence[np.ndarray], axes: Sequence[int]
+) -> tuple[Layout, np.ndarray]:
+    """Every point in the order of ``axes``; and alike tables for planes that broadcast to them."""
+    spread = [_broadcast(plane, values.shape) for plane in planes]
+    arrays = [values, *[mask.flags for mask in masks], *spread]
+    *outer, inner = _merged(arrays, axes)
+    outer = outer or _merged(arrays, ())
+    table = np.array(_table(arrays, masks, 0, outer, [inner]), np.int64)
+    others = [_table(arrays, (), i, outer, [inner]) for i in range(1 + len(masks), len(arrays))]
+    lanes = math.prod([d.size for d in outer])
+    return Layout(table, _NO_LAYOUT, lanes, inner.size, [], arrays), np.array(others, np.int64)
+
+
+def _broadcast(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    if plane.size == 1:  # Several times as quick.
+        return np.ndarray(shape, plane.dtype, plane.reshape(1), strides=(0,) * len(shape))
+    return np.broadcast_to(plane, shape)
 
 
 def output_for(planes: np.ndarray) -> Output:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, ParamSpec
 
@@ -13,11 +14,17 @@ from .._drivers.binding import (
     Job,
     bind_columns,
     bind_rows,
+    borrowed_sample,
     plain_sample,
     weighted_sample,
 )
+from .._drivers.vectors import STACK_VALUES, Quick, reduce_one
+from .._jit.memory import data_address
 from .._jit.records import flattened
+from .._jit.simd import WIDTH
 from .._kernels.samples import Columns
+from .._kernels.sifted import Sifted
+from .._kernels.status import BAD_WEIGHT, FRACTIONAL
 from .._kernels.weighted import SPARE as WEIGHTED_SPARE
 from .._kernels.weighted import Weighted
 from . import checks
@@ -28,6 +35,8 @@ Arguments = ParamSpec("Arguments")
 
 NO_FLOATS = np.empty(0)
 NO_INTS = np.empty(0, np.int64)
+SIFTED_LENGTH, SIFTED_RANKS = 2500, 2  # From this length, this many ranks are found in place,
+SUMMED_LENGTH = 64  # and from this one moments are.
 _IMMUTABLE = frozenset({float, int, bool, str, type(None)})
 
 _rows_entry = functools.cache(bind_rows)
@@ -72,6 +81,12 @@ class Statistic:
 
     def report(self, status: int, nan_policy: str) -> None:
         if status:
+            if status & BAD_WEIGHT:
+                raise ValueError(
+                    "weights must be finite, not negative and not missing, wherever x has a value"
+                )
+            if status & FRACTIONAL and self.fractional_weights_error:
+                raise ValueError(self.fractional_weights_error)
             report(status & ~self.quiet, nan_policy)
 
     @functools.cached_property
@@ -98,6 +113,49 @@ class Statistic:
         columns = _columns_entry(estimator.run).address if side_by_side else 0
         room = (spare * length + SPARE_EXTRA) & -8 if spare else 0
         return Job(rows, columns, self.params, self.slots, room, omit, least)
+
+    @functools.cached_property
+    def _borrows_from(self) -> float:
+        estimator = self.estimator
+        many = estimator.mark == FOR_EACH and self.width > SIFTED_RANKS
+        if many or not estimator.runs_on(Sifted):
+            return math.inf
+        return SIFTED_LENGTH if estimator.needs_order else SUMMED_LENGTH
+
+    def borrows(self, length: int) -> bool:
+        """Whether a sample of this length is quicker read in place than copied."""
+        return length >= self._borrows_from
+
+    @functools.cached_property
+    def _borrowing_rows(self) -> int:
+        return self.rows_address(borrowed_sample)
+
+    def borrowing_job(self, length: int, omit: bool) -> Job:
+        return Job(self._borrowing_rows, 0, self.params, self.slots, length + SPARE_EXTRA, omit, 1)
+
+    @functools.cached_property
+    def quick_size(self) -> int:
+        """The most values that `quick` takes; -1 unless the result is one plain number."""
+        lone = self.width == 1 and self.slots <= WIDTH and (self.q is None or self.q.ndim == 0)
+        if not lone or self.given is not None or self.function is not None:
+            return -1
+        return min(STACK_VALUES // (1 + self.estimator.spare), SIFTED_LENGTH - 1)
+
+    def _quick(self, omit: bool) -> Callable[[np.ndarray], float | None]:
+        params = data_address(self.params), len(self.params)
+        handle = np.array(Quick(self.rows, *params, self.quick_size, omit), np.int64)
+        call = functools.partial(reduce_one.call, data_address(handle))
+        vars(call)["owned"] = handle, self.params  # What the addresses point into.
+        return call
+
+    @functools.cached_property
+    def quick(self) -> Callable[[np.ndarray], float | None]:
+        """For a contiguous float64 vector that nobody else can reshape."""
+        return self._quick(omit=False)
+
+    @functools.cached_property
+    def quick_omitting(self) -> Callable[[np.ndarray], float | None]:
+        return self._quick(omit=True)
 
     def plane_dtype(self, data_dtype: np.dtype) -> np.dtype:
         counts = self.result is not None and self.estimator.slot_of(Count) >= 0
@@ -158,12 +216,20 @@ def bind(estimator: Estimator, **arguments: object) -> Statistic:
 
 def remembered(build: Callable[Arguments, Statistic]) -> Callable[Arguments, Statistic]:
     """Skip the checks for positional arguments that have passed them before."""
-    recall = functools.lru_cache(64, typed=True)(build)
+
+    @functools.lru_cache(64, typed=True)
+    def recall(*args: Any) -> Statistic:
+        if not _IMMUTABLE.issuperset(map(type, args)):
+            raise TypeError
+        return build(*args)  # type: ignore[call-arg]
 
     @functools.wraps(build)
     def statistic(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Statistic:
-        if kwargs or not _IMMUTABLE.issuperset(map(type, args)):
-            return build(*args, **kwargs)
-        return recall(*args)
+        try:
+            if not kwargs:
+                return recall(*args)
+        except TypeError:  # An argument could change, or is wrong and will be refused below.
+            pass
+        return build(*args, **kwargs)
 
     return statistic

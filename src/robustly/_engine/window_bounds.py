@@ -68,10 +68,9 @@ def by_duration(duration: Fraction, center: bool, closed: str, times: np.ndarray
     # Kernels index by the times, so what is checked and used is a copy that nobody can change.
     times = np.array(times, times.dtype.newbyteorder("="))
     ticks = times.view(np.int64)
-    faults = np.isnat(times)
-    faults[1:] |= ticks[1:] < ticks[:-1]
-    if faults.any():
-        at = int(faults.argmax())
+    backwards = ticks[1:] < ticks[:-1]  # NaT is the least of all ticks.
+    if backwards.any() or np.isnat(times[:1]).any():
+        at = 0 if np.isnat(times[0]) else int(backwards.argmax()) + 1
         problem = (
             "is NaT"
             if np.isnat(times[at])

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from math import nan
 from typing import Annotated, Any, Generic, Literal, NamedTuple
 
-import numpy as np
-
 from .._display.results import Result, Shaped, Value
 from .._engine import checks
 from .._engine.estimator import Count, declare
+from .._engine.pointwise import Flag, declare_points
 from .._engine.statistic import Statistic, as_counts, bind, remembered
 from .._engine.types import Integer, Labelled, NanPolicy, Number
 from .._jit.compile import kernel, routine
 from .._jit.memory import span
-from .._jit.simd import WIDTH, count_true, load_padded
-from .._jit.types import Floats
+from .._jit.simd import WIDTH, count_true, load_padded, where
+from .._jit.types import Floats, Real
 from .._kernels.missing import NO_RESULT
 from .._kernels.moments import mean_of, std_of
 from .._kernels.order import NORMAL_MAD, median_of, raw_mad_of
@@ -108,14 +107,15 @@ def clipping(sigma: Number, center: str, spread: str, max_iter: Integer | None) 
     )
 
 
-def _outside(x: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> list[np.ndarray]:
-    return [(x < lower) | (x > upper)]
+@declare_points()
+def _outside(x: Real, lower: Real, upper: Real) -> Flag:
+    return where((x < lower) | (x > upper), 1.0, 0.0)
 
 
 def sigma_clip(scope: Scope[Results], statistic: Statistic) -> SigmaClip[Any, Any]:
     clipped = scope._exact(statistic)
     return SigmaClip(
-        scope._map(_outside, [bool], clipped.lower, clipped.upper)[0],
+        scope._shaped(*scope._against(_outside(), clipped.lower, clipped.upper)),
         scope._report(clipped.mean),
         scope._report(clipped.median),
         scope._report(clipped.std),

@@ -1,19 +1,19 @@
 """The Hampel filter. Pearson (2002), "Outliers in process modeling and identification"."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 from .._adapters.companions import spread_in_unit
 from .._display import plots
 from .._display.results import Result, Shaped
 from .._engine import checks
-from .._engine.diagnostics import warn
+from .._engine.pointwise import Alarm, Flag, declare_points
 from .._engine.types import Container, Number
+from .._jit.simd import absolute, maximum, where
+from .._jit.types import Real
 from .._scopes.base import Scope
 from .scale import median_mad
-from .scores import scores_of
+from .scores import score_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,29 +42,31 @@ class HampelFilter(Result, Generic[Shaped]):
         return plots.finish_series(ax, "Hampel filter", x)
 
 
-@dataclass
-class _Despike:
-    threshold: float
-    min_scale: float
-    warned: bool = False
+class _Despiked(NamedTuple):
+    cleaned: Real
+    mask: Flag
+    score: Real
+    median: Real
+    scale: Real
+    without_scale: Alarm
 
-    def __call__(self, x: np.ndarray, mad: np.ndarray, median: np.ndarray) -> list[np.ndarray]:
-        scale = np.maximum(mad, self.min_scale)
-        mask = abs(x - median) > self.threshold * scale
-        if not self.warned and (mask & (scale == 0)).any():
-            self.warned = True
-            warn(
-                "points were flagged against a MAD of 0, where any change is an outlier; for "
-                "quantised data set min_scale to about one step",
-                RuntimeWarning,
-            )
-        return [np.where(mask, median, x), mask, *scores_of(x, scale, median), scale]
+
+@declare_points(
+    "points were flagged against a MAD of 0, where any change is an outlier; for quantised data "
+    "set min_scale to about one step"
+)
+def _despike(x: Real, mad: Real, median: Real, threshold: float, min_scale: float) -> _Despiked:
+    scale = maximum(min_scale, mad)
+    far = absolute(x - median) > threshold * scale
+    mask, alarm = where(far, 1.0, 0.0), where(far & (scale == 0), 1.0, 0.0)
+    return _Despiked(where(far, median, x), mask, score_of(x, scale, median), median, scale, alarm)
 
 
 def hampel_filter(scope: Scope[Any], threshold: Number, min_scale: Container) -> HampelFilter[Any]:
     limit = checks.non_negative("threshold", threshold)
-    despike = _Despike(limit, spread_in_unit(scope._box, min_scale, "min_scale"))
-    mad, median = scope._exact(median_mad("normal"))
-    cleaned, mask, scores, scale = scope._map(despike, [None, bool, None, None], mad, median)
-    median = scope._report(median)
-    return HampelFilter(cleaned, mask, scores, median, scale, scope._box.source, limit)
+    despike = _despike(limit, spread_in_unit(scope._box, min_scale, "min_scale"))
+    cleaned, mask, scores, median, scale = scope._score(despike, median_mad("normal"))
+    cleaned, mask, scores, scale = map(scope._shaped, (cleaned, mask, scores, scale))
+    return HampelFilter(
+        cleaned, mask, scores, scope._label(median), scale, scope._box.source, limit
+    )

@@ -38,11 +38,11 @@ class _State(NamedTuple):
     """The fields of `Moments`."""
 
     size: Count
-    anchor: float
-    offset: float
-    m2: float
-    low: float
-    high: float
+    anchor: Real
+    offset: Real
+    m2: Real
+    low: Real
+    high: Real
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,6 +97,12 @@ def _state(sample: Sample) -> _State:
     return _State(*sample.moments())
 
 
+@declare(cost=1)
+def _count(sample: Sample) -> Count:
+    return sample.moments().size
+
+
+COUNT = bind(_count).but(quiet=TOO_FEW)
 MEAN, SUM = bind(_mean), bind(_sum)
 MINIMUM, MAXIMUM = bind(_extreme, greatest=False), bind(_extreme, greatest=True)
 STATE = bind(_state).but(quiet=TOO_FEW)
@@ -117,6 +123,11 @@ def var(ddof: Number) -> Statistic:
 @remembered
 def std(ddof: Number) -> Statistic:
     return spread_and_mean(ddof, True).first()
+
+
+# Even recalling a statistic is a fifth of a small call, so the default is kept ready.
+USUAL_DDOF = 1
+SAMPLE_VAR, SAMPLE_STD = var(USUAL_DDOF), std(USUAL_DDOF)
 
 
 def _as_summary(size: Labelled, **others: Value) -> Summary[Value]:

@@ -1,15 +1,19 @@
 """Scores in units of the spread, and the points that lie too far out."""
 
-import functools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic
+from math import inf
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 import numpy as np
 
 from .._display import plots
 from .._display.results import Result, Shaped, Value
 from .._engine import checks
+from .._engine.pointwise import Flag, declare_points
 from .._engine.types import Container, NanPolicy, Number
+from .._jit.compile import kernel
+from .._jit.simd import absolute, where
+from .._jit.types import Real
 from .._scopes.base import Results, Scope, method
 from .moments import spread_and_mean
 from .scale import SCALE_AND_CENTER
@@ -18,22 +22,37 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def scores_of(x: np.ndarray, scale: np.ndarray, center: np.ndarray) -> list[np.ndarray]:
+@kernel
+def score_of(x: Real, scale: Real, center: Real) -> Real:
     """0 at the centre and infinite at infinity, even if the scale is 0 or infinite."""
-    gap = x - center
-    scores = gap / scale
-    undefined = np.isnan(scores)
-    if undefined.any():
-        scores = np.where(undefined & (scale == scale), gap, scores)
-    return [scores]
+    half = where(absolute(x - center) < inf, 1.0, 0.5)  # Halves cannot overflow.
+    gap = x * half - center * half
+    score = gap / (scale * half)
+    return where((score != score) & (scale == scale), gap, score)
+
+
+@declare_points()
+def _scores(x: Real, scale: Real, center: Real) -> Real:
+    return score_of(x, scale, center)
+
+
+class _Flagged(NamedTuple):
+    mask: Flag
+    score: Real
+
+
+@declare_points()
+def _flags(x: Real, scale: Real, center: Real, threshold: float) -> _Flagged:
+    score = score_of(x, scale, center)
+    return _Flagged(where(absolute(score) > threshold, 1.0, 0.0), score)
 
 
 def zscores(scope: Scope[Results], ddof: Number) -> Results:
-    return scope._map(scores_of, [None], *scope._exact(spread_and_mean(ddof, True)))[0]
+    return scope._shaped(*scope._score(_scores(), spread_and_mean(ddof, True)))
 
 
 def robust_zscores(scope: Scope[Results]) -> Results:
-    return scope._map(scores_of, [None], *scope._exact(SCALE_AND_CENTER))[0]
+    return scope._shaped(*scope._score(_scores(), SCALE_AND_CENTER))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -70,19 +89,12 @@ def _logarithms(x: np.ndarray) -> list[np.ndarray]:
     return [np.log(x)]
 
 
-def _flag(
-    threshold: float, x: np.ndarray, scale: np.ndarray, center: np.ndarray
-) -> list[np.ndarray]:
-    (scores,) = scores_of(x, scale, center)
-    return [abs(scores) > threshold, scores]
-
-
 def outliers(scope: Scope[Results], threshold: Number, log: bool) -> Outliers[Any, Any]:
     limit = checks.non_negative("threshold", threshold)
     if checks.flag("log", log):
         scope = scope._over(scope._data.with_values(scope._data.map(_logarithms, [np.float64])[0]))
     scale, center = scope._exact(SCALE_AND_CENTER)
-    mask, scores = scope._map(functools.partial(_flag, limit), [bool, None], scale, center)
+    mask, scores = map(scope._shaped, scope._against(_flags(limit), scale, center))
     with np.errstate(all="ignore"):
         ends = [center - limit * scale, center + limit * scale]
         if log:

@@ -11,11 +11,12 @@ import numpy as np
 from .._engine import checks
 from .._engine.checks import brief
 from .._engine.estimator import declare
+from .._engine.pointwise import declare_points
 from .._engine.statistic import Statistic, bind, remembered
 from .._engine.types import Container, NanPolicy, Proportion
 from .._jit.compile import kernel
 from .._jit.memory import span
-from .._jit.simd import maximum, minimum
+from .._jit.simd import maximum, minimum, where
 from .._jit.types import Real
 from .._kernels.moments import moments_of, std_of, summable_scale
 from .._kernels.order import Tails, kept_ranks
@@ -105,6 +106,11 @@ def limits(proportion: Proportion) -> Statistic:
     return bind(_limits, proportion=proportion)
 
 
+@declare_points()
+def _clamped(x: Real, low: Real, high: Real) -> Real:
+    return where(low == low, _within(x, low, high), low)
+
+
 def _clamp(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> list[np.ndarray]:
     return [np.minimum(np.maximum(x, low), high)]
 
@@ -125,7 +131,7 @@ def _check_out(out: object, shape: tuple[int, ...]) -> None:
 def winsorize(scope: Scope[Results], proportion: Proportion, out: np.ndarray | None) -> Any:
     statistic = limits(proportion)
     if out is None:
-        return scope._map(_clamp, [None], *scope._exact(statistic))[0]
+        return scope._shaped(*scope._score(_clamped(), statistic))
     _check_out(out, scope._data.shape)
     bounds = [np.asarray(scope._spread(plane)) for plane in scope._exact(statistic)]
     data = scope._data.in_memory()

@@ -77,3 +77,14 @@ def small_floats(context: Context, builder: Builder, signature: Signature, args:
 @builtin(types.int64)
 def lowest_bit(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     return builder.cttz(args[0], ir.IntType(1)(0))
+
+
+@builtin(types.int64)
+def count_bits(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    return builder.ctpop(args[0])
+
+
+@builtin(types.int64)
+def ticks(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    """The CPU's clock, in units of its own; always 0 where it has none."""
+    return call_llvm(builder, "llvm.readcyclecounter", WORD)

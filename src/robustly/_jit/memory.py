@@ -1,15 +1,18 @@
 """Array views, stack space, raw reads and atomics that need no runtime."""
 
+import ctypes
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
-from .compile import Builder, Context, Signature, Value, Values, builtin, kernel
+from .compile import Builder, Context, Signature, Value, Values, builtin
 
 WORD = ir.IntType(64)
 AHEAD = 256  # How many values ahead of a scan to `prefetch`.
@@ -19,7 +22,7 @@ def element_pointer(
     context: Context, builder: Builder, kind: types.Type, array: Any, index: Value, count: Value
 ) -> Any:
     """The address of ``count`` elements of a contiguous array, from flat position ``index``."""
-    fields = context.make_array(kind)(context, builder, array)
+    fields, index = context.make_array(kind)(context, builder, array), builder.sext(index, WORD)
     if context.enable_boundscheck:
         room = builder.add(fields.nitems, WORD(1))
         with builder.if_then(builder.icmp_signed("!=", count, WORD(0))):
@@ -55,7 +58,7 @@ def row_of(context: Context, builder: Builder, signature: Signature, args: Value
     """``row_of(table, row)``."""
     fields = context.make_array(signature.args[0])(context, builder, args[0])
     width = builder.extract_value(fields.shape, 1)
-    start = builder.mul(args[1], width)
+    start = builder.mul(builder.sext(args[1], WORD), width)
     data = element_pointer(context, builder, signature.args[0], args[0], start, width)
     return _view(context, builder, signature.return_type, data, width)
 
@@ -88,6 +91,12 @@ def _array_at(dtype: types.Type) -> Callable[[int, int], Any]:
 # Each takes an address and a count.
 floats_at, singles_at = _array_at(types.float64), _array_at(types.float32)
 ints_at, short_ints_at = _array_at(types.int64), _array_at(types.int32)
+bytes_at = _array_at(types.uint8)
+
+
+def data_address(array: np.ndarray) -> int:
+    """``array.ctypes.data`` in a tenth of the time: NumPy keeps it just after the object's head."""
+    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value
 
 
 def stack_array(dtype: types.Type, size: int) -> Callable[[], Any]:
@@ -151,6 +160,7 @@ def _atomic(operation: str) -> Callable[[Any, int, int], int]:
 
 fetch_add = _atomic("add")
 fetch_or = _atomic("or")
+fetch_min = _atomic("min")
 
 
 @builtin(types.none)
@@ -163,6 +173,9 @@ def prefetch_at(context: Context, builder: Builder, signature: Signature, args: 
     return context.get_dummy_value()
 
 
-@kernel
-def prefetch(floats: Any, index: int) -> None:
-    prefetch_at(address_of(floats) + 8 * index)
+@builtin(types.none)
+def prefetch(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    """``prefetch(array, index)``: the same for an element, which need not exist."""
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    address = builder.ptrtoint(builder.gep(data, [args[1]]), WORD)
+    return inspect.unwrap(prefetch_at)(context, builder, signature, [address])

@@ -1,22 +1,48 @@
 """When a call may enter ``prange``, and with how many threads.
 
 GNU OpenMP kills a forked child that enters a parallel region, and Numba's workqueue layer aborts
-when two threads are in one. Callers that may not enter run the same shards serially.
+when two threads are in one. Callers that may not enter run the same shards serially. So does
+everyone, for a while, once threads have lost more time than they saved.
 """
 
 import contextlib
+import functools
+import math
 import os
 import threading
 from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
+from time import perf_counter
 
 import numba
 
 _FORKED_WITHOUT_EXEC = 0x40  # PF_FORKNOEXEC, in the ninth field of /proc/self/stat
+_CGROUPS = Path("/sys/fs/cgroup")
 
 limit: ContextVar[int] = ContextVar("thread_limit", default=numba.config.NUMBA_NUM_THREADS)
 _region = threading.RLock()
+
+
+class Ledger:
+    """The seconds that threads have saved. A region waits for its last thread, which a busy
+    system may not be running, so there they can lose far more than the work takes."""
+
+    MOST_CREDIT = 0.02  # Enough to ride out a stray hiccup.
+    REST_FACTOR = 40  # Each loss buys a serial rest this many times as long,
+    LONGEST_REST = 1.0  # up to this.
+
+    def __init__(self) -> None:
+        self.credit, self.serial_until = self.MOST_CREDIT, 0.0
+
+    def note(self, seconds: float, serial_seconds: float, now: float) -> None:
+        self.credit = min(self.credit + serial_seconds - seconds, self.MOST_CREDIT)
+        if self.credit < 0:
+            self.serial_until = now + min(-self.credit * self.REST_FACTOR, self.LONGEST_REST)
+            self.credit = 0.0
+
+
+ledger = Ledger()
 
 
 def _imported_in_forked_child() -> bool:
@@ -35,6 +61,33 @@ def _note_fork() -> None:
 _forked = _imported_in_forked_child()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_note_fork)
+
+
+def _words_in(*paths: Path) -> list[str]:
+    try:
+        return [word for path in paths for word in path.read_text().split()]
+    except OSError:
+        return []
+
+
+def cpu_quota(root: Path, memberships: list[str]) -> float:
+    """The cores' worth of time that Linux control groups, of version 2 or 1, allow."""
+    own = [Path(line.rpartition(":")[2].lstrip("/")) for line in memberships]
+    cores = math.inf
+    for group in {Path(), *own, *[parent for path in own for parent in path.parents]}:
+        older = [root / "cpu" / group / f"cpu.cfs_{name}_us" for name in ("quota", "period")]
+        for words in (_words_in(root / group / "cpu.max"), _words_in(*older)):
+            if len(words) == 2 and all(map(str.isdigit, words)):
+                quota, period = map(int, words)
+                cores = min(cores, quota / period)
+    return cores
+
+
+@functools.cache
+def _most_threads() -> int:
+    """Threads past a quota only spend it on waiting for each other."""
+    quota = cpu_quota(_CGROUPS, _words_in(Path("/proc/self/cgroup")))
+    return max(1, round(min(quota, numba.config.NUMBA_NUM_THREADS)))
 
 
 @contextlib.contextmanager
@@ -60,7 +113,9 @@ def limited(count: int) -> Iterator[None]:
 
 
 def available() -> int:
-    return 1 if _forked else min(limit.get(), numba.config.NUMBA_NUM_THREADS)
+    if _forked or perf_counter() < ledger.serial_until:
+        return 1
+    return min(limit.get(), _most_threads())
 
 
 def enter() -> bool:
@@ -71,5 +126,7 @@ def enter() -> bool:
 
 
 def leave() -> None:
-    with contextlib.suppress(RuntimeError):  # Another thread holds it, or none does.
+    try:  # noqa: SIM105 (this is on every parallel call, and suppress costs a microsecond)
         _region.release()
+    except RuntimeError:  # Another thread holds it, or none does.
+        pass

@@ -66,3 +66,14 @@ def sum_inside(values: Floats, low: float, high: float, scale: float) -> tuple[f
         total += where((vector > low) & (vector < high), vector * scale, 0.0)
         above_low, below_high = above_low + (vector > low), below_high + (vector < high)
     return lane_sum(total), lane_sum(above_low), lane_sum(below_high)
+
+
+@kernel
+def sum_between(
+    inside: float, count: int, ends: tuple[float, float], ties: tuple[int, int], scale: float
+) -> float:
+    """The scaled sum of a run of ranks, from `sum_inside` and the ties at each end."""
+    (first, last), (at_first, at_last) = ends, ties
+    if first == last:
+        return first * scale * count
+    return inside + first * scale * at_first + last * scale * at_last

@@ -4,8 +4,8 @@ from math import inf
 from typing import Any
 
 from .._jit.bits import small_floats
-from .._jit.compile import kernel
-from .._jit.memory import span
+from .._jit.compile import kernel, routine
+from .._jit.memory import cell, span
 from .._jit.shuffles import transpose_block
 from .._jit.simd import WIDTH, load, minimum, splat, store
 from .._jit.sorters import across_rows, comparators
@@ -38,6 +38,19 @@ def _run_network(tile: Any, pitch: int, columns: int, step: int, network: Ints) 
             _merge_four_with_four(tile, pitch, lows + column, highs + column)
 
 
+@routine
+def sort_singles(
+    singles: Singles, pitch: int, columns: int, size: int, network: Ints, tile: Floats
+) -> None:
+    """Sort twice as many columns at a time, and widen them into ``tile``."""
+    cells = ((size + 3) & -4) * pitch
+    for i in range(size * pitch, cells):
+        store(singles, i, inf)
+    _run_network(span(singles, 0, cells), pitch, columns, 2 * WIDTH, network)
+    for i in range(size * pitch):
+        store(tile, i, cell(singles, i))
+
+
 @kernel
 def sort_columns(
     tile: Floats, pitch: int, columns: int, size: int, network: Ints, singles: Singles
@@ -47,11 +60,7 @@ def sort_columns(
     if len(singles):
         for i in range(len(values)):
             singles[i] = minimum(values[i], inf)
-        for i in range(len(values), cells):
-            store(singles, i, inf)
-        _run_network(span(singles, 0, cells), pitch, columns, 2 * WIDTH, network)
-        for i in range(len(values)):
-            values[i] = singles[i]
+        sort_singles(singles, pitch, columns, size, network, tile)
     else:
         for i in range(0, cells, WIDTH):
             store(tile, i, minimum(load(tile, i), inf) if i < len(values) else splat(inf))

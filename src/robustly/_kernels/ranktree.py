@@ -5,22 +5,26 @@ k-th value each take one vector operation a level. Sorting blocks follows Suomel
 filtering is equivalent to sorting".
 """
 
+import sys
 from math import inf
 from typing import Any, NamedTuple
 
-from .._jit.bits import bits_of, float_of, lowest_bit, nth_set_bit, shift_right
+from .._jit.bits import bits_of, count_bits, float_of, lowest_bit, nth_set_bit, shift_right
 from .._jit.compile import kernel, routine
 from .._jit.memory import cell, span
-from .._jit.simd import absolute, count_true, load, maximum, minimum, step_after, store
+from .._jit.simd import absolute, count_true, load, maximum, minimum, step_after, store, where
 from .._jit.types import Floats, Ints, ShortInts
 from . import ranks
-from .moments import SHRINK
+from .moments import SHRINK, summable_scale
 from .samples import as_it_is, ignore_hint, scalar_slot
 from .selection import ordered_bits, sort
 
+_LARGEST = sys.float_info.max
 _KEY_BITS = 62
 _NORMAL_FLOAT = 1 << 52  # Added to a key, so that its bits are a positive normal float.
 _SIGN = -(1 << 63)
+ORIGIN = 0  # A tree's first cell is free. In that of distances, it is what they are from, or NaN.
+_WALKED = 32  # In a shorter window, distances are added one by one.
 
 
 @kernel
@@ -29,27 +33,32 @@ def _key(value: float) -> int:
     return ordered_bits(bits_of(value)) ^ _SIGN
 
 
+@kernel
+def position_bits(count: int) -> int:
+    width = 1
+    while (1 << width) < count:
+        width += 1
+    return width
+
+
 @routine
-def rank_block(values: Floats, ordered: Floats, rank_of: Ints) -> int:
-    """Sort the values present into ``ordered`` and note each one's rank, or -1. Gives their count.
+def order_block(values: Floats, ordered: Floats) -> int:
+    """Order the positions of the values present, as the low bits of floats. Gives their count.
 
     The vector sort moves single floats, so each is the top of a value's key with its position
     below. Runs that agree in those top bits are sorted again by the other bits.
     """
-    width = 1
-    while (1 << width) < len(values):
-        width += 1
-    positions, dropped, count = (1 << width) - 1, 64 - _KEY_BITS + width, 0
+    width, count = position_bits(len(values)), 0
+    positions, dropped = (1 << width) - 1, 64 - _KEY_BITS + width
     for i in range(len(values)):
-        top = shift_right(_key(values[i]), dropped)
+        top = shift_right(_key(cell(values, i)), dropped)
         store(ordered, count, float_of((top << width | i) + _NORMAL_FLOAT))
-        rank_of[i] = -1
-        count += values[i] == values[i]
+        count += cell(values, i) == cell(values, i)
     sort(span(ordered, 0, count))
     start = 0
-    while start < count:
-        top, stop = bits_of(ordered[start]) >> width, start + 1
-        while stop < count and bits_of(ordered[stop]) >> width == top:
+    while start < count - 1:
+        top, stop = bits_of(cell(ordered, start)) >> width, start + 1
+        while stop < count and bits_of(cell(ordered, stop)) >> width == top:
             stop += 1
         if stop - start > 1:
             previous, shuffled = 0, False
@@ -60,11 +69,20 @@ def rank_block(values: Floats, ordered: Floats, rank_of: Ints) -> int:
                 shuffled, previous = shuffled | (packed < previous), packed
             if shuffled:
                 sort(span(ordered, start, stop - start))
-        for rank in range(start, stop):
-            i = bits_of(ordered[rank]) & positions
-            store(ordered, rank, values[i])
-            store(rank_of, i, rank)
         start = stop
+    return count
+
+
+@kernel
+def rank_block(values: Floats, ordered: Floats, rank_of: Ints) -> int:
+    """Sort the values present into ``ordered``, note each one's rank or -1, and count them."""
+    count, positions = order_block(values, ordered), (1 << position_bits(len(values))) - 1
+    for i in range(len(values) if count < len(values) else 0):
+        store(rank_of, i, -1)
+    for rank in range(count):
+        i = bits_of(cell(ordered, rank)) & positions
+        store(ordered, rank, cell(values, i))
+        store(rank_of, i, rank)
     return count
 
 
@@ -92,6 +110,7 @@ class RankSet(NamedTuple):
     levels: int
     sums: Floats  # A binary tree of the members' values; empty if not wanted.
     shrunk_sums: Floats  # The same times `SHRINK`; empty unless a sum might overflow.
+    distances: Floats  # The same of finite distances from `ORIGIN`; kept up only once that is set.
 
     @kernel
     def _count_below(self, node: int, child: int, change: int) -> int:
@@ -111,6 +130,10 @@ class RankSet(NamedTuple):
             _set_leaf(self.sums, leaf, value)
             if len(self.shrunk_sums):
                 _set_leaf(self.shrunk_sums, leaf, value * SHRINK)
+        if len(self.distances):
+            distance = absolute(self.ordered[rank] - self.distances[ORIGIN])
+            if 0 < distance < inf:
+                _set_leaf(self.distances, len(self.ordered) + rank, distance if change > 0 else 0.0)
 
     @kernel
     def _descend(self, node: int, k: int) -> tuple[int, int]:
@@ -149,14 +172,51 @@ class RankSet(NamedTuple):
         return cell(at, first), cell(at, second), cell(at, third), cell(at, fourth)
 
     @kernel
-    def sum_between(self, low: int, high: int, scale: float) -> float:
+    def sum_of_ranks(self, first: int, stop: int, scale: float) -> float:
+        """Of the members among a run of the block's ranks."""
         sums = self.sums if scale == 1 else self.shrunk_sums
-        left, right = len(self.ordered) + self.rank(low), len(self.ordered) + self.rank(high) + 1
-        total = 0.0
+        left, right, total = len(self.ordered) + first, len(self.ordered) + stop, 0.0
         while left < right:
-            total += (sums[left] if left & 1 else 0.0) + (sums[right - 1] if right & 1 else 0.0)
+            total += where(left & 1 == 1, cell(sums, left), 0.0) + where(
+                right & 1 == 1, cell(sums, right - 1), 0.0
+            )
             left, right = (left + 1) >> 1, right >> 1
         return total
+
+    @kernel
+    def ranks_below(self, value: float, inclusive: bool) -> int:
+        """How many of the block's values are less than ``value``, or no more."""
+        first, count = 0, len(self.ordered)
+        while count:
+            half = count >> 1
+            probed = cell(self.ordered, first + half)
+            passes = probed <= value if inclusive else probed < value
+            first, count = first + where(passes, count - half, 0), half
+        return first
+
+    @kernel
+    def members_below(self, rank: int, population: int) -> int:
+        if rank == len(self.ordered):
+            return population
+        count, node = count_bits(cell(self.bits, rank >> 6) & ((1 << (rank & 63)) - 1)), 0
+        for shift in range(2 + 4 * self.levels, 2, -4):
+            child = 16 * node + ((rank >> shift) & 15)
+            count, node = count + cell(self.counters, child), child + 1
+        return count
+
+    @kernel
+    def total_distance(self, center: float) -> float:
+        """The tree is rebuilt for a new centre, which is rare: half of a window must be equal."""
+        tree, size = self.distances, len(self.ordered)
+        if tree[ORIGIN] != center:
+            for rank in range(size):
+                distance = absolute(self.ordered[rank] - center)
+                counts = ((self.bits[rank >> 6] >> (rank & 63)) & 1 == 1) & (distance < inf)
+                tree[size + rank] = where(counts, distance, 0.0)
+            for node in range(size - 1, 0, -1):
+                tree[node] = tree[2 * node] + tree[2 * node + 1]
+            tree[ORIGIN] = center
+        return tree[1]
 
 
 class Ranked(NamedTuple):
@@ -212,12 +272,28 @@ class Ranked(NamedTuple):
 
     @kernel
     def rank_sum(self, low: int, high: int, first: float, last: float, scale: float) -> float:
-        return self.members.sum_between(low, high, scale)
+        return self.members.sum_of_ranks(self.members.rank(low), self.members.rank(high) + 1, scale)
+
+    @kernel
+    def clamped_sum(self, center: float, scale: float, k: float) -> tuple[float, float]:
+        members, reach = self.members, minimum(k * scale, _LARGEST)
+        low, high = maximum(center - reach, -_LARGEST), minimum(center + reach, _LARGEST)
+        first, stop = members.ranks_below(low, False), members.ranks_below(high, True)
+        below = members.members_below(first, self.length)
+        above = self.length - members.members_below(stop, self.length)
+        inside = self.length - below - above
+        shrink = summable_scale(low, high) if len(members.shrunk_sums) else 1.0
+        residuals = members.sum_of_ranks(first, stop, shrink) - inside * (center * shrink)
+        return residuals / scale / shrink + k * (above - below), float(inside)
 
     @kernel
     def mean_deviation(self, center: float) -> float:
-        """Walks in from both ends, so the many values at the centre cost nothing."""
-        total, count = 0.0, self.length
+        members, total, count = self.members, 0.0, self.length
+        if count >= _WALKED:
+            if maximum(-members.ordered[0], members.ordered[len(members.ordered) - 1]) == inf:
+                count = members.members_below(members.ranks_below(inf, False), count)
+                count -= members.members_below(members.ranks_below(-inf, True), self.length)
+            return members.total_distance(center) / count
         for k, step in ((0, 1), (self.length - 1, -1)):
             distance = absolute(self.members.value(k) - center)
             while distance > 0:

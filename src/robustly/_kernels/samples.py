@@ -31,7 +31,7 @@ from .selection import place, place_pair, sort
 
 Held = TypeVar("Held")
 
-_FEW_FRACTIONS = 32
+_FEW_FRACTIONS = 128
 _nearby_ranks = stack_array(types.int64, 4 * _FEW_FRACTIONS)
 
 
@@ -100,7 +100,7 @@ class Scratch(NamedTuple):
         if self.ordered or len(fractions) == 1:
             return self
         wanted, count, previous = _nearby_ranks(), 0, -1
-        if len(fractions) <= _FEW_FRACTIONS:
+        if len(fractions) <= minimum(_FEW_FRACTIONS, self.size() >> 6):
             for i in range(len(fractions)):
                 near = floor(fractions[i] * (self.size() - 1))
                 for rank in range(maximum(near - 1, previous + 1), minimum(near + 3, self.size())):

@@ -173,7 +173,31 @@ def place(values: Floats, ranks: Ints) -> None:
 
 
 @kernel
+def split(values: Floats) -> int:
+    """Partition about a value near the median, and give where the lower part ends."""
+    if len(values) <= SMALL:
+        return 0
+    return _partition(
+        values, 0, len(values), _sampled_pivot(values, 0, len(values), len(values) >> 1)
+    )
+
+
+@kernel
+def _sort_three(values: Floats) -> None:
+    """Or fewer."""
+    middle, last = len(values) >> 1, len(values) - 1
+    a, b, c = cell(values, 0), cell(values, middle), cell(values, last)
+    low, high = minimum(a, c), maximum(c, a)
+    store(values, middle, maximum(low, minimum(b, high)))
+    store(values, 0, minimum(low, b))
+    store(values, last, maximum(high, b))
+
+
+@kernel
 def place_pair(values: Floats, low: int, high: int) -> None:
+    if len(values) <= 3:  # The commonest sizes among very many groups.
+        _sort_three(values)
+        return
     ranks = _two_ranks()
     store(ranks, 0, low)
     store(ranks, 1, high)

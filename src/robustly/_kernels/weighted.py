@@ -5,38 +5,49 @@ problem": weigh both sides of a pivot, and keep the side that holds the target.
 """
 
 from math import inf, nan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from .._jit.bits import bits_of
 from .._jit.compile import kernel, routine
-from .._jit.memory import span
+from .._jit.memory import cell, prefetch, span
+from .._jit.records import as_flag
 from .._jit.shuffles import pack
 from .._jit.simd import (
     WIDTH,
     absolute,
+    lane_max,
+    lane_min,
     lane_sum,
     load_padded,
     maximum,
     minimum,
     splat,
+    store,
     where,
 )
 from .._jit.types import Floats
 from .moments import (
+    BLOCK,
+    NARROW,
+    WIDE,
     Compensated,
     Moments,
     accumulate,
     corrected,
+    merge,
+    no_moments,
     rough_mean,
     square_scale,
-    summable_scale,
 )
 from .ranks import AVERAGED, EPSILON, fraction_at_step, locate_among
-from .samples import as_it_is, scalar_slot
+from .ranktree import order_block, position_bits
+from .samples import scalar_slot
 from .selection import choose_pivot
 
 SPARE = 3  # The sample lengths of working space that it needs, beside two vectors.
+FEW_FRACTIONS = 4  # More quantiles are quicker from one sort.
 _COUNTABLE = 2.0**48  # Past this, rounding hides a single repeat.
-_LEAST_TOTAL, _GREATEST_TOTAL, _RESCALE = 2.0**-64, 2.0**96, 2.0**32
+LEAST_TOTAL, GREATEST_TOTAL, _RESCALE = 2.0**-64, 2.0**96, 2.0**32
 _LEAST_WEIGHT = 5e-324
 
 
@@ -77,39 +88,125 @@ def _crossing(values: Floats, weights: Floats, spare: Floats, target: float) -> 
         values, weights = span(kept_values, 0, count), span(kept_weights, 0, count)
 
 
+@kernel
+def crossings(
+    values: Floats, weights: Floats, spare: Floats, low: float, high: float
+) -> tuple[float, float]:
+    first, reached = _crossing(values, weights, spare, low)
+    if reached > high:
+        return first, first
+    last, _ = _crossing(values, weights, spare, high)
+    return first, last
+
+
+@kernel
+def locate(sample: Any, q: float, method: int) -> tuple[float, float, float]:
+    if q == 1:  # The greatest value, even if its weight is lost in rounding the total.
+        return inf, inf, 0.5
+    target = q * sample.total
+    if method > AVERAGED and target < _COUNTABLE:  # Only with whole weights, which are repeats.
+        low, high, fraction = locate_among(sample.total, q, method)
+        return low + 0.5, high + 0.5, fraction
+    slack, fraction = 4 * EPSILON * target, fraction_at_step(q, method)
+    return target - slack, target + (slack if fraction else -slack), fraction
+
+
+@kernel
+def middle(sample: Any) -> tuple[float, float]:
+    low, high, _ = sample.locate(0.5, AVERAGED)
+    return low, high
+
+
+@kernel
+def _first_past(cumulative: Floats, target: float) -> int:
+    """Or else the last place."""
+    low, high = 0, len(cumulative) - 1
+    while low < high:
+        between = (low + high) >> 1
+        low, high = (low, between) if cumulative[between] > target else (between + 1, high)
+    return low
+
+
+@routine
+def _cumulate(values: Floats, weights: Floats, spare: Floats) -> None:
+    """Start ``spare`` with the values in order, and then their cumulative weights."""
+    n, running = len(values), Compensated(0.0, 0.0)
+    ordered, cumulative, positions = (
+        span(spare, 0, n),
+        span(spare, n, n),
+        (1 << position_bits(n)) - 1,
+    )
+    order_block(values, ordered)
+    for rank in range(n):
+        ahead = bits_of(cell(ordered, minimum(rank + 32, n - 1))) & positions
+        prefetch(values, ahead)
+        prefetch(weights, ahead)
+        i = bits_of(cell(ordered, rank)) & positions
+        running = accumulate(running, cell(weights, i))
+        store(ordered, rank, cell(values, i))
+        store(cumulative, rank, running.total + running.error)
+
+
+@kernel
+def _block_moments(values: Floats, weights: Floats) -> Moments:
+    totals, products, lows, highs = splat(0.0), splat(0.0), splat(inf), splat(-inf)
+    for i in range(0, len(values), WIDTH):
+        x, weight = load_padded(values, i, nan), load_padded(weights, i, 0.0)
+        totals, products = totals + weight, products + where(x == x, x * weight, 0.0)
+        lows, highs = minimum(x, lows), maximum(x, highs)
+    total, low, high = lane_sum(totals), lane_min(lows), lane_max(highs)
+    anchor, scale = rough_mean(lane_sum(products), total, low, high), square_scale(low, high)
+    if not NARROW < maximum(-low, high) < WIDE:  # The products may have left float64.
+        products = splat(0.0)
+        for i in range(0, len(values), WIDTH):
+            products += load_padded(values, i, 0.0) * (load_padded(weights, i, 0.0) / total)
+        anchor = rough_mean(lane_sum(products), 1.0, low, high)
+    linear, square = splat(0.0), splat(0.0)
+    for i in range(0, len(values), WIDTH):
+        deviation = load_padded(values, i, anchor) * scale - anchor * scale
+        pull = load_padded(weights, i, 0.0) * deviation
+        linear, square = linear + pull, square + pull * deviation
+    return corrected(total, anchor, lane_sum(linear), lane_sum(square), low, high)
+
+
+@routine
+def weighted_moments(values: Floats, weights: Floats) -> Moments:
+    """The corrected two-pass algorithm on blocks, which are merged with weight for size."""
+    result = no_moments()
+    for start in range(0, len(values), BLOCK):
+        count = minimum(BLOCK, len(values) - start)
+        result = merge(
+            result, _block_moments(span(values, start, count), span(weights, start, count))
+        )
+    return result
+
+
 class Weighted(NamedTuple):
-    """Values with positive weights."""
+    """Values with positive weights; or, if ``ordered``, with their cumulative weights."""
 
     values: Floats
     weights: Floats
     spare: Floats
     total: float
+    ordered: bool
 
-    anticipate, slot = as_it_is, scalar_slot
-
-    @kernel
-    def locate(self, q: float, method: int) -> tuple[float, float, float]:
-        if q == 1:  # The greatest value, even if its weight is lost in rounding the total.
-            return inf, inf, 0.5
-        target = q * self.total
-        if method > AVERAGED and target < _COUNTABLE:  # Only with whole weights, which are repeats.
-            low, high, fraction = locate_among(self.total, q, method)
-            return low + 0.5, high + 0.5, fraction
-        slack = 4 * EPSILON * target
-        fraction = fraction_at_step(q, method)
-        return target - slack, target + (slack if fraction else -slack), fraction
+    locate, middle, slot = locate, middle, scalar_slot
 
     @kernel
-    def middle(self) -> tuple[float, float]:
-        low, high, _ = self.locate(0.5, AVERAGED)
-        return low, high
+    def anticipate(self, fractions: Floats) -> "Weighted":
+        if len(fractions) <= FEW_FRACTIONS:
+            return self
+        n = len(self.values)
+        _cumulate(self.values, self.weights, self.spare)
+        values, cumulative = span(self.spare, 0, n), span(self.spare, n, n)
+        return Weighted(values, cumulative, self.spare, self.total, as_flag(True))
 
     @kernel
     def order_pair(self, low: float, high: float) -> tuple[float, float]:
-        first, reached = _crossing(self.values, self.weights, self.spare, low)
-        if reached > high:
-            return first, first
-        return first, _crossing(self.values, self.weights, self.spare, high)[0]
+        if self.ordered:
+            first, last = _first_past(self.weights, low), _first_past(self.weights, high)
+            return self.values[first], self.values[last]
+        return crossings(self.values, self.weights, self.spare, low, high)
 
     @kernel
     def deviation_pair(self, center: float, low: float, high: float) -> tuple[float, float]:
@@ -117,7 +214,7 @@ class Weighted(NamedTuple):
         distances = span(self.spare, 2 * (size + WIDTH), size)
         for i in range(size):
             distances[i] = absolute(self.values[i] - center)
-        return Weighted(distances, self.weights, self.spare, self.total).order_pair(low, high)
+        return crossings(distances, self.weights, self.spare, low, high)
 
     @kernel
     def mean_deviation(self, center: float) -> float:
@@ -130,25 +227,7 @@ class Weighted(NamedTuple):
 
     @kernel
     def moments(self) -> Moments:
-        low, high, mean, inverse = inf, -inf, 0.0, 1 / self.total
-        for i in range(len(self.values)):
-            low, high = minimum(self.values[i], low), maximum(self.values[i], high)
-        scale = summable_scale(low, high)
-        for i in range(len(self.values)):
-            mean += self.values[i] * scale * (self.weights[i] * inverse)
-        anchor, scale = rough_mean(mean, scale, low, high), square_scale(low, high)
-        linear, square = Compensated(splat(0.0), splat(0.0)), Compensated(splat(0.0), splat(0.0))
-        for i in range(0, len(self.values), WIDTH):
-            deviation = load_padded(self.values, i, anchor) * scale - anchor * scale
-            weighted = load_padded(self.weights, i, 0.0) * deviation
-            linear, square = (
-                accumulate(linear, weighted),
-                accumulate(square, weighted * deviation),
-            )
-        squares = lane_sum(square.total + where(square.total < inf, square.error, 0.0))
-        return corrected(
-            self.total, anchor, lane_sum(linear.total + linear.error), squares, low, high
-        )
+        return weighted_moments(self.values, self.weights)
 
 
 @kernel
@@ -165,9 +244,9 @@ def weighted(values: Floats, weights: Floats, spare: Floats) -> Weighted:
     total = 0.0
     for _ in range(40):  # Enough steps to cross the range of float64.
         total = _total(weights)
-        if _LEAST_TOTAL <= total <= _GREATEST_TOTAL:
+        if LEAST_TOTAL <= total <= GREATEST_TOTAL:
             break
         factor = _RESCALE if total < 1 else 1 / _RESCALE
         for i in range(len(weights)):
             weights[i] = maximum(weights[i] * factor, _LEAST_WEIGHT)
-    return Weighted(values, weights, spare, total)
+    return Weighted(values, weights, spare, total, as_flag(False))

@@ -28,11 +28,11 @@ def _solve(gram: Floats, right: Floats) -> None:
     linear.solve(gram, right)
 
 
-def scaled_counts(weights: np.ndarray, whole: bool) -> tuple[np.ndarray, float]:
+def scaled_counts(weights: np.ndarray) -> tuple[np.ndarray, float]:
     """Counts whose sums stay finite, and how many observations each unit of them stands for."""
     if not len(weights):
         return weights, 1.0
-    if not whole:
+    if (weights != np.floor(weights)).any():
         relative = weights / weights.max()
         return relative / relative.mean(), 1.0
     repeats = max(weights.max() / _MOST_REPEATS, 1.0)

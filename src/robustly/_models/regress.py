@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._adapters.box import Box
-from .._adapters.companions import are_whole, checked_weights, read_raw_weights
+from .._adapters.companions import read_raw_weights
 from .._adapters.unwrap import unwrap
 from .._display import plots
 from .._display.results import Result
@@ -140,10 +140,15 @@ def fit_regression(
         weighing = observations.vector_beside(box, sample_weight, "sample_weight")
         counts[:] = read_raw_weights(weighing).ravel()
         complete = ~np.isnan(matrix).any(axis=1) & ~np.isnan(response[:, 0])
-        counts = checked_weights("sample_weight", counts, complete.__and__)
+        unusable = ~((counts >= 0) & (counts < np.inf))
+        for bad in counts[unusable & complete][:1]:
+            raise ValueError(
+                f"sample_weight must be finite, not negative and not missing; got {bad}"
+            )
+        counts[unusable] = 1  # Their rows are dropped or refused anyway.
     usable = observations.usable_rows(boxes, [matrix, response], nan_policy, counts > 0)
     rows = slice(None) if usable.all() else usable
-    counts, repeats = irls.scaled_counts(counts[rows], are_whole(counts[rows]))
+    counts, repeats = irls.scaled_counts(counts[rows])
     design = _whitened(box, matrix[rows], response[rows, 0], intercept, counts.sum())
     problem = irls.Problem(design, padded(counts), psi, *limits)
     with np.errstate(all="ignore"):

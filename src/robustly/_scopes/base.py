@@ -11,6 +11,7 @@ from .._adapters.box import Box
 from .._adapters.companions import read_where
 from .._engine import statistic as statistics
 from .._engine.data import Data, Elementwise
+from .._engine.pointwise import Pointwise
 from .._engine.statistic import Statistic
 from .._engine.types import Container
 
@@ -78,11 +79,23 @@ class Scope(Generic[Results]):
     def _report(self, plane: Any) -> Any:
         return self._label(statistics.cast(plane, self._box.data.dtype))
 
+    def _shaped(self, result: Any) -> Any:
+        return self._box.same_shape(result, None, result.dtype != bool)
+
+    def _against(self, pointwise: Pointwise, first: Any, second: Any) -> Sequence[Any]:
+        """Unlabelled results for each point, from two planes."""
+        operands = self._spread(first), self._spread(second)
+        return self._data.score(pointwise, self._box.data.dtype, operands)
+
+    def _score(self, pointwise: Pointwise, statistic: Statistic) -> Sequence[Any]:
+        """The same, from the two results of a statistic."""
+        return self._against(pointwise, *self._exact(statistic))
+
     def _map(self, function: Elementwise, dtypes: Sequence[Any], *planes: Any) -> list[Any]:
         """Labelled results in the shape of the data; a dtype of None is the data's."""
         kinds = [dtype or self._box.data.dtype for dtype in dtypes]
         results = self._data.map(function, kinds, *map(self._spread, planes))
-        return [self._box.same_shape(result, None, result.dtype != bool) for result in results]
+        return list(map(self._shaped, results))
 
 
 def refuse_axes(axis: object, keepdims: object) -> None:

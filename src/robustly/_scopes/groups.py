@@ -1,5 +1,6 @@
 """Groups of rows along one axis."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,8 @@ from .._adapters.companions import read_weights, with_one_number
 from .._adapters.unwrap import unwrap
 from .._engine import checks
 from .._engine.data import Data
+from .._engine.groups import Groups
+from .._engine.pointwise import ByCode, Pointwise
 from .._engine.statistic import Statistic
 from .._engine.types import Container, Dimension, NanPolicy
 from .._kernels.missing import NO_RESULT
@@ -37,7 +40,7 @@ class Grouped(Scope[Results]):
     ) -> Any:
         statistic = with_one_number(self._box, statistic, "for groups")
         if weights is not None:
-            weights = read_weights(self._box, data, weights, (self._axis,), statistic)
+            weights = read_weights(self._box, weights, (self._axis,))
         return data.in_memory().reduce_groups(
             statistic, self._axis, self._groups, self._nan_policy, dtype, weights
         )
@@ -53,9 +56,21 @@ class Grouped(Scope[Results]):
         return self._box.grouped(plane, self._axis, self._groups.keys, self._key_name, q)
 
     def _spread(self, plane: Any) -> Any:
-        # Code -1, a missing label, picks the NaN at the end.
+        # The code of a missing label picks the NaN at the end.
         padded = np.insert(plane, plane.shape[self._axis], NO_RESULT, self._axis)
         return padded.take(self._group_codes(), self._axis)
 
     def _group_codes(self) -> np.ndarray:
-        return self._groups.codes(self._data.shape[self._axis])
+        return self._groups.codes
+
+    def _against(self, pointwise: Pointwise, first: Any, second: Any) -> Sequence[Any]:
+        if len(self._data.shape) > 1:
+            return super()._against(pointwise, first, second)
+        pairs = np.full((len(first) + 1, 2), NO_RESULT)
+        pairs[:-1].T[:] = first, second
+        return self._data.score(pointwise, self._box.data.dtype, ByCode(self._groups.codes, pairs))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(state["_groups"], Groups):
+            self._groups = state["_groups"].migrated(self._data.shape[self._axis])

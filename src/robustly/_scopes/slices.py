@@ -5,15 +5,17 @@ from typing import Any
 import numpy as np
 
 from .._adapters.companions import per_slice, read_weights
-from .._adapters.unwrap import unwrap
+from .._adapters.unwrap import bare_values, unwrap
 from .._engine import checks
 from .._engine.data import Data
-from .._engine.reduction import reduce_vector
-from .._engine.statistic import Statistic
+from .._engine.gate import PLAIN_DTYPES, result_dtype
+from .._engine.shortcuts import reduce_plain
+from .._engine.statistic import Statistic, cast
 from .._engine.types import Axis, Container
-from .base import Scope, refuse_axes
+from .base import FLOAT64, Scope, refuse_axes
 
-_PLAIN_DTYPES = "dfe?" + np.typecodes["AllInteger"]
+_ARRAY, _ONE = np.ndarray, np.float64(1)
+_LARGEST_SINGLE = float(np.finfo(np.float32).max)
 
 
 class Slices(Scope[Any]):
@@ -30,7 +32,7 @@ class Slices(Scope[Any]):
         self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Container = None
     ) -> Any:
         if weights is not None:
-            weights = read_weights(self._box, data, weights, self._axes, statistic)
+            weights = read_weights(self._box, weights, self._axes)
         if statistic.given is not None:
             statistic = per_slice(self._box, statistic, self._axes)
         return data.reduce(statistic, self._axes, self._nan_policy, dtype, weights)
@@ -61,6 +63,32 @@ def scoring(x: Container, axis: Axis, nan_policy: str) -> Scope[Any]:
     return x._scoring(None if nan_policy == "omit" else nan_policy)
 
 
+def _unlabelled(plane: Any, q: np.ndarray | None = None) -> Any:
+    return plane
+
+
+def _reduce_bare(statistic: Statistic, x: Any, axis: Any, nan_policy: str) -> Any:
+    """For input whose result needs no labels; None if it is other input."""
+    if type(x) is not np.ndarray:
+        several = statistic.q is not None and statistic.q.ndim > 0
+        x = None if axis is not None else bare_values(x, several)
+    if x is None or nan_policy not in checks.NAN_POLICIES:
+        return None
+    x = x.view()  # Its own shape and dtype, which the caller could set.
+    if x.dtype.char not in PLAIN_DTYPES:
+        return None
+    dtype = result_dtype(x.dtype)
+    if axis is None and x.size <= statistic.quick_size and nan_policy != "raise":
+        quick = statistic.quick_omitting if nan_policy == "omit" else statistic.quick
+        result = quick(np.asarray(x, FLOAT64).ravel())
+        if result is not None and not abs(result) > _LARGEST_SINGLE:
+            return dtype.type(result)
+    planes = reduce_plain(statistic, x, checks.axes(axis, x.ndim), nan_policy)
+    if planes is None:
+        return None
+    return statistic.assemble(cast(planes, statistic.plane_dtype(dtype)), dtype, _unlabelled)
+
+
 def reduce(
     statistic: Statistic,
     x: Any,
@@ -70,24 +98,15 @@ def reduce(
     where: Container = None,
     weights: Container = None,
 ) -> Any:
-    if (
-        axis is None
-        and keepdims is False
-        and where is None
-        and weights is None
-        and statistic.width == 1
-        and statistic.given is None
-        and nan_policy in checks.NAN_POLICIES
-        and statistic.function is None
-    ):
-        if type(x) is list and set(map(type, x)) <= {float, int}:
-            x = np.array(x)
-        plain = type(x) is np.ndarray and x.ndim == 1 and len(x) and x.dtype.char in _PLAIN_DTYPES
-        if plain and (statistic.q is None or statistic.q.ndim == 0):
-            result = reduce_vector(statistic, x, nan_policy)
-            if result is not None:
-                if x.dtype.char not in "ef":
-                    return result
-                with np.errstate(over="ignore"):
-                    return np.float32(result)
+    if where is None and weights is None and keepdims is False:
+        # The commonest small call of all, where every line of Python shows in the time.
+        if type(x) is _ARRAY and axis is None and x.size <= statistic.quick_size:
+            flat = x.ravel()  # A view of our own, or a copy.
+            if flat.dtype is FLOAT64 and nan_policy == "propagate":
+                result = statistic.quick(flat)
+                if result is not None:
+                    return _ONE * result  # The quickest way to a NumPy scalar.
+        result = _reduce_bare(statistic, x, axis, nan_policy)
+        if result is not None:
+            return result
     return reducing(x, axis, nan_policy, keepdims)._reduce(statistic, None, where, weights)

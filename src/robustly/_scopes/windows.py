@@ -1,6 +1,7 @@
 """Windows that move along one axis."""
 
 import datetime
+from collections.abc import Sequence
 from typing import Any, TypeAlias, get_args
 
 import numpy as np
@@ -9,16 +10,20 @@ from .._adapters.companions import with_one_number
 from .._adapters.unwrap import unwrap
 from .._engine import checks, window_bounds
 from .._engine.data import Data
+from .._engine.pointwise import Flag, Pointwise, declare_points
 from .._engine.statistic import Statistic
 from .._engine.types import Closed, Container, Dimension, Integer
+from .._jit.simd import where
+from .._jit.types import Real
 from .base import FLOAT64, Results, Scope
 
 Window: TypeAlias = Integer | str | datetime.timedelta | np.timedelta64
 _CLOSED = get_args(Closed)
 
 
-def _is_present(x: np.ndarray) -> list[np.ndarray]:
-    return [x == x]
+@declare_points()
+def _is_present(x: Real, _: Real, __: Real) -> Flag:
+    return where(x == x, 1.0, 0.0)
 
 
 class Windowed(Scope[Results]):
@@ -38,7 +43,7 @@ class Windowed(Scope[Results]):
         clock = None if times is None else unwrap(times, "times")
         self._data, self._axis = self._box.data.with_shape(), self._box.axis_along(axis, clock)
         least = None if min_periods is None else checks.integer("min_periods", min_periods, 0)
-        if isinstance(window, int | np.integer) and not isinstance(window, np.timedelta64):
+        if isinstance(window, checks.INTEGERS) and not isinstance(window, np.timedelta64):
             size, length = checks.integer("window", window, 1), self._data.shape[self._axis]
             if least is not None and least > size:
                 raise ValueError(
@@ -77,7 +82,11 @@ class Windowed(Scope[Results]):
     def _label(self, plane: Any, q: np.ndarray | None = None) -> Any:
         return self._box.same_shape(plane, q)
 
+    def _score(self, pointwise: Pointwise, statistic: Statistic) -> Sequence[Any]:
+        least = max(self._least, 1)
+        return self._data.roll_and_score(statistic, pointwise, self._axis, self._windows, least)
+
     def _sum_over_present(self, total: Statistic) -> Any:
         """Counts, for which a missing value takes a place like any other."""
-        present = unwrap(self._data.map(_is_present, [bool])[0]).data
+        present = unwrap(self._data.score(_is_present(), FLOAT64, (0.0, 0.0))[0]).data
         return self._report(present.roll(total, self._axis, self._windows, self._least, FLOAT64)[0])

@@ -10,8 +10,10 @@ import numpy as np
 from .._engine import checks
 from .._engine.data import Array
 from .._engine.diagnostics import optional_import, report
+from .._engine.pointwise import Pointwise, declare_points
 from .._engine.types import Axis, Container, Labelled, Number
 from .._estimators.scale import SCALE_AND_CENTER
+from .._jit.types import Real
 from .._kernels.missing import NO_RESULT
 from .._kernels.status import TOO_FEW
 from .._scopes.base import FLOAT64
@@ -44,6 +46,16 @@ def _standard_fit(stats: RunningStats) -> _Fit:
     totals = stats._snapshot()
     scales = totals.spreads(stats.ddof, root=True)
     return _Fit(totals.features, scales, totals.means(), stats._unit, stats)
+
+
+@declare_points()
+def _standardised(x: Real, scale: Real, center: Real) -> Real:
+    return (x - center) / scale
+
+
+@declare_points()
+def _restored(x: Real, scale: Real, center: Real) -> Real:
+    return x * scale + center
 
 
 class Standardize(Stored):
@@ -166,7 +178,7 @@ class Standardize(Stored):
         """Whether the fit comes from sketches."""
         return self._fit is not None and self._fit.sketches is not None
 
-    def _apply(self, fit: _Fit, function: Any, x: Container, unit: str | None) -> Any:
+    def _apply(self, fit: _Fit, pointwise: Pointwise, x: Container, unit: str | None) -> Any:
         scope = Slices(x, self.axis, "omit")
         fit.features.check(Features.of(scope._box, scope._axes))
         too_few = np.isnan(fit.centers) & np.isnan(fit.scales)
@@ -175,10 +187,11 @@ class Standardize(Stored):
             report(TOO_FEW if too_few.any() else 0, "omit")
         planes = np.where(too_few, NO_RESULT, [fit.scales, fit.centers])
         scope = scope._over(scope._box.in_unit(unit))
-        return scope._map(function, [None], *[p.reshape(fit.features.shape) for p in planes])[0]
+        scales, centers = planes.reshape(2, *fit.features.shape)
+        return scope._shaped(*scope._against(pointwise, scales, centers))
 
     def _transform(self, fit: _Fit, x: Container) -> Labelled:
-        return self._apply(fit, lambda x, scale, center: [(x - center) / scale], x, fit.unit)
+        return self._apply(fit, _standardised(), x, fit.unit)
 
     def transform(self, x: Container) -> Labelled:
         """Returns (x - center_) / scale_, for data with the columns that were fitted."""
@@ -186,7 +199,7 @@ class Standardize(Stored):
 
     def inverse_transform(self, x: Container) -> Labelled:
         """Returns x * scale_ + center_."""
-        return self._apply(self._fitted(), lambda x, scale, center: [x * scale + center], x, None)
+        return self._apply(self._fitted(), _restored(), x, None)
 
     def fit_transform(self, x: Container, y: object = None) -> Labelled:
         """Returns ``fit(x).transform(x)``."""

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from ..._jit.compile import kernel
 from ..._jit.entry import Entry, by_address
-from ..._jit.memory import address_of, ints_at, rest, row_of, span
-from ..._jit.simd import maximum, minimum
-from ..._jit.types import Floats, FloatTable, Ints, IntTable
+from ..._jit.memory import address_of, floats_at, ints_at, rest, row_of, singles_at, span
+from ..._jit.simd import WIDTH, count_true, load, maximum, minimum
+from ..._jit.types import Floats, FloatTable, Ints, IntTable, StridedFloats
+from .. import points
 from ..binding import Job, Output
-from ..loading import LENGTH, gather
+from ..loading import LENGTH, block_address, gather
+from ..points import Scoring
 from ..shards import Task
 
 
@@ -54,7 +56,12 @@ def _first_within(times: Ints, now: int, back: int) -> int:
 def _advance(windows: Windows, i: int, start: int, stop: int) -> tuple[int, int]:
     """The bounds of duration window ``i``, from bounds that are not later."""
     times = windows.times
-    while start < i and times[i] - times[start] > windows.back:
+    while start + WIDTH <= i:  # How far the start moves is random, so it is counted, not tested.
+        expired = count_true(times[i] - load(times, start) > windows.back)
+        start += expired
+        if expired < WIDTH:
+            break
+    while start < i < start + WIDTH and times[i] - times[start] > windows.back:
         start += 1
     if windows.stops_at_self:
         return start, i + 1
@@ -63,58 +70,119 @@ def _advance(windows: Windows, i: int, start: int, stop: int) -> tuple[int, int]
     return start, stop
 
 
+REACH_STEP = 8
+
+
 @Entry
-def reach_of(windows: Windows) -> tuple[int, int]:
-    """The most positions that a duration window reaches back, and ahead."""
-    start, stop, back, ahead = 0, 0, 0, 0
-    for i in range(len(windows.times)):
-        start, stop = _advance(windows, i, start, stop)
-        back, ahead = maximum(back, i - start), maximum(ahead, stop - 1 - i)
-    return back, ahead
+def reach_of(windows: Windows) -> int:
+    """The most places that a duration window reaches back plus the most ahead, or a few more."""
+    times, start, stop, back, ahead = windows.times, 0, 0, 0, 0
+    for first in range(0, len(times), REACH_STEP):
+        last = minimum(first + REACH_STEP, len(times)) - 1
+        while (
+            start + REACH_STEP <= first and times[first] - times[start + REACH_STEP] > windows.back
+        ):
+            start += REACH_STEP
+        stop = maximum(stop, last + 1)
+        while (
+            not windows.stops_at_self
+            and stop < len(times)
+            and times[stop] - times[last] <= windows.ahead
+        ):
+            stop += REACH_STEP
+        back, ahead = maximum(back, last - start), maximum(ahead, stop - first)
+    return back + ahead
+
+
+class Cut(NamedTuple):
+    """How lanes are cut into blocks, and what is done with each."""
+
+    method: int  # Its address.
+    length: int
+    room: int  # At the start of a worker's space, for `block_space`.
+    borrows: bool  # Whether the method only reads the values, and trusts none of them.
+    ramp: Ints  # 0, 1, 2, ...: the bounds of count windows.
 
 
 def block_space(length: int, reach: int) -> int:
-    """The room for a block of ``length`` windows and their bounds, with slack for whole vectors."""
-    return (3 * length + reach + 128) & -8
+    """The room for a block's values, and for two bounds and two results a window."""
+    return (5 * length + reach + 128) & -8
 
 
-@Task
-def roll(
-    shard: int,
-    worker: int,
-    method: int,
-    job: Job,
-    windows: Windows,
-    layout: IntTable,
-    length: int,
-    room: int,
-    spaces: FloatTable,
-    output: Output,
-) -> int:
-    space, size = row_of(spaces, worker), layout[0, LENGTH]
-    blocks = (size + length - 1) // length
-    lane, first = shard // blocks, shard % blocks * length
-    count = minimum(length, size - first)
-    bounds = ints_at(address_of(span(space, room - 2 * count, 2 * count)), 2 * count)
-    starts, stops = span(bounds, 0, count), rest(bounds, count)
-    if len(windows.times) == 0:
-        origin, width = first - windows.back, windows.back + windows.ahead + 1
-        for i in range(count):
-            starts[i], stops[i] = i, i + width
-    else:
-        origin = _first_within(windows.times, windows.times[first], windows.back)
-        start, stop = origin, origin
-        for i in range(count):
-            start, stop = _advance(windows, first + i, start, stop)
-            starts[i], stops[i] = start - origin, stop - origin
-    values = span(space, 0, stops[count - 1])
-    # Count windows keep their width at the ends of the series, where they hold missing values.
+@kernel
+def _pad(values: Floats, origin: int, size: int) -> tuple[int, int]:
+    """Count windows keep their width at the ends of the series, where they hold missing values.
+
+    Gives where the others begin, and their number.
+    """
     lead = minimum(maximum(-origin, 0), len(values))
     inside = maximum(minimum(len(values), size - origin) - lead, 0)
     for i in range(lead):
         values[i] = nan
     for i in range(lead + inside, len(values)):
         values[i] = nan
-    gather(layout, (lane, 1, 0), (origin + lead, inside, 1), span(layout, 0, 0), rest(values, lead))
-    block = Block(values, starts, stops, lane * size + first)
-    return _call_method(method, job, block, rest(space, room), output)
+    return lead, inside
+
+
+@Task
+def roll(
+    shard: int,
+    worker: int,
+    cut: Cut,
+    job: Job,
+    windows: Windows,
+    layout: IntTable,
+    spaces: FloatTable,
+    output: Output,
+    scoring: Scoring,
+) -> int:
+    """With a ``scoring``, each point is scored against its window, in place of the ``output``."""
+    space, size = row_of(spaces, worker), layout[0, LENGTH]
+    blocks = (size + cut.length - 1) // cut.length
+    lane, first = shard // blocks, shard % blocks * cut.length
+    count = minimum(cut.length, size - first)
+    if len(windows.times) == 0:
+        origin, width = first - windows.back, windows.back + windows.ahead + 1
+        starts, stops = span(cut.ramp, 0, count), span(cut.ramp, width, count)
+    else:
+        bounds = ints_at(address_of(span(space, cut.room - 4 * count, 2 * count)), 2 * count)
+        starts, stops = span(bounds, 0, count), rest(bounds, count)
+        origin = _first_within(windows.times, windows.times[first], windows.back)
+        start, stop = origin, origin
+        for i in range(count):
+            start, stop = _advance(windows, first + i, start, stop)
+            starts[i], stops[i] = start - origin, stop - origin
+    values = span(space, 0, stops[count - 1])
+    lead, inside = _pad(values, origin, size)
+    if cut.borrows and inside == len(values):
+        values = floats_at(block_address(layout, lane, origin, values), inside)
+    else:
+        gather(
+            layout, (lane, 1, 0), (origin + lead, inside, 1), span(layout, 0, 0), rest(values, lead)
+        )
+    at, planes = lane * size + first, span(space, cut.room - 2 * count, 2 * count)
+    if scoring.formula:
+        output = Output(planes, output.singles, 2, count)
+    block = Block(values, starts, stops, 0 if scoring.formula else at)
+    status = _call_method(cut.method, job, block, rest(space, cut.room), output)
+    for done in range(0, count if scoring.formula else 0, points.BLOCK):
+        part = minimum(points.BLOCK, count - done)
+        x = floats_at(block_address(layout, lane, first + done, span(space, 0, part)), part)
+        ones, others = span(planes, done, part), span(planes, count + done, part)
+        status |= points.score_block(scoring, x, ones, others, at + done)
+    return status
+
+
+@Entry
+def roll_vector(
+    cut: Cut, job: Job, back: int, ahead: int, x: StridedFloats, space: Floats, planes: Floats
+) -> int:
+    """A shortcut for count windows along one short lane."""
+    count, width = len(x), back + ahead + 1
+    values = span(space, 0, count - 1 + width)
+    lead, inside = _pad(values, -back, count)
+    for i in range(inside):
+        values[lead + i] = x[i]
+    block = Block(values, span(cut.ramp, 0, count), span(cut.ramp, width, count), 0)
+    output = Output(planes, singles_at(0, 0), len(planes) // count, count)
+    return _call_method(cut.method, job, block, rest(space, cut.room), output)

@@ -12,7 +12,7 @@ from ..._jit.simd import WIDTH, maximum, minimum
 from ..._jit.types import Floats
 from ..._kernels.missing import NO_RESULT, keep_present
 from ..._kernels.moments import summable_scale
-from ..._kernels.ranktree import Ranked, RankSet, rank_block, tree_shape
+from ..._kernels.ranktree import ORIGIN, Ranked, RankSet, rank_block, tree_shape
 from ..._kernels.selection import sort
 from ..binding import Job, Output, Rows, blank, call_rows, emit
 from ..runners import Runner
@@ -98,11 +98,11 @@ by_copy = Entry(_by_copy, no_cpython_wrapper=True)
 
 def rank_tree_space(job: Job, values: int) -> int:
     _, words, counters = tree_shape(values)
-    return 6 * values + words + counters // 2 + _BATCH * job.slots + 2 * WIDTH
+    return 8 * values + words + counters // 2 + _BATCH * job.slots + 2 * WIDTH
 
 
 @kernel
-def _empty_set(ordered: Floats, space: Floats, with_sums: bool) -> RankSet:
+def _empty_set(ordered: Floats, space: Floats, with_sums: bool, with_distances: bool) -> RankSet:
     levels, words, counters = tree_shape(len(ordered))
     huge = len(ordered) > 0 and summable_scale(ordered[0], ordered[len(ordered) - 1]) < 1
     nodes, sums_start = 2 * len(ordered) * with_sums, counters // 2 + words
@@ -111,16 +111,22 @@ def _empty_set(ordered: Floats, space: Floats, with_sums: bool) -> RankSet:
         used[i] = 0.0
     bits = ints_at(address_of(rest(used, counters // 2)), words)
     sums, shrunk = span(used, sums_start, nodes), rest(used, sums_start + nodes)
-    return RankSet(ordered, bits, short_ints_at(address_of(used), counters), levels, sums, shrunk)
+    distances = span(space, len(used), 2 * len(ordered) * with_distances)
+    if len(distances):
+        distances[ORIGIN] = nan
+    counted = short_ints_at(address_of(used), counters)
+    return RankSet(ordered, bits, counted, levels, sums, shrunk, distances)
 
 
-def bind_rank_tree(run: Runner, with_sums: bool) -> Entry:
+def bind_rank_tree(run: Runner, with_sums: bool, with_distances: bool) -> Entry:
     def by_rank_tree(job: Job, block: Block, space: Floats, output: Output) -> int:
         size = (len(block.values) + WIDTH - 1) & -WIDTH
         rank_of = ints_at(address_of(span(space, size, size)), size)
         ordered = span(space, 0, rank_block(block.values, span(space, 0, size), rank_of))
         results = span(space, 2 * size, _BATCH * job.slots)
-        members = _empty_set(ordered, rest(space, 2 * size + len(results)), with_sums)
+        members = _empty_set(
+            ordered, rest(space, 2 * size + len(results)), with_sums, with_distances
+        )
         hints, left, entered, present, status = _batch_counts(), 0, 0, 0, 0
         hints[0] = hints[1] = 0
         for first in range(0, len(block.starts), _BATCH):

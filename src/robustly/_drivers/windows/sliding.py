@@ -13,14 +13,15 @@ from ..._jit.compile import kernel
 from ..._jit.simd import absolute, fma, maximum, minimum, sqrt, where
 from ..._jit.types import Real
 from ..._kernels.missing import NO_RESULT
-from ..._kernels.moments import SHRINK, two_sum
+from ..._kernels.moments import SHRINK, Compensated, accumulate, two_sum
 
 
 class Accumulator(NamedTuple):
     empty: Callable[[Real], Any]  # From a zero, a state: a record with a ``size``.
     add: Callable[[Any, Real], Any]
-    finish: Callable[..., tuple[Real, Real]]  # From two states and the parameters, two results.
+    finish: Callable[..., Any]  # From two states and the parameters, two results.
     rescaled: Any = None  # A slower twin, for values whose squares leave float64.
+    complete: Any = None  # A quicker one, with no ``size``, for finite values with none missing.
 
 
 class _Squares(NamedTuple):
@@ -166,8 +167,42 @@ def _finish_extreme(a: _Extremes, b: _Extremes, greatest: bool) -> tuple[Real, R
     return maximum(a.high, b.high) if greatest else minimum(a.low, b.low), a.size
 
 
+@kernel
+def _no_total(zero: Real) -> Compensated:
+    return Compensated(zero, zero)
+
+
+@kernel
+def _finish_full_mean(a: Compensated, b: Compensated, size: float) -> Real:
+    total, lost = two_sum(a.total, b.total)
+    rough = total * (1 / size)
+    return rough + (fma(0.0 - rough, size, total) + (lost + a.error + b.error)) * (1 / size)
+
+
+class _Range(NamedTuple):
+    low: Real
+    high: Real
+
+
+@kernel
+def _no_range(zero: Real) -> _Range:
+    return _Range(zero + inf, zero - inf)
+
+
+@kernel
+def _widen(state: _Range, x: Real) -> _Range:
+    return _Range(minimum(x, state.low), maximum(x, state.high))
+
+
+@kernel
+def _finish_range(a: _Range, b: _Range, size: float, greatest: bool) -> Real:
+    return maximum(a.high, b.high) if greatest else minimum(a.low, b.low)
+
+
+_FULL_MEAN = Accumulator(_no_total, accumulate, _finish_full_mean)
+_FULL_RANGE = Accumulator(_no_range, _widen, _finish_range)
 _ROOTS = Accumulator(_no_roots, _add_root, _finish_roots)
 SPREAD = Accumulator(_no_squares, _add_square, _finish_spread, _ROOTS)
-MEAN = Accumulator(_no_sum, _add_term, _finish_mean)
+MEAN = Accumulator(_no_sum, _add_term, _finish_mean, complete=_FULL_MEAN)
 SUM = Accumulator(_no_sum, _add_term, _finish_sum)
-EXTREME = Accumulator(_no_extremes, _add_extreme, _finish_extreme)
+EXTREME = Accumulator(_no_extremes, _add_extreme, _finish_extreme, complete=_FULL_RANGE)

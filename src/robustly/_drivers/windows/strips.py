@@ -51,12 +51,15 @@ def into_strips(job: Job, block: Block, space: Floats) -> tuple[Block, Floats, F
 @kernel
 def emit_strips(job: Job, block: Block, steps: int, space: Floats, output: Output) -> None:
     padded = _padded(len(block.starts))
+    direct = len(output.doubles) > 0 and padded == len(block.starts)
     for slot in range(output.width):
+        at = slot * output.plane + block.at
+        target = rest(output.doubles, at) if direct else space
         for i in range(0, padded >> 3, WIDTH):
             source = padded + (slot * steps + i) * WIDTH
-            transpose_block(space, source, WIDTH, space, i, padded >> 3)
-        one = Output(output.doubles, output.singles, 1, output.plane)
-        emit(space, 1, 0, len(block.starts), one, slot * output.plane + block.at)
+            transpose_block(space, source, WIDTH, target, i, padded >> 3)
+        if not direct:
+            emit(space, 1, 0, len(block.starts), Output(output.doubles, output.singles, 1, 0), at)
 
 
 def sorted_strips_space(job: Job, length: int, reach: int) -> int:

@@ -1,12 +1,24 @@
 """Slides an accumulator over a block: one window at a time, or eight strips side by side."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ..._jit.compile import kernel
 from ..._jit.entry import Entry
 from ..._jit.memory import cell, rest
-from ..._jit.records import read_record, write_record
-from ..._jit.simd import WIDTH, load, splat, store, where
+from ..._jit.records import as_flag, read_record, write_record
+from ..._jit.simd import (
+    WIDTH,
+    absolute,
+    lane_sum,
+    load,
+    load_padded,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where,
+)
 from ..._jit.types import Floats, Real
 from ..._kernels.missing import NO_RESULT
 from ..._kernels.moments import has_extremes
@@ -33,9 +45,52 @@ def _vector_at(cells: Floats, index: int) -> Real:
     return load(cells, index * WIDTH)
 
 
+@kernel
+def _decline(job: Job, block: Block, strips: Block, suffixes: Floats, results: Floats) -> bool:
+    return as_flag(False)
+
+
+@kernel
+def _all_moderate(values: Floats) -> bool:
+    """Whether none is missing, and no sum of them could overflow."""
+    total = other = splat(0.0)
+    for i in range(0, len(values), 2 * WIDTH):
+        total += absolute(load_padded(values, i, 0.0))
+        other += absolute(load_padded(values, minimum(i + WIDTH, len(values)), 0.0))
+    return lane_sum(total + other) < 1e300
+
+
+def _complete_slider(accumulator: Accumulator, like: tuple[Any, ...]) -> Callable[..., bool]:
+    empty, add, finish, _, _ = accumulator
+    pitch = len(empty(0.0)) * WIDTH
+
+    @kernel
+    def slide_complete(
+        job: Job, block: Block, strips: Block, suffixes: Floats, results: Floats
+    ) -> bool:
+        """Gives False, and does nothing, unless the block suits it."""
+        width, steps, params = block.stops[0], len(strips.starts), read_record(like, job.params, 1)
+        if width < maximum(job.least, 1) or not _all_moderate(block.values):
+            return as_flag(False)
+        for first in range(0, steps, width):
+            suffix = prefix = empty(splat(0.0))
+            for i in range(width - 1, -1, -1):
+                suffix = add(suffix, _vector_at(strips.values, first + i))
+                write_record(rest(suffixes, i * pitch), WIDTH, suffix)
+            for i in range(minimum(width, steps - first)):
+                if i:
+                    prefix = add(prefix, _vector_at(strips.values, first + i + width - 1))
+                suffix = read_record(prefix, rest(suffixes, i * pitch), WIDTH)
+                store(results, (first + i) * WIDTH, finish(suffix, prefix, float(width), *params))
+        return as_flag(True)
+
+    return slide_complete
+
+
 def bind_sliding(accumulator: Accumulator, like: tuple[Any, ...], in_strips: bool) -> Entry:
     """``like`` has a value of each parameter's type."""
-    empty, add, finish, rescaled = accumulator
+    empty, add, finish, rescaled, complete = accumulator
+    slide_complete = _complete_slider(complete, like) if complete and in_strips else _decline
     squares, fields = rescaled is not None, len(empty(0.0))
     fetch, step = (_vector_at, WIDTH) if in_strips else (_scalar_at, 1)
 
@@ -68,7 +123,8 @@ def bind_sliding(accumulator: Accumulator, like: tuple[Any, ...], in_strips: boo
 
     def by_strips(job: Job, block: Block, space: Floats, output: Output) -> int:
         strips, results, suffixes = into_strips(job, block, space)
-        slide(splat(0.0), job, strips, suffixes, results)
+        if not slide_complete(job, block, strips, suffixes, results):
+            slide(splat(0.0), job, strips, suffixes, results)
         emit_strips(job, block, len(strips.starts), space, output)
         return OUT_OF_RANGE if squares and has_extremes(block.values) else OK
 

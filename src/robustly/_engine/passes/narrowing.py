@@ -1,6 +1,8 @@
 """Exact selection in passes: bracket the ranks from a sample, tally, narrow, repeat."""
 
+import itertools
 import math
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -84,7 +86,7 @@ class Selector:
         """Take what the last pass settled; give the other ranks the regions to search next."""
         assert self._latest is not None
         brackets, tally, rate = self._latest
-        left = dict(wanted)
+        left, ranks = dict(wanted), list(wanted)  # They ascend.
         narrowed: dict[int, _Region] = {}
         for (low, high, _), census, kept in zip(
             brackets, tally.censuses(), tally.kept, strict=True
@@ -92,8 +94,10 @@ class Selector:
             below, at_low, inside, at_high = census
             first, here = below + at_low, []
             region = _Region(low, high, first, inside, kept, rate, MARGIN)
-            for rank in [rank for rank in left if below <= rank < first + inside + at_high]:
-                del left[rank]
+            end = first + inside + at_high
+            for rank in ranks[bisect_left(ranks, below) : bisect_left(ranks, end)]:
+                if left.pop(rank, None) is None:
+                    continue
                 if not first <= rank < first + inside:
                     self._found[rank] = (low if rank < first else high) + 0.0
                 elif len(region.sample) == inside:
@@ -112,13 +116,22 @@ class Selector:
         )
 
     def find(self, ranks: Sequence[int], size: int) -> list[float]:
-        missing = sorted(set(ranks) - self._found.keys())
-        wanted = dict.fromkeys(missing, self._whole._replace(size=size)) if missing else {}
-        if wanted and self._latest:
+        missing, budget = sorted(set(ranks) - self._found.keys()), self._source.budget
+        if len(missing) > math.sqrt(budget) / 2:
+            # Their brackets would cover all the data, so they are taken a budget's worth at a time.
+            for _, slab in itertools.groupby(missing, lambda rank: 2 * rank // budget):
+                self._search(list(slab), size)
+        elif missing:
+            self._search(missing, size)
+        return [self._found[rank] for rank in ranks]
+
+    def _search(self, missing: list[int], size: int) -> None:
+        wanted = dict.fromkeys(missing, self._whole._replace(size=size))
+        if self._latest:
             wanted = self._harvest(wanted, widen=1)
         for _ in range(_MOST_PASSES):
             if not wanted:
-                return [self._found[rank] for rank in ranks]
+                return
             searches: dict[int, tuple[_Region, list[float]]] = {}
             for rank, region in wanted.items():
                 fractions = searches.setdefault(id(region), (region, []))[1]

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..._kernels import ranks
+from ..._kernels.brackets import sum_between
 from ..._kernels.losses import HUBER, LossSums, Psi
 from ..._kernels.missing import NO_RESULT
 from ..._kernels.moments import Moments
@@ -72,12 +73,11 @@ class PassSample:
         return Selector(self._source, self._pool, float(center)).find((low, high), self._size)
 
     def rank_sum(self, low: int, high: int, a: float, b: float, scale: float) -> float:
-        if a == b:
-            return a * scale * (high - low + 1)
         inside, above_a, below_b, *_ = self._source.run(
             steps.sums("add_inside", scans.Inside(a, b, scale))
         )
-        return inside + a * scale * (self._size - above_a - low) + b * scale * (high + 1 - below_b)
+        ties = self._size - above_a - low, high + 1 - below_b
+        return sum_between(inside, high - low + 1, (a, b), ties, scale)
 
     def moments(self) -> Moments:
         moments, nans = self._source.run(steps.MOMENTS)

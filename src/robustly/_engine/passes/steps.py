@@ -25,6 +25,10 @@ _MOST_TRIES = 4  # The second has exactly the room that the first lacked.
 _entropy = random.Random()
 
 
+def new_seed() -> int:
+    return _entropy.getrandbits(62)
+
+
 def changed_while_read() -> ValueError:
     return ValueError("x changed while it was being read; pass a copy, or hold off its writer")
 
@@ -32,6 +36,11 @@ def changed_while_read() -> ValueError:
 class Lane(NamedTuple):
     layout: Layout
     number: int = 0
+
+    def shards(self) -> tuple[int, int]:
+        """Their number and their length."""
+        length = _SHARD_LENGTH * (1 + self.layout.length // (_SHARD_LENGTH * _MOST_SHARDS))
+        return -(-self.layout.length // length), length
 
     def scan(
         self,
@@ -41,9 +50,7 @@ class Lane(NamedTuple):
         kept: np.ndarray = NO_FLOATS,
         cursors: np.ndarray = NO_INTS,
     ) -> np.ndarray:
-        length = self.layout.length
-        shard_length = _SHARD_LENGTH * (1 + length // (_SHARD_LENGTH * _MOST_SHARDS))
-        shards = -(-length // shard_length)
+        length, (shards, shard_length) = self.layout.length, self.shards()
         table = np.zeros((max(shards, 1), width + -width % 8))  # A row has its own cache lines.
         cost = length * (2 + len(cursors)) // 4
         scans.scan.run(
@@ -75,7 +82,7 @@ class Pool(NamedTuple):
     population: int  # Missing values included.
 
 
-def _sampling_rate(population: int) -> float:
+def sampling_rate(population: int) -> float:
     population = max(population, 1)
     return min(0.6 * population ** (-1 / 3), _LARGEST_POOL / population)
 
@@ -86,20 +93,39 @@ def _thinned(values: np.ndarray, rate: float) -> np.ndarray:
     return values[np.random.default_rng(_entropy.getrandbits(64)).random(len(values)) < rate]
 
 
+def _draw_into(drawn: np.ndarray, table: np.ndarray, lane: int, seed: int) -> bool:
+    """Gives whether any is missing."""
+    shards, cost = -(-len(drawn) // _DRAWN_PER_SHARD), 10 * len(drawn)
+    workers = workers_for(shards, cost)
+    return bool(scans.draw.run(shards, workers, cost, table, lane, seed, _DRAWN_PER_SHARD, drawn))
+
+
 def _draw(lane: Lane) -> Pool:
     length = lane.layout.length
-    rate = _sampling_rate(length)
+    rate = sampling_rate(length)
     drawn = np.empty(int(rate * length + _entropy.random()))
-    shards, cost = -(-len(drawn) // _DRAWN_PER_SHARD), 10 * len(drawn)
-    seed = _entropy.getrandbits(62)
-    workers, table = workers_for(shards, cost), lane.layout.table
-    if scans.draw.run(shards, workers, cost, table, lane.number, seed, _DRAWN_PER_SHARD, drawn):
+    if _draw_into(drawn, lane.layout.table, lane.number, new_seed()):
         drawn = drawn[drawn == drawn]
     return Pool(drawn, rate, length)
 
 
+def draw_few(lane: Lane, count: int) -> np.ndarray:
+    drawn = np.empty(count)
+    _draw_into(drawn, lane.layout.table, lane.number, new_seed())
+    return drawn
+
+
+def draw_pairs(lane: Lane) -> np.ndarray:
+    """A row of random values, and a row of their weights."""
+    layout, seed = lane.layout, new_seed()
+    pairs = np.empty((2, int(sampling_rate(layout.length) * layout.length)))
+    for drawn, table in zip(pairs, (layout.table, layout.weights), strict=True):
+        _draw_into(drawn, table, lane.number, seed)
+    return pairs
+
+
 def _merge_pools(a: Pool, b: Pool) -> Pool:
-    rate = _sampling_rate(a.population + b.population)
+    rate = sampling_rate(a.population + b.population)
     values = np.concatenate([_thinned(pool.values, rate / pool.rate) for pool in (a, b)])
     return Pool(values, rate, a.population + b.population)
 
