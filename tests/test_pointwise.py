@@ -5,7 +5,8 @@ import pytest
 from oracles import SAME_SHAPE, assert_close, contaminated
 
 import robustly as rb
-from robustly._drivers.points import BLOCK, BLOCKS_PER_SHARD
+from robustly._drivers.points import BLOCK
+from robustly._engine.pointwise import SHORT_VECTOR
 
 NAMES = ["zscores", "robust_zscores", "winsorize", "outliers"]
 
@@ -16,7 +17,9 @@ def shaped(name, x, **options):
 
 
 @pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("n", [7, BLOCK, BLOCK + 1, 3 * BLOCK * BLOCKS_PER_SHARD + 5])
+@pytest.mark.parametrize(
+    "n", [7, BLOCK, BLOCK + 1, SHORT_VECTOR, SHORT_VECTOR + 1, 3 * SHORT_VECTOR + 5]
+)
 @pytest.mark.parametrize("dtype", ["f8", ">f4", "i2"])
 def test_vectors(name, n, dtype, rng):
     x = (50 * contaminated(rng, n)).astype(dtype)

@@ -54,9 +54,14 @@ def _reduction(name, numpy, bottleneck, arrow=None, **options):
     return Function(getattr(rb, name), peers)
 
 
+def _moving(move, x):
+    """bottleneck has no kernels for narrow integers, and would loop in Python."""
+    return move(x if x.itemsize >= 4 else x.astype("f4"), WINDOW)
+
+
 def _rolling(name):
     peers = {
-        "bottleneck": _call(f"bottleneck.move_{name}", WINDOW),
+        "bottleneck": lambda: partial(_moving, resolve_name(f"bottleneck.move_{name}")),
         "pandas": _given(lambda x: getattr(x.rolling(WINDOW), name)()),
         "polars": _call(f"polars.Series.rolling_{name}", WINDOW),
     }

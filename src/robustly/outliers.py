@@ -15,10 +15,10 @@ from ._engine.types import (
     Number,
     Numbers,
 )
-from ._estimators import clipping, scores
+from ._estimators import clipping, moments, scale, scores
 from ._estimators.clipping import Center, SigmaClip, Spread
 from ._estimators.scores import Outliers
-from ._scopes.slices import scoring
+from ._scopes.slices import score, scoring
 
 __all__ = ["Outliers", "SigmaClip", "outliers", "robust_zscores", "sigma_clip", "zscores"]
 
@@ -58,7 +58,7 @@ def zscores(
     >>> rb.zscores([1, 2, 3])
     array([-1.,  0.,  1.])
     """
-    return scores.zscores(scoring(x, axis, nan_policy), ddof)
+    return score(scores.SCORES, moments.spread_and_mean(ddof, True), x, axis, nan_policy)
 
 
 @overload
@@ -82,7 +82,7 @@ def robust_zscores(x: Container, *, axis: Axis = None, nan_policy: NanPolicy = "
     >>> rb.robust_zscores([1, 2, 3, 4, 100]).round(1)
     array([-1.3, -0.7,  0. ,  0.7, 65.4])
     """
-    return scores.robust_zscores(scoring(x, axis, nan_policy))
+    return score(scores.SCORES, scale.SCALE_AND_CENTER, x, axis, nan_policy)
 
 
 @overload

@@ -10,6 +10,8 @@ from .._engine.gate import Mask
 from .._engine.groups import Grouping, from_ranks
 from .columnar import ColumnarBox
 
+_PLAIN = pa.DoubleArray, pa.FloatArray, pa.Int64Array, pa.Int32Array
+
 
 class PyarrowBox(ColumnarBox):
     def __init__(self, source: Any, name: str) -> None:
@@ -37,6 +39,11 @@ class PyarrowBox(ColumnarBox):
         return Array(
             values, (Mask(np.asarray(column.is_null()), True),) if column.null_count else ()
         )
+
+    @staticmethod
+    def bare_values(source: Any, several: bool) -> np.ndarray | None:
+        plain = isinstance(source, _PLAIN) and not source.null_count
+        return source.to_numpy() if plain and not several else None
 
     def null_count(self, column: Any) -> int:
         return column.null_count

@@ -23,7 +23,7 @@ from .._jit.memory import (
 )
 from .._jit.records import read_record, write_record
 from .._jit.simd import WIDTH, count_true, load_padded, maximum, minimum, store, where
-from .._jit.types import Floats, FloatTable, IntTable, IntTables, ShortInts
+from .._jit.types import Floats, FloatTable, IntTable, IntTables, ReadOnlyFloats, ShortInts
 from .._kernels.status import ALARM, OK
 from .loading import LENGTH, block_address, gather
 from .shards import Task
@@ -137,4 +137,18 @@ def score_points(
             first = floats_at(_read(operands.layouts[0], lane, taken, start, first), count)
             second = floats_at(_read(operands.layouts[1], lane, taken, start, second), count)
         status |= score_block(scoring, x, first, second, at)
+    return status
+
+
+@Entry
+def score_vector(scoring: Scoring, x: ReadOnlyFloats, first: float, second: float) -> int:
+    """The short way, for points that all have the same two operands."""
+    space, status = _point_space(), OK
+    for i in range(minimum(BLOCK, len(x))):
+        space[i], space[BLOCK + i] = first, second
+    for start in range(0, len(x), BLOCK):
+        count = minimum(BLOCK, len(x) - start)
+        block = floats_at(address_of(x) + 8 * start, count)
+        firsts, seconds = span(space, 0, count), span(space, BLOCK, count)
+        status |= score_block(scoring, block, firsts, seconds, start)
     return status

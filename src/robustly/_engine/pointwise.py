@@ -22,6 +22,7 @@ from .layout import lay_out_points, memory_order
 Flag = Annotated[Real, "flag"]
 Alarm = Annotated[Real, "alarm"]  # Not kept: any 1 gives the formula's warning. It comes last.
 
+SHORT_VECTOR = points.BLOCK * points.BLOCKS_PER_SHARD  # Up to here, it needs no layout.
 NO_SCORING = Scoring(0, np.empty(0), np.empty((0, 2), np.int64))
 _NO_CODES = np.empty(0, np.int32)
 _NO_PAIRS = np.empty((0, 2))
@@ -89,6 +90,21 @@ class ByCode(NamedTuple):
     pairs: np.ndarray  # A row for each code.
 
 
+def _are_single(operands: Sequence[Any]) -> bool:
+    return not isinstance(operands, ByCode) and all(
+        getattr(operand, "shape", None) == (1,) for operand in operands
+    )
+
+
+def score_vector(
+    pointwise: Pointwise, values: np.ndarray, dtypes: Sequence[np.dtype], *operands: float
+) -> list[np.ndarray]:
+    results = [np.empty(len(values), dtype) for dtype in dtypes]
+    scoring = pointwise.scoring(results)
+    pointwise.report(points.score_vector.call(scoring, values.astype(np.float64), *operands))
+    return results
+
+
 def score_array(
     pointwise: Pointwise,
     values: np.ndarray,
@@ -97,6 +113,8 @@ def score_array(
     operands: Sequence[Any],
 ) -> list[np.ndarray]:
     """``operands`` is a `ByCode`, or two planes that broadcast against the values."""
+    if values.ndim == 1 and len(values) <= SHORT_VECTOR and not masks and _are_single(operands):
+        return score_vector(pointwise, values, dtypes, *[float(plane[0]) for plane in operands])
     axes = memory_order(values, range(values.ndim))
     results = [np.empty([values.shape[axis] for axis in axes], dtype) for dtype in dtypes]
     if values.size:

@@ -47,12 +47,7 @@ def _flags(x: Real, scale: Real, center: Real, threshold: float) -> _Flagged:
     return _Flagged(where(absolute(score) > threshold, 1.0, 0.0), score)
 
 
-def zscores(scope: Scope[Results], ddof: Number) -> Results:
-    return scope._shaped(*scope._score(_scores(), spread_and_mean(ddof, True)))
-
-
-def robust_zscores(scope: Scope[Results]) -> Results:
-    return scope._shaped(*scope._score(_scores(), SCALE_AND_CENTER))
+SCORES = _scores()
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -108,12 +103,14 @@ class ScoreMethods(Scope[Results]):
     @method
     def zscores(self, *, ddof: Number = 1, nan_policy: NanPolicy | None = None) -> Results:
         """Returns the `zscores` of each point within its group or window."""
-        return zscores(self._scoring(nan_policy), ddof)
+        scope = self._scoring(nan_policy)
+        return scope._shaped(*scope._score(SCORES, spread_and_mean(ddof, True)))
 
     @method
     def robust_zscores(self, *, nan_policy: NanPolicy | None = None) -> Results:
         """Returns the `robust_zscores` of each point within its group or window."""
-        return robust_zscores(self._scoring(nan_policy))
+        scope = self._scoring(nan_policy)
+        return scope._shaped(*scope._score(SCORES, SCALE_AND_CENTER))
 
     @method
     def outliers(

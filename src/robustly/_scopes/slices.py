@@ -9,6 +9,7 @@ from .._adapters.unwrap import bare_values, unwrap
 from .._engine import checks
 from .._engine.data import Data
 from .._engine.gate import PLAIN_DTYPES, result_dtype
+from .._engine.pointwise import SHORT_VECTOR, Pointwise, score_vector
 from .._engine.shortcuts import reduce_plain
 from .._engine.statistic import Statistic, cast
 from .._engine.types import Axis, Container
@@ -110,3 +111,16 @@ def reduce(
         if result is not None:
             return result
     return reducing(x, axis, nan_policy, keepdims)._reduce(statistic, None, where, weights)
+
+
+def score(pointwise: Pointwise, statistic: Statistic, x: Any, axis: Axis, nan_policy: str) -> Any:
+    """The one result of a formula of each point and of the statistic's two results."""
+    if type(x) is np.ndarray and axis is None and nan_policy in checks.NAN_POLICIES:
+        x = x.view()  # Its own shape and dtype, which the caller could set.
+        short = x.ndim == 1 and len(x) <= SHORT_VECTOR and x.dtype.char in PLAIN_DTYPES
+        planes = reduce_plain(statistic, x, (0,), nan_policy) if short else None
+        if planes is not None:
+            (result,) = score_vector(pointwise, x, [result_dtype(x.dtype)], *planes.tolist())
+            return result
+    scope = scoring(x, axis, nan_policy)
+    return scope._shaped(*scope._score(pointwise, statistic))
