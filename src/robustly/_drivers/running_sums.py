@@ -162,7 +162,7 @@ def _add_rows(sums: Sums, tile: Floats, pitch: int, rows: int, careful: bool, om
 
 @kernel
 def _add_block(
-    cells: Floats, tile: Floats, pitch: int, rows: int, careful: bool, omit: bool
+    cells: Floats, pitch: int, tile: Floats, row_pitch: int, rows: int, careful: bool, omit: bool
 ) -> bool:
     """Add a few rows to a vector of lanes. Gives whether care was needed.
 
@@ -171,7 +171,7 @@ def _add_block(
     """
     before = read_record(_no_sums(), cells, pitch)
     for attempt in range(_ATTEMPTS):
-        after = _add_rows(before, tile, pitch, rows, careful, omit)
+        after = _add_rows(before, tile, row_pitch, rows, careful, omit)
         far = 4 * after.linear * after.linear > after.size * after.square
         if not careful and count_true(after.linear != after.linear):
             careful = True
@@ -190,6 +190,7 @@ class Pieces(NamedTuple):
     bounds: Ints
     lanes: int
     pitch: int  # The lanes in a tile.
+    row_pitch: int = 0  # Of the data itself, in values, if its rows can be read in place.
 
 
 def across_space(job: Job, pitch: int) -> int:
@@ -210,23 +211,28 @@ def _sum_tile(
         store(tile, row * pitch + (count & -WIDTH), splat(0.0))
     for start in range(pieces.bounds[piece], stop, depth):
         rows, no_index = minimum(depth, stop - start), span(pieces.order, 0, 0)
-        for row in range(rows if len(pieces.order) else 1):
-            places = (
-                (pieces.order[start + row], 1, pitch) if len(pieces.order) else (start, rows, pitch)
-            )
-            gather(layout, (lane, count, 1), places, no_index, rest(tile, row * pitch))
-        ahead = (
-            pieces.order[minimum(start + depth, stop - 1)] if len(pieces.order) else start + depth
-        )
+        source, row_pitch = tile, pitch
+        if pieces.row_pitch and count & (WIDTH - 1) == 0:
+            row_pitch = pieces.row_pitch
+            source = floats_at(address_at(layout, lane, start), (rows - 1) * row_pitch + count)
+        elif len(pieces.order):
+            for row in range(rows):
+                places = pieces.order[start + row], 1, pitch
+                gather(layout, (lane, count, 1), places, no_index, rest(tile, row * pitch))
+        else:
+            gather(layout, (lane, count, 1), (start, rows, pitch), no_index, tile)
+        ahead = start + depth
+        if len(pieces.order):
+            ahead = pieces.order[minimum(ahead, stop - 1)]
         first = address_at(layout, lane, ahead)
-        across, down = (
-            address_at(layout, lane + 1, ahead) - first,
-            address_at(layout, lane, ahead + 1) - first,
-        )
+        across = address_at(layout, lane + 1, ahead) - first
+        down = address_at(layout, lane, ahead + 1) - first
         for i in range(0, count, WIDTH):
             for row in range(rows):  # The next rows arrive while these are summed.
                 prefetch_at(first + i * across + row * down)
-            careful = _add_block(rest(space, i), rest(tile, i), pitch, rows, careful, omit)
+            careful = _add_block(
+                rest(space, i), pitch, rest(source, i), row_pitch, rows, careful, omit
+            )
     for i in range(0, count, WIDTH):
         sums = read_record(_no_sums(), rest(space, i), pitch)
         usual = (square_scale(sums.low, sums.high) == 1) & (sums.high < WIDE) & (sums.low > -WIDE)

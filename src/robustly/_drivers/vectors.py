@@ -113,6 +113,19 @@ def reduce_borrowed(job: Job, x: ReadOnlyFloats, space: Floats) -> int:
     return _reduce_borrowed(job, floats_at(address_of(x), len(x)), space)
 
 
+@Entry
+def reduce_one_borrowed(handle: int, x: ReadOnlyFloats, space: Floats) -> float | None:
+    """`reduce_one`, for values that are read in place."""
+    quick = read_record(_QUICK, ints_at(handle, len(_QUICK)), 1)
+    job = Job(quick.rows, 0, floats_at(quick.params, quick.size), WIDTH, 0, quick.omit, 1)
+    if _reduce_borrowed(job, floats_at(address_of(x), len(x)), space):
+        return None
+    return space[len(x) + WIDTH]
+
+
+ONE_BORROWED_EXTRA = 2 * WIDTH + SPARE_EXTRA  # Its space is this, and twice the values.
+
+
 @Task
 def reduce_long_lanes(
     shard: int,

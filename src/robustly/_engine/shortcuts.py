@@ -8,12 +8,20 @@ from .._drivers import vectors
 from .._jit.simd import WIDTH
 from .layout import lay_out_vector
 from .passes.steps import Lane
-from .reduction import lane_runner
+from .reduction import LONG_SAMPLE, lane_runner
 from .statistic import Statistic
 
 SMALL = 1 << 12  # Up to this many values, lanes along an axis are reduced one by one,
 MOST_LANES = 512  # if there are at most this many.
 FLOAT64 = np.dtype(np.float64)
+
+
+def reduce_in_place(statistic: Statistic, x: np.ndarray) -> float | None:
+    """A lone result for a float64 vector of middling length; None unless all is well."""
+    length = len(x)
+    if statistic.quick_size < 0 or length >= LONG_SAMPLE or not statistic.borrows(length):
+        return None
+    return statistic.quick_borrowing(x.ravel(), np.empty(2 * length + vectors.ONE_BORROWED_EXTRA))
 
 
 def _reduce_vector(

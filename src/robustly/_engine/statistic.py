@@ -18,7 +18,8 @@ from .._drivers.binding import (
     plain_sample,
     weighted_sample,
 )
-from .._drivers.vectors import STACK_VALUES, Quick, reduce_one
+from .._drivers.vectors import STACK_VALUES, Quick, reduce_one, reduce_one_borrowed
+from .._jit.entry import Entry
 from .._jit.memory import data_address
 from .._jit.records import flattened
 from .._jit.simd import WIDTH
@@ -141,21 +142,25 @@ class Statistic:
             return -1
         return min(STACK_VALUES // (1 + self.estimator.spare), SIFTED_LENGTH - 1)
 
-    def _quick(self, omit: bool) -> Callable[[np.ndarray], float | None]:
+    def _quick(self, entry: Entry, rows: int, omit: bool) -> Callable[..., float | None]:
         params = data_address(self.params), len(self.params)
-        handle = np.array(Quick(self.rows, *params, self.quick_size, omit), np.int64)
-        call = functools.partial(reduce_one.call, data_address(handle))
+        handle = np.array(Quick(rows, *params, self.quick_size, omit), np.int64)
+        call = functools.partial(entry.call, data_address(handle))
         vars(call)["owned"] = handle, self.params  # What the addresses point into.
         return call
 
     @functools.cached_property
     def quick(self) -> Callable[[np.ndarray], float | None]:
         """For a contiguous float64 vector that nobody else can reshape."""
-        return self._quick(omit=False)
+        return self._quick(reduce_one, self.rows, omit=False)
 
     @functools.cached_property
     def quick_omitting(self) -> Callable[[np.ndarray], float | None]:
-        return self._quick(omit=True)
+        return self._quick(reduce_one, self.rows, omit=True)
+
+    @functools.cached_property
+    def quick_borrowing(self) -> Callable[[np.ndarray, np.ndarray], float | None]:
+        return self._quick(reduce_one_borrowed, self._borrowing_rows, omit=False)
 
     def plane_dtype(self, data_dtype: np.dtype) -> np.dtype:
         counts = self.result is not None and self.estimator.slot_of(Count) >= 0

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._drivers import running_sums
 from .._drivers.binding import Job, Output
+from .._drivers.loading import HEADER, in_one_block
 from .._drivers.running_sums import BIN, FIELDS, LINEAR, SIZE, SQUARE, Pieces, Sums
 from .._drivers.shards import workers_for, workspace
 from .._jit.simd import WIDTH
@@ -56,6 +57,14 @@ def _sum_across(finisher: int, job: Job, layout: Layout, pieces: Pieces, output:
     return running_sums.sum_across.run(shards, workers, cost, *arguments)
 
 
+def _row_pitch(layout: Layout) -> int:
+    values = layout.arrays[0]
+    plain = values.dtype == np.float64 and values.flags.aligned
+    if not (plain and in_one_block(layout.table, values.dtype)):
+        return 0
+    return max(int(layout.table[1, HEADER + 1]) // values.itemsize, 0)
+
+
 def across_lanes(
     statistic: Statistic, layout: Layout, omit: bool, planes: np.ndarray, groups: Grouping | None
 ) -> int:
@@ -65,7 +74,7 @@ def across_lanes(
         pieces = Pieces(groups.order, groups.bounds, lanes, pitch)
         return _sum_across(finisher, job, layout, pieces, output_for(planes))
     bounds = np.append(np.arange(0, layout.length, PIECE_ROWS), layout.length)
-    pieces, count = Pieces(NO_INTS, bounds, lanes, pitch), len(bounds) - 1
+    pieces, count = Pieces(NO_INTS, bounds, lanes, pitch, _row_pitch(layout)), len(bounds) - 1
     if count == 1:
         return _sum_across(finisher, job, layout, pieces, output_for(planes))
     sums, table = np.empty((FIELDS, count, lanes)), _padded_table(FIELDS, lanes)

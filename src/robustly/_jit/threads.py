@@ -29,6 +29,7 @@ class Ledger:
     system may not be running, so there they can lose far more than the work takes."""
 
     MOST_CREDIT = 0.02  # Enough to ride out a stray hiccup.
+    FRESH_CREDIT = 0.002  # After a rest, enough to wake the threads.
     REST_FACTOR = 40  # Each loss buys a serial rest this many times as long,
     LONGEST_REST = 1.0  # up to this.
 
@@ -38,8 +39,8 @@ class Ledger:
     def note(self, seconds: float, serial_seconds: float, now: float) -> None:
         self.credit = min(self.credit + serial_seconds - seconds, self.MOST_CREDIT)
         if self.credit < 0:
-            self.serial_until = now + min(-self.credit * self.REST_FACTOR, self.LONGEST_REST)
-            self.credit = 0.0
+            rest = (self.FRESH_CREDIT - self.credit) * self.REST_FACTOR
+            self.serial_until, self.credit = now + min(rest, self.LONGEST_REST), self.FRESH_CREDIT
 
 
 ledger = Ledger()

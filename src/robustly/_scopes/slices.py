@@ -10,7 +10,7 @@ from .._engine import checks
 from .._engine.data import Data
 from .._engine.gate import PLAIN_DTYPES, result_dtype
 from .._engine.pointwise import SHORT_VECTOR, Pointwise, score_vector
-from .._engine.shortcuts import reduce_plain
+from .._engine.shortcuts import reduce_in_place, reduce_plain
 from .._engine.statistic import Statistic, cast
 from .._engine.types import Axis, Container
 from .base import FLOAT64, Scope, refuse_axes
@@ -84,6 +84,10 @@ def _reduce_bare(statistic: Statistic, x: Any, axis: Any, nan_policy: str) -> An
         result = quick(np.asarray(x, FLOAT64).ravel())
         if result is not None and not abs(result) > _LARGEST_SINGLE:
             return dtype.type(result)
+    elif axis is None and x.dtype is FLOAT64 and x.ndim == 1 and x.flags.aligned:
+        result = reduce_in_place(statistic, x)
+        if result is not None:
+            return _ONE * result
     planes = reduce_plain(statistic, x, checks.axes(axis, x.ndim), nan_policy)
     if planes is None:
         return None

@@ -3,10 +3,10 @@
 from math import nan
 from typing import NamedTuple
 
-from ..._jit.compile import kernel
+from ..._jit.compile import kernel, routine
 from ..._jit.entry import Entry, by_address
-from ..._jit.memory import address_of, floats_at, ints_at, rest, row_of, singles_at, span
-from ..._jit.simd import WIDTH, count_true, load, maximum, minimum
+from ..._jit.memory import address_of, cell, floats_at, ints_at, rest, row_of, singles_at, span
+from ..._jit.simd import WIDTH, count_true, load, maximum, minimum, store
 from ..._jit.types import Floats, FloatTable, Ints, IntTable, StridedFloats
 from .. import points
 from ..binding import Job, Output
@@ -53,21 +53,41 @@ def _first_within(times: Ints, now: int, back: int) -> int:
 
 
 @kernel
-def _advance(windows: Windows, i: int, start: int, stop: int) -> tuple[int, int]:
-    """The bounds of duration window ``i``, from bounds that are not later."""
-    times = windows.times
+def _next_start(times: Ints, i: int, back: int, start: int) -> int:
+    """Where duration window ``i`` starts, from a place that is not later."""
+    now = cell(times, i)
     while start + WIDTH <= i:  # How far the start moves is random, so it is counted, not tested.
-        expired = count_true(times[i] - load(times, start) > windows.back)
+        expired = count_true(now - load(times, start) > back)
         start += expired
         if expired < WIDTH:
-            break
-    while start < i < start + WIDTH and times[i] - times[start] > windows.back:
+            return start
+    while start < i and now - cell(times, start) > back:
         start += 1
+    return start
+
+
+@routine
+def _find_bounds(windows: Windows, first: int, starts: Ints, stops: Ints) -> int:
+    """Of duration windows from ``first`` on, counted from the first one's start, which it gives."""
+    times, back, count = windows.times, windows.back, len(starts)
+    half = count >> 1
+    origin = early = _first_within(times, times[first], back)
+    late = _first_within(times, times[first + half], back)
+    for i in range(count - half):  # Each step waits for the last, so two halves go side by side.
+        early = _next_start(times, first + i, back, early)
+        late = _next_start(times, first + half + i, back, late)
+        store(starts, i, early - origin)
+        store(starts, half + i, late - origin)
     if windows.stops_at_self:
-        return start, i + 1
-    while stop < len(times) and times[stop] - times[i] <= windows.ahead:
-        stop += 1
-    return start, stop
+        for i in range(count):
+            store(stops, i, first + i + 1 - origin)
+        return origin
+    stop = origin
+    for i in range(count):
+        while stop < len(times) and times[stop] - times[first + i] <= windows.ahead:
+            stop += 1
+        store(stops, i, stop - origin)
+    return origin
 
 
 REACH_STEP = 8
@@ -147,11 +167,7 @@ def roll(
     else:
         bounds = ints_at(address_of(span(space, cut.room - 4 * count, 2 * count)), 2 * count)
         starts, stops = span(bounds, 0, count), rest(bounds, count)
-        origin = _first_within(windows.times, windows.times[first], windows.back)
-        start, stop = origin, origin
-        for i in range(count):
-            start, stop = _advance(windows, first + i, start, stop)
-            starts[i], stops[i] = start - origin, stop - origin
+        origin = _find_bounds(windows, first, starts, stops)
     values = span(space, 0, stops[count - 1])
     lead, inside = _pad(values, origin, size)
     if cut.borrows and inside == len(values):

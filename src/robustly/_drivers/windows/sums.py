@@ -99,7 +99,7 @@ def bind_sliding(accumulator: Accumulator, like: tuple[Any, ...], in_strips: boo
         params, count = read_record(like, job.params, 1), len(block.starts)
         prefix, split, reached = empty(zero), -1, 0
         for i in range(count):
-            start, stop = block.starts[i], block.stops[i]
+            start, stop = cell(block.starts, i), cell(block.stops, i)
             if start > split:
                 suffix, prefix, split, reached = empty(zero), empty(zero), stop, stop
                 write_record(suffixes, step, suffix)
