@@ -251,7 +251,8 @@ def _select(sample: Scanned, center: float, wanted: Ints, found: Floats) -> int:
     for i in range(2 * brackets):
         cursors[i] = minimum(maximum(ends[i], 0), size - 1)
     place(drawn, span(cursors, 0, 2 * brackets))
-    params[0], room = center, len(sample.kept) // brackets
+    write_record(params, 1, scans.Center(center))
+    room = len(sample.kept) // brackets
     for i in range(2 * brackets):
         params[1 + i] = -inf if ends[i] < 0 else inf if ends[i] == size else drawn[ends[i]]
         cursors[i] = (i + 1) // 2 * room
