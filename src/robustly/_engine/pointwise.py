@@ -125,7 +125,8 @@ def score_array(
             Operands(_NO_LAYOUTS, *operands) if by_code else Operands(layouts, _NO_CODES, _NO_PAIRS)
         )
         together, cuts = max(points.BLOCK // layout.length, 1), -(-layout.length // points.BLOCK)
-        shards = -(-(-(-layout.lanes // together) * cuts) // points.BLOCKS_PER_SHARD)
+        blocks = -(-layout.lanes // together) * cuts
+        shards = -(-blocks // points.BLOCKS_PER_SHARD)
         cost, scoring = values.size * len(dtypes), pointwise.scoring(results)
         workers = workers_for(shards, cost)
         pointwise.report(

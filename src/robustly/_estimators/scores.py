@@ -103,14 +103,12 @@ class ScoreMethods(Scope[Results]):
     @method
     def zscores(self, *, ddof: Number = 1, nan_policy: NanPolicy | None = None) -> Results:
         """Returns the `zscores` of each point within its group or window."""
-        scope = self._scoring(nan_policy)
-        return scope._shaped(*scope._score(SCORES, spread_and_mean(ddof, True)))
+        return self._scoring(nan_policy)._scored(SCORES, spread_and_mean(ddof, True))
 
     @method
     def robust_zscores(self, *, nan_policy: NanPolicy | None = None) -> Results:
         """Returns the `robust_zscores` of each point within its group or window."""
-        scope = self._scoring(nan_policy)
-        return scope._shaped(*scope._score(SCORES, SCALE_AND_CENTER))
+        return self._scoring(nan_policy)._scored(SCORES, SCALE_AND_CENTER)
 
     @method
     def outliers(

@@ -91,6 +91,10 @@ class Scope(Generic[Results]):
         """The same, from the two results of a statistic."""
         return self._against(pointwise, *self._exact(statistic))
 
+    def _scored(self, pointwise: Pointwise, statistic: Statistic) -> Any:
+        """The same, labelled, for a formula with one result."""
+        return self._shaped(*self._score(pointwise, statistic))
+
     def _map(self, function: Elementwise, dtypes: Sequence[Any], *planes: Any) -> list[Any]:
         """Labelled results in the shape of the data; a dtype of None is the data's."""
         kinds = [dtype or self._box.data.dtype for dtype in dtypes]

@@ -126,5 +126,4 @@ def score(pointwise: Pointwise, statistic: Statistic, x: Any, axis: Axis, nan_po
         if planes is not None:
             (result,) = score_vector(pointwise, x, [result_dtype(x.dtype)], *planes.tolist())
             return result
-    scope = scoring(x, axis, nan_policy)
-    return scope._shaped(*scope._score(pointwise, statistic))
+    return scoring(x, axis, nan_policy)._scored(pointwise, statistic)
