@@ -11,6 +11,7 @@ nav:
   - index.md
   - choosing.md
   - pipelines.md
+  - tables.md
   - rolling.md
   - large-data.md
   - regression.md

@@ -34,6 +34,10 @@ def exact_variance(x):
     return float(sum((value - mean) ** 2 for value in values) / (len(values) - 1))
 
 
+def shape(function, least, x):
+    return function(x - x[0], bias=False) if len(x) >= least and np.ptp(x) else np.nan
+
+
 def winsorize(x):
     ordered = np.sort(x)
     return np.clip(x, ordered[len(x) // 5], ordered[-1 - len(x) // 5])
@@ -90,6 +94,8 @@ REDUCTIONS = {
     "var": ({}, variance),
     "std": ({}, lambda x: variance(x) ** 0.5),
     "summarize": ({}, summary),
+    "skew": ({}, partial(shape, scipy.stats.skew, 3)),
+    "kurtosis": ({}, partial(shape, scipy.stats.kurtosis, 4)),
     "huber_location": ({}, partial(location, norms.HuberT())),
     "biweight_location": ({}, partial(location, norms.TukeyBiweight())),
     "hampel_location": ({}, partial(location, norms.Hampel())),

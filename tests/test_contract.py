@@ -18,7 +18,7 @@ OWN_ORACLES = {
     "test_rolling": "rolling hampel_filter", "test_chunks": "median_of_medians",
     "test_regression": "regress theil_sen", "test_mcd": "mcd",
     "test_inference": "bootstrap compare", "test_processes": "threads warmup",
-    "test_apply": "apply",
+    "test_apply": "apply", "test_resample": "resample", "test_windows": "expanding",
 }  # fmt: skip
 
 
@@ -148,8 +148,6 @@ def test_no_slices_give_an_empty_result(name):
     [
         (["a", "b"], {}, TypeError, "x must"),
         ([1j], {}, TypeError, "complex"),
-        (np.array([1], "M8[s]"), {}, TypeError, "datetime64"),
-        (np.array([1], "m8[s]"), {}, TypeError, "timedelta64"),
         ([1, 2], {"axis": 1}, np.exceptions.AxisError, "axis 1"),
         ([1, 2], {"axis": 0.0}, TypeError, "axis must"),
         ([[1, 2]], {"axis": (0, -2)}, ValueError, "repeat"),

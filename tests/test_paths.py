@@ -36,7 +36,7 @@ from robustly._kernels import selection
 @pytest.mark.parametrize("n", [2, 7, 16, 17, 33, 64, 65, 257, 4097, 30_000])
 def test_awkward_orders(name, n, rng):
     for x in awkward_orders(rng, n).values():
-        assert_close(call(name, x), expected(name, x))
+        assert_close(quietly(call, name, x), expected(name, x))
 
 
 @pytest.mark.parametrize("name", SCALABLE)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from oracles import REDUCTIONS, assert_close, call, exact_variance
+from oracles import REDUCTIONS, assert_close, call, exact_variance, quietly
 
 import robustly as rb
 
@@ -24,7 +24,7 @@ SCALES = ["mad", "iqr", "std", "robust_scale", "biweight_scale", "qn", "sn"]
 @pytest.mark.parametrize("name", REDUCTIONS)
 @given(samples, st.randoms())
 def test_permutation(name, x, random):
-    assert_close(call(name, random.sample(list(x), len(x))), call(name, x))
+    assert_close(quietly(call, name, random.sample(list(x), len(x))), quietly(call, name, x))
 
 
 @pytest.mark.parametrize("name", LOCATIONS + SCALES)

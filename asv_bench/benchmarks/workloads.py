@@ -8,6 +8,7 @@ import robustly as rb
 from . import data, peers
 from .everyday import EVERYDAY
 from .peers import FIVE, calling, polars, robustbase, rolling_medians
+from .tables import TABLES
 from .workload import Workload
 
 
@@ -114,5 +115,6 @@ WORKLOADS = {
     "rolling MAD, 2e5, window 101": _against_duckdb(101),
     "rolling MAD, 2e5, window 1,001": _against_duckdb(1001),
     **EVERYDAY,
+    **TABLES,
 }
 # fmt: on

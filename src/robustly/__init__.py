@@ -7,17 +7,17 @@ from .applied import apply
 from .comparison import Comparison, compare
 from .control import threads, warmup
 from .covariance import MCD, ExactFitWarning, mcd
-from .groups import GroupBy, groupby
+from .groups import GroupBy, groupby, resample
 from .inference import Bootstrap, Interval, bootstrap, median_interval, trimmed_mean_stderr
 from .location import LocationFit, biweight_location, fit_location, hampel_location, huber_location
 from .losses import Biweight, Hampel, Huber, Loss
-from .moments import Summary, mean, std, summarize, var
+from .moments import Summary, kurtosis, mean, skew, std, summarize, var
 from .online import RunningMedian, SlidingWindow
 from .outliers import Outliers, SigmaClip, outliers, robust_zscores, sigma_clip, zscores
 from .pairwise import hodges_lehmann, qn, sn
 from .quantiles import iqr, median, median_of_medians, quantile
 from .regression import Line, Regression, regress, theil_sen
-from .rolling import HampelFilter, Rolling, hampel_filter, rolling
+from .rolling import HampelFilter, Rolling, expanding, hampel_filter, rolling
 from .scale import MedianMad, biweight_scale, mad, median_mad, robust_scale
 from .sketch import QuantileSketch
 from .streaming import RunningStats
@@ -60,6 +60,7 @@ __all__ = [
     "biweight_scale",
     "bootstrap",
     "compare",
+    "expanding",
     "fit_location",
     "groupby",
     "hampel_filter",
@@ -67,6 +68,7 @@ __all__ = [
     "hodges_lehmann",
     "huber_location",
     "iqr",
+    "kurtosis",
     "mad",
     "mcd",
     "mean",
@@ -78,10 +80,12 @@ __all__ = [
     "qn",
     "quantile",
     "regress",
+    "resample",
     "robust_scale",
     "robust_zscores",
     "rolling",
     "sigma_clip",
+    "skew",
     "sn",
     "std",
     "summarize",

@@ -1,15 +1,21 @@
 """Statistics for each group of rows."""
 
+from collections.abc import Hashable, Sequence
 from typing import overload
 
 import numpy as np
 
+from ._adapters import keys as keying
 from ._adapters.box import FIRST_AXIS
+from ._adapters.unwrap import unwrap
+from ._engine import checks
 from ._engine.types import (
     AnyArray,
+    Closed,
     Container,
     Dimension,
     Foreign,
+    Integer,
     Labelled,
     NanPolicy,
     Number,
@@ -17,33 +23,67 @@ from ._engine.types import (
     QuantileMethod,
     Scale,
 )
-from ._estimators import moments, order
+from ._estimators import moments, order, tables
 from ._estimators import scale as scales
 from ._estimators.methods import Methods
 from ._estimators.scale import MedianMad
-from ._scopes.base import FLOAT64, Results, method
+from ._estimators.tables import Aggregate
+from ._scopes.base import Results, method
 from ._scopes.groups import Grouped
+from ._scopes.windows import EXPANDING, Span
+from .rolling import Rolling
 
 
 class GroupBy(Grouped[Results], Methods[Results]):
-    """Made by `groupby`. Every reduction and same-shape function is a method.
+    """Made by `groupby` and `resample`. Every reduction and same-shape function is a method.
 
     A method's ``nan_policy`` is by default the one that `groupby` was given.
     """
 
     @property
     def keys(self) -> AnyArray:
-        """The distinct labels, sorted, in the order of the results."""
+        """The distinct labels, sorted, in the order of the results. Several keys make tuples."""
         return np.array(self._groups.keys)
 
     def __repr__(self) -> str:
         count = len(self._groups.keys)
-        return f"GroupBy({count} groups along axis {self._axis} of shape {self._data.shape})"
+        return f"GroupBy({count} groups along axis {self._axis} of shape {self._box.extent})"
 
     def count(self) -> Labelled:
         """Returns the number of values in each group, less the missing ones."""
-        (counts,) = self._under("omit")._planes(moments.COUNT, FLOAT64, self._data)
-        return self._label(counts.astype(np.int64))
+        return self._counts(moments.COUNT)
+
+    def agg(self, **named: Aggregate) -> Labelled:
+        """Returns one table, with a column for each keyword and a row for each group.
+
+        A statistic is a name such as ``"median"`` or ``"count"``, one of this package's functions,
+        or a ``functools.partial`` of one. For a frame it is a pair, ``(column, statistic)``. The
+        table is in the library of the data: a dict of arrays for NumPy, a Dataset for xarray.
+        """
+        return tables.aggregate(self, named)
+
+    def rolling(
+        self,
+        window: Span,
+        *,
+        min_periods: Integer | None = None,
+        center: bool = False,
+        closed: Closed | None = None,
+        times: Container = None,
+    ) -> Rolling[Results]:
+        """Returns windows that keep within each group, in the order of its rows.
+
+        The arguments are those of `rolling`, and times need only ascend within a group. Results
+        have the shape and row order of the data, less its key columns.
+        """
+        axis = self._box.dimension_name(self._axis) or self._axis
+        return Rolling(
+            self._box, window, min_periods, center, closed, times, axis, None, self._groups
+        )
+
+    def expanding(self, *, min_periods: Integer = 1) -> Rolling[Results]:
+        """Returns windows that each run from the first row of their group."""
+        return self.rolling(EXPANDING, min_periods=checks.integer("min_periods", min_periods, 0))
 
     # These take weights, which a window's do not.
 
@@ -136,7 +176,12 @@ class GroupBy(Grouped[Results], Methods[Results]):
 
 @overload
 def groupby(
-    x: Foreign, labels: Container, *, axis: Dimension = ..., nan_policy: NanPolicy = ...
+    x: Foreign,
+    labels: Container = ...,
+    *,
+    by: Hashable | Sequence[Hashable] = ...,
+    axis: Dimension = ...,
+    nan_policy: NanPolicy = ...,
 ) -> GroupBy[Labelled]: ...
 @overload
 def groupby(
@@ -144,8 +189,9 @@ def groupby(
 ) -> GroupBy[AnyArray]: ...
 def groupby(
     x: Container,
-    labels: Container,
+    labels: Container = None,
     *,
+    by: Hashable | Sequence[Hashable] = None,
     axis: Dimension = FIRST_AXIS,
     nan_policy: NanPolicy = "propagate",
 ) -> GroupBy[Labelled]:
@@ -155,7 +201,12 @@ def groupby(
     ----------
     labels
         Integers, strings, dates or categoricals, one for each row. Rows with a missing label are
-        left out. Their index, if both have one, must equal that of ``x``.
+        left out. Their index, if both have one, must equal that of ``x``. A data frame, a
+        MultiIndex or a struct holds several keys; the groups are the combinations that occur.
+    by
+        In place of ``labels``, a name or a list of names: columns of ``x``, levels of its index,
+        or xarray coordinates. Such columns are keys and not data; polars and Arrow results start
+        with them.
     axis
         By default the first, or the dimension that xarray ``labels`` lie along.
     nan_policy
@@ -173,4 +224,67 @@ def groupby(
     >>> print(groups.keys, groups.median())
     ['a' 'b'] [6. 2.]
     """
-    return GroupBy(x, labels, axis, nan_policy)
+    if isinstance(labels, str) and by is None:
+        labels, by = None, labels
+    if (labels is None) == (by is None):
+        raise TypeError("groupby needs either labels or by, and not both")
+    return GroupBy(
+        x, labels if by is None else keying.by_names(unwrap(x), by, axis), axis, nan_policy
+    )
+
+
+@overload
+def resample(
+    x: Foreign,
+    every: Span,
+    *,
+    times: Container = ...,
+    axis: Dimension = ...,
+    nan_policy: NanPolicy = ...,
+) -> GroupBy[Labelled]: ...
+@overload
+def resample(
+    x: Numbers,
+    every: Span,
+    *,
+    times: Container = ...,
+    axis: Dimension = ...,
+    nan_policy: NanPolicy = ...,
+) -> GroupBy[AnyArray]: ...
+def resample(
+    x: Container,
+    every: Span,
+    *,
+    times: Container = None,
+    axis: Dimension = FIRST_AXIS,
+    nan_policy: NanPolicy = "propagate",
+) -> GroupBy[Labelled]:
+    """Group ``x`` into bins of time, which are those of pandas' ``resample``.
+
+    Bins are counted from the first day's midnight and known by their start. Days follow the clock
+    of the times' zone; weeks end on the Sunday that they are known by. A bin with too few values
+    has a missing result, and gives no warning.
+
+    Parameters
+    ----------
+    every
+        A fixed duration, such as ``"5min"``. For months and years use `groupby`. Numeric ``times``
+        take a number, at whose multiples the bins begin. There may be 50 million bins.
+    times
+        In any order; by default the index of ``x``. It may be the name of a column, which is then
+        the key. Rows with no time are left out.
+    axis, nan_policy
+        As in `groupby`.
+
+    Returns
+    -------
+    GroupBy
+        The bins, from the first time to the last.
+
+    Examples
+    --------
+    >>> times = np.array(["2026-01-01T09:10", "2026-01-01T09:50", "2026-01-01T11:00"], "M8[s]")
+    >>> rb.resample([1, 3, 7], "1h", times=times).median()
+    array([ 2., nan,  7.])
+    """
+    return GroupBy(x, keying.by_bins(unwrap(x), every, times, axis), axis, nan_policy)

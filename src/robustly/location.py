@@ -301,5 +301,5 @@ def fit_location(
     >>> rb.fit_location([1, 2, 3, 4, 5, 1000], rb.Biweight()).weights.round(2)
     array([0.93, 0.98, 1.  , 0.98, 0.93, 0.  ])
     """
-    scope = reducing(x, axis, nan_policy, keepdims)._only(where)
-    return location.fit_location(scope, loss, scale, tol, max_iter)
+    scope = reducing(x, axis, nan_policy, keepdims)
+    return location.fit_location(scope, where, loss, scale, tol, max_iter)

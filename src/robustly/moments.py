@@ -15,12 +15,12 @@ from ._engine.types import (
     Numbers,
     Whole,
 )
-from ._estimators import moments
+from ._estimators import moments, shape
 from ._estimators.methods import reduction
 from ._estimators.moments import Summary
 from ._scopes.slices import reduce
 
-__all__ = ["Summary", "mean", "std", "summarize", "var"]
+__all__ = ["Summary", "kurtosis", "mean", "skew", "std", "summarize", "var"]
 
 
 @overload
@@ -188,3 +188,81 @@ def summarize(
     Summary(count=3, mean=3, variance=7, std=2.64575, minimum=1, maximum=6, median=2)
     """
     return reduce(moments.summarize(ddof), x, axis, keepdims, nan_policy, where)
+
+
+@overload
+def skew(x: Foreign, *, bias: bool = ..., **options: Unpack[Anyhow]) -> Labelled: ...
+@overload
+def skew(x: Numbers, *, bias: bool = ..., **options: Unpack[Whole]) -> Float: ...
+@overload
+def skew(x: Numbers, *, bias: bool = ..., **options: Unpack[Anyhow]) -> FloatArray: ...
+@reduction(shape.skew)
+def skew(
+    x: Container,
+    *,
+    bias: bool = False,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: NanPolicy = "propagate",
+    where: Container = None,
+) -> Labelled:
+    """The skewness, m3 / m2^1.5 of the central moments.
+
+    Parameters
+    ----------
+    bias
+        False corrects for the size of the sample, as pandas does, and needs 3 values. True is
+        SciPy's default.
+    x, axis, keepdims, nan_policy, where
+        As in `median`.
+
+    Returns
+    -------
+    number or array
+        For the whole of ``x``, or for each slice, labelled as ``x`` is. Equal values give NaN.
+
+    References
+    ----------
+    Joanes and Gill (1998), "Comparing measures of sample skewness and kurtosis".
+
+    Examples
+    --------
+    >>> print(rb.skew([1, 2, 3, 10]).round(3))
+    1.764
+    """
+    return reduce(shape.skew(bias), x, axis, keepdims, nan_policy, where)
+
+
+@overload
+def kurtosis(x: Foreign, *, bias: bool = ..., **options: Unpack[Anyhow]) -> Labelled: ...
+@overload
+def kurtosis(x: Numbers, *, bias: bool = ..., **options: Unpack[Whole]) -> Float: ...
+@overload
+def kurtosis(x: Numbers, *, bias: bool = ..., **options: Unpack[Anyhow]) -> FloatArray: ...
+@reduction(shape.kurtosis)
+def kurtosis(
+    x: Container,
+    *,
+    bias: bool = False,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: NanPolicy = "propagate",
+    where: Container = None,
+) -> Labelled:
+    """The excess kurtosis, m4 / m2² - 3. The arguments are as in `skew`; correcting needs 4 values.
+
+    Returns
+    -------
+    number or array
+        For the whole of ``x``, or for each slice, labelled as ``x`` is. Equal values give NaN.
+
+    References
+    ----------
+    Joanes and Gill (1998), "Comparing measures of sample skewness and kurtosis".
+
+    Examples
+    --------
+    >>> print(rb.kurtosis([1, 2, 3, 10]).round(3))
+    3.228
+    """
+    return reduce(shape.kurtosis(bias), x, axis, keepdims, nan_policy, where)

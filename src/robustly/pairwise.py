@@ -143,4 +143,4 @@ def hodges_lehmann(
     """
     if y is None:
         return reduce(pairwise.HODGES_LEHMANN, x, axis, keepdims, nan_policy, where)
-    return pairwise.shift(reducing(x, axis, nan_policy, keepdims)._only(where), y, axis)
+    return pairwise.shift(reducing(x, axis, nan_policy, keepdims), where, y, axis)

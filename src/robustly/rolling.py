@@ -3,6 +3,7 @@
 from typing import overload
 
 from ._adapters.box import FIRST_AXIS
+from ._engine import checks
 from ._engine.types import (
     AnyArray,
     Closed,
@@ -14,70 +15,82 @@ from ._engine.types import (
     Number,
     Numbers,
 )
-from ._estimators import hampel, moments
+from ._estimators import hampel, moments, tables
 from ._estimators.hampel import HampelFilter
 from ._estimators.methods import Methods
+from ._estimators.tables import Aggregate
 from ._scopes.base import Results
-from ._scopes.windows import Window, Windowed
+from ._scopes.windows import EXPANDING, Span, Windowed
 
-__all__ = ["HampelFilter", "Rolling", "hampel_filter", "rolling"]
+__all__ = ["HampelFilter", "Rolling", "expanding", "hampel_filter", "rolling"]
 
 
 class Rolling(Windowed[Results], Methods[Results]):
-    """Made by `rolling`. Every reduction and score is a method.
+    """Made by `rolling` and `expanding`. Every reduction and score is a method.
 
     NaN is always missing in a window, so a method's ``nan_policy`` can only be ``"omit"``.
     """
 
     def __repr__(self) -> str:
-        return (
-            f"Rolling(window {self._window!r} along axis {self._axis} of shape {self._data.shape})"
-        )
+        window = "expanding" if self._window == EXPANDING else repr(self._window)
+        return f"Rolling(window {window} along axis {self._axis} of shape {self._box.extent})"
 
-    def min(self) -> Results:
-        """Returns the least value in each window."""
-        return self._reduce(moments.MINIMUM)
+    def agg(self, **named: Aggregate) -> Labelled:
+        """Returns one table, with a column for each keyword and a row for each window.
 
-    def max(self) -> Results:
-        """Returns the greatest value in each window."""
-        return self._reduce(moments.MAXIMUM)
+        A statistic is a name such as ``"median"`` or ``"count"``, one of this package's functions,
+        or a ``functools.partial`` of one. For a frame it is a pair, ``(column, statistic)``. The
+        table is in the library of the data: a dict of arrays for NumPy, a Dataset for xarray.
+        """
+        return tables.aggregate(self, named)
 
     def count(self) -> Results:
         """Returns how many values each window has. As in pandas, ``min_periods`` counts places."""
-        return self._sum_over_present(moments.SUM)
+        return self._counts(moments.SUM)
+
+    def rank(self, *, pct: bool = False) -> Results:
+        """Returns the rank of each point in its window, from 1, with ties averaged.
+
+        With ``pct`` it is divided by the number of values. A point that its window leaves out, as
+        ``closed="left"`` does, is ranked as if it were added.
+        """
+        return self._ranks(checks.flag("pct", pct))
 
 
 @overload
 def rolling(
     x: Foreign,
-    window: Window,
+    window: Span,
     *,
     min_periods: Integer | None = ...,
     center: bool = ...,
     closed: Closed | None = ...,
     times: Container = ...,
     axis: Dimension = ...,
+    step: Integer | None = ...,
 ) -> Rolling[Labelled]: ...
 @overload
 def rolling(
     x: Numbers,
-    window: Window,
+    window: Span,
     *,
     min_periods: Integer | None = ...,
     center: bool = ...,
     closed: Closed | None = ...,
     times: Container = ...,
     axis: Dimension = ...,
+    step: Integer | None = ...,
 ) -> Rolling[AnyArray]: ...
 def rolling(
     x: Container,
-    window: Window,
+    window: Span,
     *,
     min_periods: Integer | None = None,
     center: bool = False,
     closed: Closed | None = None,
     times: Container = None,
     axis: Dimension = FIRST_AXIS,
+    step: Integer | None = None,
 ) -> Rolling[Labelled]:
     """A moving window with pandas' bounds. Results have the shape of ``x``.
 
@@ -88,6 +101,7 @@ def rolling(
     ----------
     window
         A count, or a duration: a ``timedelta``, a ``np.timedelta64`` or a string like ``"6h"``.
+        With numeric ``times`` it is a number in their unit.
     min_periods
         Windows with fewer values give NaN. By default the whole count, or 1 for a duration.
     center
@@ -95,7 +109,10 @@ def rolling(
     closed
         ``"right"`` (the default), ``"left"``, ``"both"`` or ``"neither"``.
     times
-        Ascending times for a duration window; by default the index of ``x``.
+        Ascending or descending dates, durations or numbers; by default the index of ``x``. It may
+        be the name of a column, which is then not data.
+    step
+        Keep only every ``step``-th window, from the first.
 
     Returns
     -------
@@ -107,13 +124,41 @@ def rolling(
     >>> rb.rolling([1, 2, 90, 4, 5], 3).median()
     array([nan, nan,  2.,  4.,  5.])
     """
-    return Rolling(x, window, min_periods, center, closed, times, axis)
+    return Rolling(x, window, min_periods, center, closed, times, axis, step)
+
+
+@overload
+def expanding(
+    x: Foreign, *, min_periods: Integer = ..., axis: Dimension = ...
+) -> Rolling[Labelled]: ...
+@overload
+def expanding(
+    x: Numbers, *, min_periods: Integer = ..., axis: Dimension = ...
+) -> Rolling[AnyArray]: ...
+def expanding(
+    x: Container, *, min_periods: Integer = 1, axis: Dimension = FIRST_AXIS
+) -> Rolling[Labelled]:
+    """Windows that each run from the start to their own point. The arguments are as in `rolling`.
+
+    Returns
+    -------
+    Rolling
+        The windows, whose methods give a result for each, in the container of ``x``.
+
+    Examples
+    --------
+    >>> rb.expanding([1, 90, 2, 4]).median()
+    array([ 1. , 45.5,  2. ,  3. ])
+    """
+    return Rolling(
+        x, EXPANDING, checks.integer("min_periods", min_periods, 0), False, None, None, axis
+    )
 
 
 @overload
 def hampel_filter(
     x: Foreign,
-    window: Window = ...,
+    window: Span = ...,
     threshold: Number = ...,
     *,
     min_scale: Container = ...,
@@ -124,7 +169,7 @@ def hampel_filter(
 @overload
 def hampel_filter(
     x: Numbers,
-    window: Window = ...,
+    window: Span = ...,
     threshold: Number = ...,
     *,
     min_scale: Container = ...,
@@ -134,7 +179,7 @@ def hampel_filter(
 ) -> HampelFilter[AnyArray]: ...
 def hampel_filter(
     x: Container,
-    window: Window = 11,
+    window: Span = 11,
     threshold: Number = 3.0,
     *,
     min_scale: Container = 0.0,

@@ -2,15 +2,18 @@
 
 import copy
 import datetime
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from .._engine import checks, groups
 from .._engine.data import Array, Data
-from .._engine.gate import admit, as_masked_array
-from . import units
+from .._engine.gate import admit, as_masked_array, is_null
+from .._engine.kinds import Kind
+from . import measures, units
+from .measures import Measure
+from .times import as_instants, first_time
 
 
 class _Default(int):
@@ -26,6 +29,9 @@ class Box:
 
     default_axis: int | None = None
     column_names: list[Any] | None = None
+    measure: Measure | None = None  # What its numbers are counted in, once it is `opened`.
+    is_open = False
+    groups_lazily = False
 
     def __init__(self, source: Any, name: str) -> None:
         self.source, self.name = source, name
@@ -48,6 +54,57 @@ class Box:
         return Array(*admit(units.magnitude_of(self.source), self.name))
 
     @property
+    def extent(self) -> tuple[int, ...]:
+        """The shape of the data, which may not be readable yet."""
+        if self._data is not None:
+            return self._data.shape
+        return self.shape if self.holds_times() else self.data.shape
+
+    def holds_times(self) -> bool:
+        kind = getattr(getattr(self.source, "dtype", None), "kind", None)
+        listed = kind == "O" and isinstance(self.source, np.ndarray)
+        if listed or isinstance(self.source, list | tuple):
+            return first_time(self.source) is not None
+        return kind in ("M", "m") or isinstance(self.source, datetime.date | datetime.timedelta)
+
+    @property
+    def time_zone(self) -> datetime.tzinfo | None:
+        listed = isinstance(self.source, list | tuple) or getattr(self.source, "dtype", 0) == "O"
+        return getattr(first_time(self.source), "tzinfo", None) if listed else None
+
+    def read_times(self) -> Any:
+        """The times, masked where they are null rather than NaT."""
+        given, times = self.as_array(), self.as_times()
+        hidden = np.ma.getmask(given)
+        if given.dtype.kind == "O":
+            hidden = hidden | np.vectorize(is_null, [bool])(np.asarray(given))
+        return np.ma.MaskedArray(times, hidden)
+
+    def read_measured(self) -> tuple[Data, Measure | None]:
+        if self._data is None and self.holds_times():
+            return measures.of_times(self.read_times())
+        return measures.of_integers(self.data)
+
+    def opened(self) -> Self:
+        """Itself, with times as its `data`, and large integers counted from their own origin."""
+        if not self.is_open:
+            self._data, self.measure = self.read_measured()
+            self.is_open = True
+        return self
+
+    def unmeasured(self) -> Self:
+        """Itself, open with its numbers as they are. Times are refused."""
+        self._data, self.is_open = self.data, True
+        return self
+
+    def from_zero(self) -> Self:
+        """A twin whose numbers have no origin."""
+        twin = copy.copy(self)
+        if self.measure is not None:
+            twin._data, twin.measure = self.measure.from_zero, self.measure._replace(origin=0)
+        return twin
+
+    @property
     def quantity(self) -> Any:
         """The object that carries the unit, if there is one."""
         return self.source
@@ -67,7 +124,12 @@ class Box:
         return Array(np.asarray(values, array.dtype), array.masks)
 
     def in_own_unit(self, other: "Box", spread: bool = False) -> Data:
-        """The data of another argument, in this one's unit."""
+        """The data of another argument, in this one's unit and from its origin."""
+        if self.measure is not None:
+            given = (
+                other.read_times() if other.holds_times() else other.data.in_memory().as_masked()
+            )
+            return self.measure.numbers(given, other.name, spread)
         return other.data if other.unit is None else other.in_unit(self.unit, spread)
 
     def converted(self, unit: str | None) -> Self:
@@ -89,7 +151,7 @@ class Box:
         return ()
 
     def axes(self, axis: Any) -> tuple[int, ...]:
-        return checks.axes(self.default_axis if axis is None else axis, len(self.data.shape))
+        return checks.axes(self.default_axis if axis is None else axis, len(self.extent))
 
     def one_axis(self, axis: Any) -> int:
         axes = self.axes(axis)
@@ -174,7 +236,7 @@ class Box:
         given = self.as_array()
         times = np.asarray(given)
         if times.dtype.kind == "O":
-            times = _as_instants(times.tolist())
+            times = as_instants(times.ravel().tolist()).reshape(times.shape)
         if times.dtype.kind not in "Mm" and times.size:
             raise TypeError(
                 f"times must be dates or durations (datetime64, timedelta64); got {times.dtype}"
@@ -186,8 +248,87 @@ class Box:
             else times
         )
 
+    def as_clock(self) -> np.ndarray:
+        """Times or plain numbers, masked where a number is null."""
+        numeric = not self.holds_times() and np.asarray(self.as_array()[:1]).dtype.kind in "iuf"
+        return self.data.in_memory().as_masked() if numeric else self.as_times()
+
     def own_times(self, axis: int) -> Any:
         return self.indexes[axis] if self.indexes else None
+
+    def named(self, name: Hashable) -> Any:
+        """A column, an index level or a coordinate."""
+        raise TypeError(
+            f"{checks.brief(name)} cannot name a part of {self.name}, a "
+            f"{type(self.source).__name__}; pass the values themselves"
+        )
+
+    @property
+    def member_names(self) -> list[Any] | None:
+        return self.column_names
+
+    def member(self, name: Hashable) -> "Box":
+        """One column or variable."""
+        return Box.named(self, name)
+
+    def members(self, names: Sequence[Hashable]) -> "Box":
+        return Box.named(self, names[0] if names else None)
+
+    def without(self, names: Sequence[Hashable]) -> "Box":
+        """With these as data no more. Its columns no longer follow the caller's."""
+        return self
+
+    def as_keys(self) -> Mapping[Hashable, Any] | None:
+        """If it holds several keys, those by name."""
+        return None
+
+    def key_columns(self, names: Sequence[Hashable], found: groups.Grouping) -> dict[str, Any]:
+        """Each group's keys, if results have no index to hold them."""
+        return {}
+
+    def after_keys(self, result: Any, keys: Mapping[str, Any]) -> Any:
+        raise NotImplementedError
+
+    def divides(self, axes: tuple[int, ...]) -> bool:
+        """Whether work along these axes keeps its columns or variables apart."""
+        return False
+
+    def parts(self, axes: tuple[int, ...]) -> "dict[Any, tuple[Box, tuple[int, ...]]] | None":
+        """If it `divides` and must be taken piece by piece, each piece and its own axes."""
+        return None
+
+    def axes_in(self, member: "Box", axes: tuple[int, ...]) -> tuple[int, ...]:
+        return axes
+
+    def share_of(self, companion: Any, part: Any) -> Any:
+        """What belongs to one of the `parts`, of an argument that goes with the whole."""
+        return companion
+
+    def joined(self, results: Mapping[Any, Any]) -> Any:
+        """The labelled results of its `parts`, as one."""
+        raise NotImplementedError
+
+    def table_of(self, results: Mapping[str, Any], keys: Mapping[str, Any]) -> Any:
+        """Labelled results side by side, after any `key_columns`."""
+        return dict(results)
+
+    def thinned(self, axis: int, step: int) -> "Box":
+        """A box for labelling every ``step``-th place."""
+        twin = copy.copy(self)
+        twin.source = self.every(axis, step)
+        return twin
+
+    def every(self, axis: int, step: int) -> Any:
+        sliced = isinstance(self.source, np.ma.MaskedArray)
+        return self.source[(*[slice(None)] * axis, slice(None, None, step))] if sliced else None
+
+    def dressed(self, labelled: Any, kind: Kind) -> Any:
+        """A labelled result, with what it inherits from the data: a time zone, attributes."""
+        return labelled
+
+    def frame_maker(self, keys: Sequence[str], by_column: bool) -> Any:
+        """A function that makes a data frame of results by name, if its library has those."""
+        return None
 
     def reduced(self, result: Any, axes: tuple[int, ...], keepdims: bool, q: Any) -> Any:
         """Label a reduction's result, which has its kept dimensions and any of ``q`` already."""
@@ -213,23 +354,3 @@ def _same_labels(a: Any, b: Any) -> bool:
 def given_name(dimension: str | None) -> str | None:
     """xarray makes up dim_0, dim_1, ... for dimensions that nobody named."""
     return None if dimension is None or dimension.removeprefix("dim_").isdigit() else dimension
-
-
-def _as_instant(time: Any) -> Any:
-    if time is None or time != time:
-        return np.datetime64("NaT")
-    if hasattr(time, "to_numpy"):  # pandas, with its nanoseconds
-        return time.to_numpy()
-    if getattr(time, "tzinfo", None) is not None:
-        return np.datetime64(time.replace(tzinfo=None)) - np.timedelta64(time.utcoffset())
-    if isinstance(time, datetime.timedelta):
-        if abs(time.days) > 100_000_000:  # NumPy would wrap it around.
-            raise ValueError(f"times must be within 270,000 years; got {time}")
-        return np.timedelta64(time)
-    return np.datetime64(time) if hasattr(time, "year") else time
-
-
-def _as_instants(times: list[Any]) -> np.ndarray:
-    if times and hasattr(times[0], "calendar"):  # cftime's dates may not exist in NumPy's calendar.
-        times = [time - times[0] for time in times]
-    return np.array(list(map(_as_instant, times)))

@@ -54,7 +54,7 @@ class ChunksBox(Box):
     def __init__(self, source: Chunks, name: str, unwrap: Callable[[Any, str], Box]) -> None:
         super().__init__(source, name)
         self._unwrap = unwrap
-        self._flat = False
+        self._flat = self._numeric = False
         self._first: Any = None  # The first chunk that had a unit.
 
     @property
@@ -68,12 +68,22 @@ class ChunksBox(Box):
         self._flat = axis is not None
         return super().axes(axis)
 
+    def _counted(self, box: Box) -> Data | None:
+        """A chunk of times, as the first is counted. Only here do they turn out to be times."""
+        if self.measure is None and self.is_open and not self._numeric and box.holds_times():
+            _, measure = box.read_measured()
+            assert measure is not None
+            self.measure = measure if measure.dtype.kind == "M" else measure._replace(origin=0)
+        self._numeric = self.measure is None
+        return None if self.measure is None else self.in_own_unit(box)
+
     def _arrays(self) -> Iterator[np.ndarray]:
         for chunk in self.source:
             box = self._unwrap(chunk, "each chunk")
             if self._first is None and box.unit is not None:
                 self._first = box.quantity
-            array = box.in_unit(units.unit_of(self._first)).in_memory().as_masked()
+            data = self._counted(box) or box.in_unit(units.unit_of(self._first))
+            array = data.in_memory().as_masked()
             if self._flat and array.ndim > 1:
                 raise ValueError(
                     "Chunks are pooled into one sample, so axis must be None; use dask for axes"

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from .._drivers.binding import PER_SLICE_AT
 from .._engine import checks
+from .._engine.estimator import PER_SLICE
 from .._engine.statistic import PerSlice, Statistic
 from .box import Box
 from .units import unit_of
@@ -62,8 +64,19 @@ def read_weights(box: Box, weights: Any, axes: tuple[int, ...]) -> np.ndarray:
     return np.broadcast_to(lined_up, shape)
 
 
+def from_origin(box: Box, statistic: Statistic) -> Statistic:
+    """A centre or a scale that came as a plain number, still to be counted as the data is."""
+    estimator = statistic.estimator
+    if box.measure is None or estimator.mark != PER_SLICE or statistic.given is not None:
+        return statistic
+    number = statistic.params[PER_SLICE_AT]
+    given = PerSlice(estimator.parameters[0].name, number)
+    return statistic.but(given=given) if number == number else statistic
+
+
 def with_one_number(box: Box, statistic: Statistic, place: str) -> Statistic:
     """For groups and windows, which do not take an argument for each slice."""
+    statistic = from_origin(box, statistic)
     if statistic.given is None:
         return statistic
     if np.ndim(statistic.given.values):
@@ -72,7 +85,10 @@ def with_one_number(box: Box, statistic: Statistic, place: str) -> Statistic:
 
 
 def spread_in_unit(box: Box, spread: Any, name: str) -> float:
-    if unit_of(spread) is not None:
+    is_time = box.measure is not None and box.measure.is_time
+    if unit_of(spread) is not None or (
+        is_time and not (type(spread) in (int, float) and not spread)
+    ):
         spread = box.in_own_unit(unwrap(spread, name), spread=True).in_memory().as_floats()
     return checks.non_negative(name, spread)
 

@@ -45,6 +45,12 @@ class NestedBox(Box):
     def quantity(self) -> Any:
         return next((part.quantity for part in self._parts if part.unit is not None), None)
 
+    def holds_times(self) -> bool:
+        return all(part.holds_times() for part in self._parts)
+
+    def read_times(self) -> Any:
+        return np.ma.stack([part.read_times() for part in self._parts])
+
     def read(self) -> Data:
         unit = self.unit
         arrays = [part.in_unit(unit).in_memory() for part in self._parts]
@@ -76,7 +82,7 @@ class NestedBox(Box):
     def axes(self, axis: Any) -> tuple[int, ...]:
         """Parts that are combined place by place must label those places alike."""
         axes, leaves = super().axes(axis), self._leaves(1)
-        for kept in set(range(len(self.data.shape))) - set(axes):
+        for kept in set(range(len(self.extent))) - set(axes):
             for leaf, first in leaves:
                 if axes and axes[0] < first <= kept:
                     self.check_index(kept, leaf, kept - first)

@@ -1,15 +1,22 @@
 """pandas Series, data frames, indexes and extension arrays."""
 
-from collections.abc import Sequence
+import contextlib
+import datetime
+import functools
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._engine import groups
+from .._engine.bins import Instants
 from .._engine.data import Array, Data, Table
 from .._engine.gate import Mask, admit
+from .._engine.kinds import LOCATION, Kind
 from .box import Box
+from .frames import FrameBox, side_by_side
+from .times import first_time
 
 _AXIS_NAMES = {"index": 0, "rows": 0, "columns": 1}
 
@@ -41,7 +48,31 @@ def _read_column(column: Any, name: str) -> Array:
     )
 
 
-class PandasBox(Box):
+def index_of(keys: Any, name: Hashable = None) -> pd.Index:
+    if isinstance(keys, groups.Combinations):
+        levels = [pd.Index(level) for level in keys.levels]
+        return pd.MultiIndex(levels, keys.codes, names=keys.names, verify_integrity=False)
+    if not isinstance(keys, Instants):
+        return pd.Index(keys, name=name)
+    index = pd.Index(keys.values, name=name)
+    index = index if keys.zone is None else index.tz_localize("UTC").tz_convert(keys.zone)
+    with contextlib.suppress(ValueError, TypeError):  # It is not one of pandas' spellings.
+        index.freq = keys.rule
+    return index
+
+
+def to_frame(name: Hashable, fields: Mapping[str, Any]) -> pd.DataFrame:
+    first = next(iter(fields.values()))
+    if not isinstance(first, pd.DataFrame):
+        return pd.DataFrame(fields, index=None if np.ndim(first) else [0 if name is None else name])
+    tables = [
+        pd.DataFrame({field: table.iloc[:, i] for field, table in fields.items()})
+        for i in range(first.shape[1])
+    ]
+    return pd.concat(tables, axis=1, keys=first.columns)
+
+
+class PandasBox(FrameBox):
     def __init__(self, source: Any, name: str) -> None:
         super().__init__(source, name)
         if isinstance(source, pd.DataFrame):
@@ -51,6 +82,93 @@ class PandasBox(Box):
     def bare_values(source: Any, several: bool) -> np.ndarray | None:
         values = source.values if type(source) is pd.Series and not several else None
         return values if type(values) is np.ndarray else None
+
+    def columns(self) -> list[Any]:
+        return [column for _, column in self.source.items()]
+
+    def picked(self, positions: Sequence[int]) -> Any:
+        return self.source.iloc[:, list(positions)]
+
+    def column_at(self, position: int) -> Any:
+        return self.source.iloc[:, position]
+
+    def column_types(self) -> Sequence[Any]:
+        if self.column_names is None:
+            return [getattr(self.source, "dtype", None)]
+        return self.source.dtypes.tolist()
+
+    @staticmethod
+    def is_time(column_type: Any) -> bool:
+        return getattr(column_type, "kind", None) in ("M", "m")
+
+    def holds_times(self) -> bool:
+        if self.column_names is None and getattr(self.source, "dtype", None) == np.dtype("O"):
+            return first_time(np.asarray(self.source)) is not None
+        return super().holds_times()
+
+    @property
+    def time_zone(self) -> datetime.tzinfo | None:
+        column = self.source if self.column_names is None else self.column_at(0)
+        if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.kind == "M":
+            return pd.DatetimeIndex(pd.array(column)[:0]).tz
+        return getattr(column.dtype, "tz", None)
+
+    def read_times(self) -> Any:
+        times = super().read_times()
+        nullable = isinstance(getattr(self.source, "dtype", None), pd.ArrowDtype)
+        return np.ma.MaskedArray(times, np.isnat(times)) if nullable else times
+
+    def named(self, name: Hashable) -> Any:
+        if name not in (self.column_names or ()):
+            for index in self.indexes:
+                if name is not None and name in index.names:
+                    return index.get_level_values(name)
+        return super().named(name)
+
+    def without(self, names: Sequence[Hashable]) -> Box:
+        if self.column_names is None or any(name in self.column_names for name in names):
+            return super().without(names)
+        return self._box_of(self.source.copy(deep=False))
+
+    def as_keys(self) -> Mapping[Hashable, Any] | None:
+        if not isinstance(self.source, pd.MultiIndex):
+            return super().as_keys()
+        names = self.source.names
+        distinct = len(set(names)) == len(names)
+        return {
+            name if distinct else groups.Unnamed(name): self.source.get_level_values(i)
+            for i, name in enumerate(names)
+        }
+
+    def every(self, axis: int, step: int) -> Any:
+        at = (*[slice(None)] * axis, slice(None, None, step))
+        return self.source.iloc[at] if self.indexes else self.source
+
+    def joined(self, results: Mapping[Any, Any]) -> Any:
+        pieces = list(results.values())
+        if isinstance(pieces[0], np.ndarray):
+            return side_by_side(pieces)
+        return pd.concat(pieces, axis=pieces[0].ndim - 1)
+
+    def table_of(self, results: Mapping[str, Any], keys: Mapping[str, Any]) -> Any:
+        return pd.DataFrame(results, copy=False)
+
+    def dressed(self, labelled: Any, kind: Kind) -> Any:
+        if self.measure is None or not self.measure.is_time:
+            return labelled
+        zone = self.time_zone if kind is LOCATION else None
+        if isinstance(labelled, np.datetime64 | np.timedelta64):
+            return self.dressed(pd.Series([labelled]), kind).iloc[0]
+        if zone is None or isinstance(labelled, np.ndarray):
+            return labelled
+        if isinstance(labelled, pd.DataFrame):
+            return labelled.apply(self.dressed, kind=kind)
+        return labelled.dt.tz_localize("UTC").dt.tz_convert(zone)
+
+    def frame_maker(self, keys: Sequence[str], by_column: bool) -> Any:
+        return functools.partial(
+            to_frame, self.source.name if self.source.ndim == 1 and self.indexes else None
+        )
 
     def read(self) -> Data:
         source = self.source
@@ -129,13 +247,18 @@ class PandasBox(Box):
             return self._labelled(result, indexes)
         if len(indexes) == 1:
             return self._labelled(result, [pd.Index(q), *indexes])
-        rows = pd.MultiIndex.from_product([q, indexes[0]])
+        own = indexes[0]
+        if isinstance(own, pd.MultiIndex):
+            repeats = np.tile(np.arange(len(own)), len(q))
+            levels = [own.get_level_values(i).take(repeats) for i in range(own.nlevels)]
+            rows = pd.MultiIndex.from_arrays([q.repeat(len(own)), *levels])
+        else:
+            rows = pd.MultiIndex.from_product([q, own])
         return self._labelled(result.reshape(len(rows), len(indexes[1])), [rows, indexes[1]])
 
     def grouped(self, result: Any, axis: int, keys: Any, key_name: Any, q: Any) -> Any:
         indexes = [
-            pd.Index(keys, name=key_name) if a == axis else own
-            for a, own in enumerate(self.indexes)
+            index_of(keys, key_name) if a == axis else own for a, own in enumerate(self.indexes)
         ]
         return self._with_quantiles(result, indexes, q)
 

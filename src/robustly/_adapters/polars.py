@@ -1,5 +1,8 @@
 """polars Series and data frames."""
 
+import datetime
+import zoneinfo
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +35,52 @@ class PolarsBox(ColumnarBox):
     def columns(self) -> list[Any]:
         return [self.source] if self.column_names is None else self.source.get_columns()
 
+    def picked(self, positions: Sequence[int]) -> Any:
+        return (
+            self.source[:, list(positions)] if positions else self.source.drop(self.source.columns)
+        )
+
+    def column_at(self, position: int) -> Any:
+        return self.source.to_series(position)
+
+    def column_types(self) -> Sequence[Any]:
+        return [self.source.dtype] if self.column_names is None else self.source.dtypes
+
+    @staticmethod
+    def is_time(column_type: Any) -> bool:
+        return isinstance(column_type, pl.Datetime | pl.Duration | pl.Date)
+
+    @property
+    def time_zone(self) -> datetime.tzinfo | None:
+        name = getattr(self.column_types()[0], "time_zone", None)
+        return None if name is None else zoneinfo.ZoneInfo(name)
+
+    @staticmethod
+    def from_columns(columns: Mapping[str, Any]) -> Any:
+        return pl.DataFrame(dict(columns))
+
+    @staticmethod
+    def to_columns(table: Any) -> dict[str, Any] | None:
+        return table.to_dict() if isinstance(table, pl.DataFrame) else None
+
+    @staticmethod
+    def end_to_end(columns: Sequence[Any]) -> Any:
+        return pl.concat(columns) if len({column.dtype for column in columns}) == 1 else None
+
+    def rows_of(self, column: Any, rows: np.ndarray) -> Any:
+        return column.gather(rows)
+
+    def first_of(self, column: Any) -> Any:
+        return column[0]
+
+    def every(self, axis: int, step: int) -> Any:
+        return self.source[:, ::step] if axis else self.source.gather_every(step)
+
+    def as_keys(self) -> Mapping[Hashable, Any] | None:
+        if self.column_names is None and self.source.dtype == pl.Struct:
+            return self.source.struct.unnest().to_dict()
+        return super().as_keys()
+
     def read_column(self, column: Any, name: str) -> Array:
         if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
             raise TypeError(
@@ -48,8 +97,20 @@ class PolarsBox(ColumnarBox):
         return column.null_count()
 
     def with_nulls(self, values: np.ndarray, nulls: np.ndarray | None) -> Any:
-        result = pl.Series(getattr(self.source, "name", ""), values)
-        return result if nulls is None else result.scatter(np.flatnonzero(nulls), None)
+        coarse = values.dtype.kind in "Mm" and values.dtype.str[3:] == "[s]"
+        values = values.astype(f"{values.dtype.kind}8[ms]") if coarse else values
+        name = getattr(self.source, "name", "")
+        if nulls is not None and values.dtype.kind == "f" and (nulls == (values != values)).all():
+            return pl.Series(name, values, nan_to_null=True)  # Which copies nothing.
+        result = pl.Series(name, values)
+        if values.dtype.kind == "M":  # They are in UTC, which is how polars holds them too.
+            zone = getattr(self.column_types()[0], "time_zone", None)
+            return result.cast(pl.Datetime(result.dtype.time_unit, zone)) if zone else result
+        return (
+            result
+            if nulls is None or values.dtype.kind == "m"
+            else result.scatter(np.flatnonzero(nulls), None)
+        )
 
     def table(self, columns: list[Any]) -> Any:
         return pl.DataFrame(dict(zip(self.source.columns, columns, strict=True)))

@@ -1,5 +1,7 @@
 """Arrow arrays, chunked arrays, tables and record batches."""
 
+import datetime
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,56 @@ class PyarrowBox(ColumnarBox):
 
     def columns(self) -> list[Any]:
         return [self.source] if self.column_names is None else self.source.columns
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.source),) if self.column_names is None else self.source.shape
+
+    def picked(self, positions: Sequence[int]) -> Any:
+        return self.source.select(positions)
+
+    def column_types(self) -> Sequence[Any]:
+        return [self.source.type] if self.column_names is None else self.source.schema.types
+
+    @staticmethod
+    def is_time(column_type: Any) -> bool:
+        tests = pa.types.is_timestamp, pa.types.is_duration, pa.types.is_date
+        return any(test(column_type) for test in tests)
+
+    @property
+    def time_zone(self) -> datetime.tzinfo | None:
+        name = getattr(self.column_types()[0], "tz", None)
+        return None if name is None else pa.scalar(0, pa.timestamp("s", name)).as_py().tzinfo
+
+    @staticmethod
+    def from_columns(columns: Mapping[str, Any]) -> Any:
+        return pa.table(dict(columns))
+
+    @staticmethod
+    def to_columns(table: Any) -> dict[str, Any] | None:
+        is_table = isinstance(table, pa.Table | pa.RecordBatch)
+        return dict(zip(table.schema.names, table.columns, strict=True)) if is_table else None
+
+    @staticmethod
+    def end_to_end(columns: Sequence[Any]) -> Any:
+        alike = len({column.type for column in columns}) == 1
+        return pa.concat_tables([pa.table([c], ["all"]) for c in columns])[0] if alike else None
+
+    def rows_of(self, column: Any, rows: np.ndarray) -> Any:
+        if column.type == pa.string_view():  # Which Arrow cannot take from.
+            return column.cast(pa.large_string()).take(rows).cast(column.type)
+        return column.take(rows)
+
+    def first_of(self, column: Any) -> Any:
+        return column[0].as_py()
+
+    def every(self, axis: int, step: int) -> Any:
+        return self.picked(range(0, self.shape[1], step)) if axis else self.source[::step]
+
+    def as_keys(self) -> Mapping[Hashable, Any] | None:
+        if self.column_names is None and pa.types.is_struct(self.source.type):
+            return dict(zip(self.source.type.names, self.source.flatten(), strict=True))
+        return super().as_keys()
 
     def read_column(self, column: Any, name: str) -> Array:
         if isinstance(column, pa.ChunkedArray):
@@ -49,7 +101,13 @@ class PyarrowBox(ColumnarBox):
         return column.null_count
 
     def with_nulls(self, values: np.ndarray, nulls: np.ndarray | None) -> Any:
-        return pa.array(values, mask=nulls)
+        result = pa.array(values, mask=nulls)
+        if values.dtype.kind != "M" or values.dtype == "M8[D]":
+            return result
+        own = self.column_types()[0]
+        if own == pa.date64() and self.measure is not None:
+            return pa.array(values.astype("M8[D]"), mask=nulls).cast(own)
+        return result.cast(pa.timestamp(result.type.unit, getattr(own, "tz", None)))
 
     def table(self, columns: list[Any]) -> Any:
         return type(self.source).from_arrays(columns, self.column_names)

@@ -1,12 +1,13 @@
 """Finds the box for a container, without importing a library that it did not come from."""
 
+import datetime
 import functools
 import importlib
 from typing import Any
 
 import numpy as np
 
-from .._engine.data import MappedFile
+from .._engine.data import Array, MappedFile
 from .box import Box
 from .chunks import Chunks, ChunksBox, MappedBox
 from .nested import NestedBox, holds_containers
@@ -16,11 +17,14 @@ _LIBRARIES = ("pandas", "polars", "pyarrow", "xarray", "dask")
 
 @functools.cache
 def _box_class(kind: type) -> type[Box]:
+    if issubclass(kind, datetime.date | datetime.timedelta):  # pandas has its own.
+        return Box
     for base in kind.__mro__:
         library = base.__module__.partition(".")[0]
         if library in _LIBRARIES and base.__name__ != "CFTimeIndex":  # That is a pandas index.
-            module = importlib.import_module(f"{__package__}.{library}")
-            return getattr(module, f"{library.capitalize()}Box")
+            name = "dataset" if (library, base.__name__) == ("xarray", "Dataset") else library
+            module = importlib.import_module(f"{__package__}.{name}")
+            return getattr(module, f"{name.capitalize()}Box")
     return Box
 
 
@@ -32,7 +36,12 @@ def bare_values(x: Any, several: bool) -> np.ndarray | None:
 
 def unwrap(x: Any, name: str = "x") -> Box:
     if type(x) is np.ndarray:
-        return Box(x, name)
+        box = Box(x, name)
+        if x.dtype.char in "df":  # The commonest input, where each line shows in a small call.
+            box._data, box.is_open = Array(x), True
+        return box
+    if isinstance(x, Box):
+        return x
     if isinstance(x, Chunks):
         return ChunksBox(x, name, unwrap)
     if holds_containers(x):

@@ -1,28 +1,90 @@
 """xarray DataArrays, held in memory or by dask."""
 
-from collections.abc import Sequence
+import datetime
+import functools
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from .._engine.bins import Instants
 from .._engine.checks import brief
 from .._engine.data import Data
-from .._engine.groups import Grouping
+from .._engine.groups import Combinations, Grouping
+from .._engine.kinds import LOCATION, SPREAD, TOTAL, Kind
 from .box import FIRST_AXIS, Box, given_name
+from .measures import Measure
+from .pandas import index_of
 from .unwrap import unwrap
 
 
+@functools.cache
+def _keeps_by_default() -> bool:
+    return bool(xr.DataArray([0.0], attrs={"kept": True}).mean().attrs)
+
+
+def kept_attrs(source: Any) -> dict[Any, Any]:
+    option = xr.get_options()["keep_attrs"]
+    keeps = source.attrs and (_keeps_by_default() if option == "default" else option)
+    return dict(source.attrs) if keeps else {}
+
+
 class XarrayBox(Box):
+    groups_lazily = True
+
     def __init__(self, source: Any, name: str) -> None:
         if isinstance(source, xr.Variable):
             source = xr.DataArray(source)
-        if not isinstance(source, xr.DataArray):
+        if not isinstance(source, xr.DataArray | xr.Dataset):
             raise TypeError(
-                f"{name} must be a DataArray; got a {type(source).__name__}: "
-                "pick a variable, or use its .map"
+                f"{name} must be a DataArray or a Dataset; got a {type(source).__name__}"
             )
         super().__init__(source, name)
+
+    @property
+    def dims(self) -> tuple[Hashable, ...]:
+        return tuple(self.source.dims)
+
+    def holds_times(self) -> bool:
+        return self.source.dtype.kind in "Mm"
+
+    @property
+    def time_zone(self) -> datetime.tzinfo | None:
+        return getattr(self.source.dtype, "tz", None)
+
+    def read_times(self) -> Any:
+        return unwrap(self.source.data, self.name).read_times()
+
+    def read_measured(self) -> tuple[Data, Measure | None]:
+        return unwrap(self.source.data, self.name).read_measured()
+
+    def as_clock(self) -> np.ndarray:
+        return unwrap(self.source.data, self.name).as_clock()
+
+    def named(self, name: Hashable) -> Any:
+        try:
+            return self.source[name] if isinstance(name, str) else self.source.coords[name]
+        except (KeyError, AttributeError):
+            known = list(getattr(self.source, "variables", self.source.coords))
+            raise ValueError(
+                f"{self.name} has no coordinate {brief(name)}; it has {brief(known)}"
+            ) from None
+
+    def every(self, axis: int, step: int) -> Any:
+        return self.source.isel({self.dims[axis]: slice(None, None, step)})
+
+    def table_of(self, results: Mapping[str, Any], keys: Mapping[str, Any]) -> Any:
+        return xr.Dataset(results)
+
+    def dressed(self, labelled: Any, kind: Kind) -> Any:
+        if kind is LOCATION and self.time_zone is not None and labelled.ndim == 1:
+            zoned = index_of(labelled.values).tz_localize("UTC").tz_convert(self.time_zone)
+            labelled = labelled.copy(data=zoned.array)
+        labelled.attrs = kept_attrs(self.source)
+        if kind not in (LOCATION, SPREAD, TOTAL):
+            labelled.attrs.pop("units", None)
+        return labelled
 
     def read(self) -> Data:
         return unwrap(self.source.data, self.name).data
@@ -39,19 +101,19 @@ class XarrayBox(Box):
 
     def axis_along(self, axis: Any, other: Box | None) -> int:
         named = given_name(other.dimension_name(0)) if other is not None else None
-        return self.one_axis(named if axis is FIRST_AXIS and named in self.source.dims else axis)
+        return self.one_axis(named if axis is FIRST_AXIS and named in self.dims else axis)
 
     @property
     def indexes(self) -> Sequence[Any]:
-        return [self.source.indexes.get(dim) for dim in self.source.dims]
+        return [self.source.indexes.get(dim) for dim in self.dims]
 
     def dimension_name(self, axis: int) -> str | None:
-        return str(self.source.dims[axis]) if axis < self.source.ndim else None
+        return str(self.dims[axis]) if axis < len(self.dims) else None
 
     def _axis_number(self, dim: Any, name: str = "axis") -> int:
-        if dim not in self.source.dims:
-            raise ValueError(f"{name} must use the dimensions {self.source.dims}; got {brief(dim)}")
-        return self.source.dims.index(dim)
+        if dim not in self.dims:
+            raise ValueError(f"{name} must use the dimensions {self.dims}; got {brief(dim)}")
+        return self.dims.index(dim)
 
     def axes(self, axis: Any) -> tuple[int, ...]:
         given = axis if isinstance(axis, tuple | list) else (axis,)
@@ -66,7 +128,7 @@ class XarrayBox(Box):
     def _labelled(
         self, result: Any, dims: list[Any], lost: Sequence[int], q: Any, **added: Any
     ) -> Any:
-        gone = {self.source.dims[axis] for axis in lost}
+        gone = {self.dims[axis] for axis in lost}
         coords = {name: c for name, c in self.source.coords.items() if not gone & set(c.dims)}
         if q is not None:
             leading = ["quantile"] if q.ndim == 1 else [f"quantile_{i}" for i in range(q.ndim)]
@@ -76,15 +138,20 @@ class XarrayBox(Box):
         return labelled
 
     def reduced(self, result: Any, axes: tuple[int, ...], keepdims: bool, q: Any) -> Any:
-        dims = [dim for axis, dim in enumerate(self.source.dims) if keepdims or axis not in axes]
+        dims = [dim for axis, dim in enumerate(self.dims) if keepdims or axis not in axes]
         return self._labelled(result, dims, axes, q)
 
     def grouped(self, result: Any, axis: int, keys: Any, key_name: Any, q: Any) -> Any:
-        dims, has_zone = list(self.source.dims), getattr(keys, "tz", None) is not None
-        dims[axis] = "group" if key_name is None else str(key_name)
-        return self._labelled(
-            result, dims, [axis], q, **{dims[axis]: keys if has_zone else np.asarray(keys)}
-        )
+        dims = list(self.dims)
+        dims[axis] = name = "group" if key_name is None else str(key_name)
+        if isinstance(keys, Combinations):
+            index = index_of(keys)
+            index.names = [f"key_{i}" if own is None else own for i, own in enumerate(index.names)]
+            levels = xr.Coordinates.from_pandas_multiindex(index, name)
+            return self._labelled(result, dims, [axis], q).assign_coords(levels)
+        as_index = isinstance(keys, Instants) or getattr(keys, "tz", None) is not None
+        labels = index_of(keys, name) if as_index else np.asarray(keys)
+        return self._labelled(result, dims, [axis], q, **{name: labels})
 
     def same_shape(self, result: Any, q: Any = None, keep_missing: bool = False) -> Any:
-        return self._labelled(result, list(self.source.dims), (), q)
+        return self._labelled(result, list(self.dims), (), q)

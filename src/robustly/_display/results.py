@@ -1,6 +1,7 @@
 """The base of result objects, and how their fields are shown."""
 
 import html
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -78,3 +79,34 @@ class Result:
 
     def _repr_html_(self) -> str:
         return _table(type(self).__name__, self._rows())
+
+
+class Tabular(Result):
+    """A result whose fields line up as the columns of a table."""
+
+    __slots__ = ("_make_frame",)  # Not a field, so that the fields stay all that `vars` lists.
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name[0] != "_"}
+
+    def _framed_by(self, make_frame: Callable[[dict[str, Any]], Any] | None) -> None:
+        object.__setattr__(self, "_make_frame", make_frame)
+
+    def to_frame(self) -> Any:
+        """Returns the statistics as a table in the library that the data came from.
+
+        It has a column for each statistic, and a row for each group, window or column. For the
+        groups or windows of a data frame, each of its columns has its own set.
+        """
+        make_frame = getattr(self, "_make_frame", None)
+        if make_frame is None:
+            raise TypeError("to_frame needs a result of pandas, polars or Arrow data")
+        return make_frame(self._columns())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_make_frame": getattr(self, "_make_frame", None)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        fields = dict(state)
+        self._framed_by(fields.pop("_make_frame", None))
+        vars(self).update(fields)

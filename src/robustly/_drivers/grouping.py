@@ -199,6 +199,55 @@ def deal_positions(
 
 
 @Task
+def find_places(
+    shard: int, worker: int, codes: ShortInts, cursors: IntTable, places: ShortInts
+) -> int:
+    own, (start, stop) = row_of(cursors, shard), _bounds_of(shard, len(cursors), len(codes))
+    for i in range(start, stop):
+        at = cell(own, cell(codes, i))
+        store(own, cell(codes, i), at + 1)
+        store(places, i, at)
+    return 0
+
+
+@Entry
+def find_examples(codes: ShortInts, rows: Ints) -> int:
+    """Fill ``rows``, which comes full of -1, with the first row of each code."""
+    missing = len(rows)
+    for i in range(len(codes)):
+        if cell(codes, i) < len(rows) and cell(rows, cell(codes, i)) < 0:
+            rows[cell(codes, i)], missing = i, missing - 1
+            if missing == 0:
+                break
+    return missing
+
+
+@Task
+def find_starts(
+    shard: int, worker: int, ticks: ReadOnlyInts, parts: int, edges: Ints, starts: Ints
+) -> int:
+    """Where the ticks first reach each of the ascending edges. Gives 1 if they do not ascend."""
+    start, stop = _bounds_of(shard, parts, len(ticks) - 1)
+    edge, before = 0, cell(ticks, start)
+    while edge < len(edges) and cell(edges, edge) <= before:
+        edge += 1
+    for first in range(start + 1, stop + 1, _BLOCK):
+        last, falls = minimum(first + _BLOCK - 1, stop), False
+        for i in range(first, last + 1):
+            falls |= cell(ticks, i) < cell(ticks, i - 1)
+        if falls:
+            return 1
+        while edge < len(edges) and cell(edges, edge) <= cell(ticks, last):
+            low, count = first, last - first
+            while count:
+                half = count >> 1
+                passed = cell(ticks, low + half) < cell(edges, edge)
+                low, count = low + where(passed, count - half, 0), half
+            starts[edge], edge = low, edge + 1
+    return 0
+
+
+@Task
 def deal_values(
     shard: int,
     worker: int,

@@ -9,8 +9,9 @@ import numpy as np
 from .._drivers.windows.blocks import Windows
 from .._kernels.status import OUT_OF_RANGE, UNCONVERGED
 from . import shortcuts
+from .diagnostics import report
 from .gate import PLAIN_DTYPES, Mask, admit, result_dtype
-from .grouped import reduce_groups
+from .grouped import reduce_groups, reduce_together
 from .groups import Grouping
 from .layout import Layout, lay_out
 from .passes.sample import run_in_passes, runs_in_passes
@@ -19,7 +20,7 @@ from .pointwise import Pointwise, score_array
 from .reduction import in_place, lane_runner, reduce_layout
 from .statistic import Statistic, cast
 from .user_functions import run_with_function
-from .windows import roll_layout, roll_scored, roll_small
+from .windows import Rolled, roll_layout, roll_scored, roll_small
 
 LARGE_FILE = 1 << 28  # Bytes. The pages of a larger memory map are given back as they are read.
 LONG_COLUMN = 1 << 12  # Shorter columns are quicker stacked than one at a time.
@@ -29,9 +30,9 @@ Elementwise = Callable[..., Sequence[np.ndarray]]
 
 
 def _run(
-    work: Callable[..., tuple[np.ndarray, int]], statistic: Statistic, *args: object
+    work: Callable[..., tuple[np.ndarray, int]], statistic: Rolled, *args: object
 ) -> tuple[np.ndarray, int]:
-    if statistic.function is None:
+    if not isinstance(statistic, Statistic) or statistic.function is None:
         return work(statistic, *args)
     return run_with_function(statistic, lambda ready: work(ready, *args))
 
@@ -62,8 +63,36 @@ class Data:
     ) -> Any:
         return self.in_memory().reduce(statistic, axes, nan_policy, dtype, weights)
 
+    def reduce_groups(
+        self,
+        statistic: Statistic,
+        axis: int,
+        groups: Grouping,
+        nan_policy: str,
+        dtype: np.dtype,
+        weights: Any = None,
+    ) -> Any:
+        return self.in_memory().reduce_groups(statistic, axis, groups, nan_policy, dtype, weights)
+
+    def reduce_groups_once(
+        self, statistics: Sequence[Statistic], axis: int, groups: Grouping, nan_policy: str
+    ) -> list[Any]:
+        """`reduce_groups` for several statistics, which share the work of gathering."""
+        return [self.reduce_groups(s, axis, groups, nan_policy, self.dtype) for s in statistics]
+
+    def along(
+        self, axis: int, function: Callable[["Array"], np.ndarray], width: int, dtype: np.dtype
+    ) -> Any:
+        """Planes in the shape of the data, from a function of whole lanes."""
+        return function(self.in_memory())
+
+    def thinned(self, axis: int, step: int) -> "Data":
+        whole, at = self.in_memory(), (*[slice(None)] * axis, slice(None, None, step))
+        masks = tuple(Mask(flags[at], hides_when) for flags, hides_when in whole.masks)
+        return Array(whole.values[at], masks)
+
     def roll(
-        self, statistic: Statistic, axis: int, windows: Windows, least: int, dtype: np.dtype
+        self, statistic: Rolled, axis: int, windows: Windows, least: int, dtype: np.dtype
     ) -> Any:
         return self.in_memory().roll(statistic, axis, windows, least, dtype)
 
@@ -110,7 +139,7 @@ class Array(Data):
             )
         return values
 
-    def _lay_out(self, axes: Sequence[int], weights: Any = None, in_order: bool = False) -> Layout:
+    def lay_out(self, axes: Sequence[int], weights: Any = None, in_order: bool = False) -> Layout:
         return lay_out(self._own_view(), self.masks, axes, weights, in_order)
 
     def hidden(self) -> Any:
@@ -143,7 +172,7 @@ class Array(Data):
             planes = shortcuts.reduce_plain(statistic, self._own_view(), axes, nan_policy, weights)
             if planes is not None:
                 return cast(planes, dtype)
-        layout = self._lay_out(axes, weights, statistic.estimator.keeps_order)
+        layout = self.lay_out(axes, weights, statistic.estimator.keeps_order)
         planes, status = _run(reduce_layout, statistic, layout, nan_policy == "omit", dtype)
         statistic.report(status, nan_policy)
         return planes
@@ -157,29 +186,40 @@ class Array(Data):
         dtype: np.dtype,
         weights: Any = None,
     ) -> np.ndarray:
-        layout = self._lay_out((axis,), weights)
+        layout = self.lay_out((axis,), weights)
         omit = nan_policy == "omit"
         planes, status = _run(reduce_groups, statistic, layout, axis, groups, omit, dtype)
         statistic.report(status, nan_policy)
         return planes
 
+    def reduce_groups_once(
+        self, statistics: Sequence[Statistic], axis: int, groups: Grouping, nan_policy: str
+    ) -> list[Any]:
+        if len(self.shape) > 1:
+            return super().reduce_groups_once(statistics, axis, groups, nan_policy)
+        layout, omit = self.lay_out((axis,)), nan_policy == "omit"
+        found = reduce_together(statistics, layout, groups, omit, self.dtype)
+        for statistic, (_, status) in zip(statistics, found, strict=True):
+            statistic.report(status, nan_policy)
+        return [planes for planes, _ in found]
+
     def roll(
-        self, statistic: Statistic, axis: int, windows: Windows, least: int, dtype: np.dtype
+        self, statistic: Rolled, axis: int, windows: Windows, least: int, dtype: np.dtype
     ) -> Any:
         if (
             not self.masks
             and (planes := roll_small(statistic, self._own_view(), windows, least)) is not None
         ):
             return cast(planes, dtype)
-        layout = self._lay_out((axis,))
+        layout = self.lay_out((axis,))
         planes, status = _run(roll_layout, statistic, layout, axis, windows, least, dtype)
-        statistic.report(status & UNCONVERGED, "omit")
+        report(status & UNCONVERGED, "omit")
         return planes
 
     def roll_and_score(
         self, statistic: Statistic, pointwise: Pointwise, axis: int, windows: Windows, least: int
     ) -> Sequence[Any]:
-        layout = self._lay_out((axis,))
+        layout = self.lay_out((axis,))
         results, status = roll_scored(
             statistic, pointwise, layout, axis, windows, least, self.dtype
         )
@@ -226,15 +266,23 @@ class Table(Data):
         self._columns, self.shape = columns, (rows, len(columns))
         self.dtype = np.result_type(*[column.dtype for column in columns] or [np.dtype(float)])
 
+    @property
+    def columns(self) -> list[Array]:
+        return self._columns
+
     def in_memory(self) -> Array:
-        if not self._columns:
+        if not self.columns:
             return Array(np.empty(self.shape))
-        parts = [column.values for column in self._columns]
+        if len(self.columns) == 1:
+            (only,) = self.columns
+            masks = tuple(Mask(flags[:, None], hides_when) for flags, hides_when in only.masks)
+            return Array(only.values[:, None], masks)
+        parts = [column.values for column in self.columns]
         flags = all(part.dtype == bool for part in parts)  # They may be a ``where``.
         values = np.stack(parts, dtype=bool if flags else self.dtype).T
-        if not any(column.masks for column in self._columns):
+        if not any(column.masks for column in self.columns):
             return Array(values)
-        hidden = np.stack([np.broadcast_to(c.hidden(), c.shape) for c in self._columns]).T
+        hidden = np.stack([np.broadcast_to(c.hidden(), c.shape) for c in self.columns]).T
         return Array(values, (Mask(hidden, True),))
 
     def reduce(
@@ -245,12 +293,12 @@ class Table(Data):
         dtype: np.dtype,
         weights: Any = None,
     ) -> Any:
-        apart = axes == (0,) and self.shape[0] >= LONG_COLUMN and self._columns
+        apart = axes == (0,) and self.shape[0] >= LONG_COLUMN and self.columns
         if not apart or weights is not None or statistic.given is not None:
             return super().reduce(statistic, axes, nan_policy, dtype, weights)
         planes, status = np.empty((statistic.width, self.shape[1]), dtype), 0
-        layouts, rows = [column._lay_out(axes) for column in self._columns], self.shape[0]
-        alike = len({len(column.masks) for column in self._columns}) == 1
+        layouts, rows = [column.lay_out(axes) for column in self.columns], self.shape[0]
+        alike = len({len(column.masks) for column in self.columns}) == 1
         if alike and statistic.borrows(rows) and not lane_runner(statistic, rows):
             statistic.report(in_place(statistic, layouts, nan_policy == "omit", planes), nan_policy)
             return planes

@@ -18,7 +18,9 @@ from .._jit.types import Real
 from .._kernels import ranks
 from .._kernels.moments import Moments
 from .._kernels.protocols import Listed, Sample
+from .._kernels.shape import Powers
 from . import checks
+from .kinds import UNKNOWN, Kind
 
 Check = Callable[[str, Any], Any]  # From an argument's name and value to the parameter.
 
@@ -93,6 +95,9 @@ class _TwoSamples:
     def moments(self) -> Moments:
         return Moments(*np.ones((len(Moments._fields), 2)))
 
+    def power_sums(self, *_: object) -> Powers:
+        return Powers(*np.ones((len(Powers._fields), 2)))
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Estimator:
@@ -107,6 +112,7 @@ class Estimator:
     cost: int
     workspace: int
     sliding: Accumulator | None
+    gives: tuple[Kind, ...]  # For each result.
 
     @functools.cache  # noqa: B019 (estimators are never freed)
     def runs_on(self, sample: type) -> bool:
@@ -123,13 +129,13 @@ class Estimator:
 
     @functools.cached_property
     def needs_order(self) -> bool:
-        return not self.questions <= {"moments", "size"} and not self.keeps_order
+        return not self.questions <= {"moments", "power_sums", "size"} and not self.keeps_order
 
     @functools.cached_property
     def streams(self) -> bool:
         """Whether it needs only moments, and takes them eight samples at a time."""
         vectors = all(kind in (Real, Count) for kind in self.results.values())
-        return vectors and not self.needs_order and not self.keeps_order
+        return vectors and self.questions <= {"moments", "size"}
 
     @functools.cached_property
     def keeps_order(self) -> bool:
@@ -176,7 +182,13 @@ def _check_branch_free(estimator: Estimator) -> None:
         raise TypeError("it does not return the results that it declares")
 
 
-def _declared(formula: Any, cost: int, workspace: int, sliding: Accumulator | None) -> Estimator:
+def _declared(
+    formula: Any,
+    gives: Kind | tuple[Kind, ...],
+    cost: int,
+    workspace: int,
+    sliding: Accumulator | None,
+) -> Estimator:
     hints = get_type_hints(formula, include_extras=True)
     returns, names = hints.pop("return", None), list(inspect.signature(formula).parameters)
     if list(hints) != names or not names or hints[names[0]] not in (Sample, Listed):
@@ -199,6 +211,9 @@ def _declared(formula: Any, cost: int, workspace: int, sliding: Accumulator | No
         raise TypeError("it asks for sample.as_given() beside what would reorder the values")
     if sliding and list(inspect.signature(sliding.finish).parameters)[2:] != names[1:]:
         raise TypeError("its sliding accumulator must finish with the same parameters")
+    kinds = gives if isinstance(gives, tuple) else (gives,) * len(results)
+    if len(kinds) != len(results):
+        raise TypeError("gives= must have one kind, or one for each result")
     in_python = all(getattr(used, "python", used) is not None for used in reached)
     estimator = Estimator(
         formula,
@@ -210,6 +225,7 @@ def _declared(formula: Any, cost: int, workspace: int, sliding: Accumulator | No
         cost,
         workspace,
         sliding,
+        kinds,
     )
     vars(estimator)["__module__"] = formula.__module__  # Where pickle looks for it.
     if estimator.mark == FOR_EACH and record:
@@ -220,17 +236,22 @@ def _declared(formula: Any, cost: int, workspace: int, sliding: Accumulator | No
 
 
 def declare(
-    *, cost: int = 2, workspace: int = 0, sliding: Accumulator | None = None
+    *,
+    gives: Kind | tuple[Kind, ...] = UNKNOWN,
+    cost: int = 2,
+    workspace: int = 0,
+    sliding: Accumulator | None = None,
 ) -> Callable[[Callable[..., object]], Estimator]:
     """Declare ``formula(sample, *parameters) -> results``.
 
-    ``cost`` is about the nanoseconds that it takes a value. ``workspace`` is the sample lengths
-    that it uses of ``sample.workspace``. ``sliding`` is an equivalent for windows.
+    ``gives`` says how the results follow the data's unit; without it, times are refused. ``cost``
+    is about the nanoseconds that it takes a value. ``workspace`` is the sample lengths that it
+    uses of ``sample.workspace``. ``sliding`` is an equivalent for windows.
     """
 
     def decorate(formula: Callable[..., object]) -> Estimator:
         try:
-            return _declared(formula, cost, workspace, sliding)
+            return _declared(formula, gives, cost, workspace, sliding)
         except TypeError as error:
             raise TypeError(f"cannot declare {formula.__name__}: {error}") from None
 

@@ -1,6 +1,7 @@
 """Labels of any kind become sorted keys, and a code for each row."""
 
 import functools
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +39,10 @@ class Grouping:
     def __init__(self, keys: Any, codes: np.ndarray, counts: np.ndarray) -> None:
         self.keys, self.codes, self.counts = keys, codes, counts
 
+    @property
+    def rows(self) -> int:
+        return len(self.codes)
+
     def with_keys(self, keys: Any) -> "Grouping":
         return Grouping(keys, self.codes, self.counts)
 
@@ -49,6 +54,12 @@ class Grouping:
         bounds, cursors = np.empty(len(self.keys) + 1, np.int64), np.empty_like(self.counts)
         return Dealing(bounds, cursors, grouping.add_up.call(self.counts, bounds, cursors))
 
+    def examples(self) -> np.ndarray:
+        """The first row of each group."""
+        rows = np.full(len(self.keys), -1)
+        grouping.find_examples.call(self.codes, rows)
+        return rows
+
     @functools.cached_property
     def bounds(self) -> np.ndarray:
         return self.dealing().bounds
@@ -58,6 +69,48 @@ class Grouping:
         order, cursors = np.empty(len(self.codes), np.int64), self.dealing().cursors
         over_parts(grouping.deal_positions, self.counts, len(order), self.codes, cursors, order)
         return order
+
+
+class Runs(Grouping):
+    """Groups whose rows lie together and in order, so that they need no gathering."""
+
+    def __init__(self, keys: Any, bounds: np.ndarray) -> None:
+        self.keys, self.bounds = keys, bounds
+        self.counts = _no_counts(0, len(keys), 1)
+        self.counts[0, : len(keys)] = np.diff(bounds)
+
+    @property
+    def rows(self) -> int:
+        return int(self.bounds[-1])
+
+    @functools.cached_property
+    def codes(self) -> np.ndarray:  # type: ignore[override]
+        return np.repeat(np.arange(len(self.keys), dtype=np.int32), self.sizes)
+
+
+class Unnamed:
+    """Stands for a key whose name is not its own alone."""
+
+    def __init__(self, name: Hashable) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return repr(self.name)
+
+
+class Combinations:
+    """Several keys at once. Group ``g`` has the key ``levels[k][codes[k][g]]`` under each name."""
+
+    def __init__(self, names: list[Hashable], levels: list[Any], codes: list[np.ndarray]) -> None:
+        self.names, self.levels, self.codes = names, levels, codes
+
+    def __len__(self) -> int:
+        return len(self.codes[0])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        columns = [np.asarray(level)[at] for level, at in zip(self.levels, self.codes, strict=True)]
+        listed = [column if column.dtype.kind in "Mm" else column.tolist() for column in columns]
+        return np.fromiter(zip(*listed, strict=True), object, len(self))
 
 
 class Dealing(NamedTuple):
@@ -109,6 +162,11 @@ def _occurring(codes: np.ndarray, counts: np.ndarray, keys: Any) -> Grouping:
 def from_codes(codes: np.ndarray, keys: Any) -> Grouping:
     """``codes`` index the sorted ``keys``, which need not all occur; any other code is missing."""
     return _occurring(*_encoded(_native(codes), 0, len(keys)), keys)
+
+
+def from_bins(codes: np.ndarray, keys: Any) -> Grouping:
+    """The same, but a key that no row has stays."""
+    return Grouping(keys, *_encoded(_native(codes), 0, len(keys)))
 
 
 def is_missing(label: Any) -> bool:
@@ -222,3 +280,30 @@ def from_labels(labels: np.ndarray, hidden: Any) -> Grouping:
     words = _words_of(labels)
     codes, firsts = number_words(words, len(words) // len(labels))
     return from_parts(codes, firsts, *_sorted_keys(labels[np.concatenate(firsts)]))
+
+
+def _paired(first: Grouping, second: Grouping) -> tuple[Grouping, np.ndarray, np.ndarray]:
+    """The pairs of codes that occur, and each pair's two parts."""
+    width = len(second.keys) + 1
+    span = (len(first.keys) + 1) * width
+    pairs = np.multiply(first.codes, width, dtype=np.int32 if span < 2**31 else np.int64)
+    pairs += second.codes
+    found = from_labels(pairs, False)
+    firsts, seconds = np.divmod(found.keys, width)
+    whole = (firsts < len(first.keys)) & (seconds < len(second.keys))
+    if not whole.all():
+        found = from_ranks(found.codes, np.where(whole, whole.cumsum() - 1, -1), found.keys[whole])
+    return found, firsts[whole], seconds[whole]
+
+
+def combined(named: Mapping[Hashable, Grouping]) -> Grouping:
+    """The groups of rows that agree in every key, in the order of the first, then the second..."""
+    found, *others = named.values()
+    if not others:
+        return found
+    codes = [np.arange(len(found.keys))]
+    for other in others:
+        found, earlier, latest = _paired(found, other)
+        codes = [*[own[earlier] for own in codes], latest]
+    names = [name.name if isinstance(name, Unnamed) else name for name in named]
+    return found.with_keys(Combinations(names, [g.keys for g in named.values()], codes))

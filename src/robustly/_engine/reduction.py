@@ -45,11 +45,10 @@ def tiling_for(size: int, must_sort: bool, dtype: np.dtype) -> Tiling:
 
 
 def _in_passes(statistic: Statistic, lane: Lane, omit: bool) -> tuple[np.ndarray, int]:
-    found = (
-        compiled.run_compiled(statistic, lane, omit)
-        if lane.layout.length <= compiled.LONGEST
-        else None
+    steered = lane.layout.length <= compiled.LONGEST and statistic.estimator.runs_on(
+        compiled.Scanned
     )
+    found = compiled.run_compiled(statistic, lane, omit) if steered else None
     return found or run_in_passes(statistic, LaneSource(lane), omit)
 
 

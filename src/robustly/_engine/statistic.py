@@ -31,6 +31,7 @@ from .._kernels.weighted import Weighted
 from . import checks
 from .diagnostics import report
 from .estimator import ARRAY, FOR_EACH, PER_SLICE, Count, Estimator
+from .kinds import NUMBER, Kind
 
 Arguments = ParamSpec("Arguments")
 
@@ -62,6 +63,7 @@ class Statistic:
     function: Callable[[np.ndarray], Any] | None = None  # The user's own.
     fractional_weights_error: str = ""
     quiet: int = 0  # Statuses that are no cause for a warning.
+    gives: tuple[Kind, ...] = ()  # Where an argument makes these differ from the estimator's.
 
     def but(self, **changes: Any) -> "Statistic":
         return dataclasses.replace(self, **changes)
@@ -73,6 +75,10 @@ class Statistic:
     def first(self) -> "Statistic":
         """Its first result alone."""
         return self.but(width=1)
+
+    @functools.lru_cache(64)  # noqa: B019 (it keeps their compiled addresses too)
+    def without_warning(self, status: int) -> "Statistic":
+        return self.but(quiet=self.quiet | status)
 
     def with_number(self, value: float | np.ndarray) -> "Statistic":
         """With one value for the parameter that could have had one for each slice."""
@@ -89,6 +95,10 @@ class Statistic:
             if status & FRACTIONAL and self.fractional_weights_error:
                 raise ValueError(self.fractional_weights_error)
             report(status & ~self.quiet, nan_policy)
+
+    @functools.cached_property
+    def kinds(self) -> tuple[Kind, ...]:
+        return (self.gives or self.estimator.gives)[: max(self.width, 1)]
 
     @functools.cached_property
     def slots(self) -> int:
@@ -173,16 +183,20 @@ class Statistic:
     def assemble(self, planes: Any, data_dtype: np.dtype, label: Callable[..., Any]) -> Any:
         """The public result, from one plane of results a slot."""
         if self.result is not None:
-            kinds = self.estimator.results
+            declared = zip(self.estimator.results.items(), self.kinds, strict=True)
             fields = {
-                name: label(as_counts(plane) if kinds[name] == Count else cast(plane, data_dtype))
-                for name, plane in self.named(planes)._asdict().items()
+                name: label(as_counts(planes[slot]), NUMBER)
+                if annotation == Count
+                else label(cast(planes[slot], data_dtype), kind)
+                for slot, ((name, annotation), kind) in enumerate(declared)
             }
             return self.result(**fields)
         if self.q is None or self.q.ndim == 0:
-            return label(planes[0])
+            return label(planes[0], self.kinds[0])
         shape = self.q.shape + planes.shape[1:]
-        return label(planes if planes.shape == shape else planes.reshape(shape), self.q)
+        return label(
+            planes if planes.shape == shape else planes.reshape(shape), self.kinds[0], self.q
+        )
 
 
 def as_counts(plane: Any) -> Any:
@@ -194,6 +208,15 @@ def cast(plane: Any, dtype: np.dtype) -> Any:
         return plane
     with np.errstate(over="ignore"):
         return plane.astype(dtype)
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether a float holds all that it means."""
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return False
+    if isinstance(value, checks.INTEGERS):
+        return not 2**53 < abs(int(value)) < 2**64
+    return value is None or np.isscalar(value)
 
 
 def bind(estimator: Estimator, **arguments: object) -> Statistic:
@@ -211,7 +234,7 @@ def bind(estimator: Estimator, **arguments: object) -> Statistic:
             vector, width = np.concatenate([q.ravel()[slots], slots]), q.size
         elif mark == ARRAY:
             vector = np.asarray(value, np.float64)
-        elif mark == PER_SLICE and not (value is None or np.isscalar(value)):
+        elif mark == PER_SLICE and not _is_plain(value):
             given = PerSlice(name, value)
             fixed.append(np.nan)
         else:

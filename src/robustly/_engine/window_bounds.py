@@ -1,58 +1,24 @@
 """The bounds of windows, as pandas defines them."""
 
-import datetime
 import math
-import re
+from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from .._drivers.windows import Windows
-from .checks import brief
+from .._drivers.windows import Windows, bounds
+from .durations import tick_of
 from .statistic import NO_INTS
 
-_NANOSECONDS = {"as": Fraction(1, 10**9), "fs": Fraction(1, 10**6), "ps": Fraction(1, 1000)} | {
-    unit: Fraction(int(np.timedelta64(1, unit) / np.timedelta64(1, "ns")))
-    for unit in ("ns", "us", "ms", "s", "m", "h", "D", "W")
-}
-_SPELLINGS = {unit: unit for unit in ("ns", "us", "ms", "s", "h", "D", "W")}
-_SPELLINGS |= {"sec": "s", "second": "s", "min": "m", "minute": "m", "H": "h", "hour": "h"}
-_SPELLINGS |= {"d": "D", "day": "D", "week": "W"}
-_TERM = re.compile(r"\s*(\d+\.?\d*|\.\d+|)\s*([A-Za-z]+)\s*")
+MOST_LISTED = 2**31 - 2  # Listed bounds have 32 bits.
 
 
-def _tick(dtype: np.dtype) -> Fraction:
-    unit, multiple = np.datetime_data(dtype)
-    return _NANOSECONDS.get(unit, Fraction(0)) * multiple
+class Runs(NamedTuple):
+    """Stretches of a lane that no window leaves."""
 
-
-def nanoseconds(window: Any) -> Fraction:
-    """The length of a duration window."""
-    given, length = window, Fraction(0)
-    if hasattr(window, "to_timedelta64"):  # pandas, with its nanoseconds
-        window = window.to_timedelta64()
-    if isinstance(window, datetime.timedelta):
-        length = Fraction(1000 * (window // datetime.timedelta(microseconds=1)))
-    elif isinstance(window, np.timedelta64):
-        length = int(window.astype(np.int64)) * _tick(window.dtype)
-    elif not isinstance(window, str):
-        raise TypeError(
-            f"window must be a count, a timedelta or a string like '6h'; got {brief(given)}"
-        )
-    elif not _TERM.sub("", window):
-        terms = [
-            (n, _SPELLINGS.get(unit) or _SPELLINGS.get(unit.removesuffix("s")))
-            for n, unit in _TERM.findall(window)
-        ]
-        if all(unit for _, unit in terms):
-            length = sum((Fraction(n or 1) * _NANOSECONDS[str(unit)] for n, unit in terms), length)
-    if length <= 0:
-        raise ValueError(
-            "window must be a positive, fixed duration in ns, us, ms, s, min, h, D or W; "
-            f"got {brief(given)}"
-        )
-    return length
+    edges: np.ndarray  # Where each begins, and the last ends.
+    describe: Callable[[int], str] = "position {}".format  # A place, for an error.
 
 
 def by_count(size: int, center: bool, closed: str, length: int) -> Windows:
@@ -62,25 +28,110 @@ def by_count(size: int, center: bool, closed: str, length: int) -> Windows:
     return Windows(min(back, length), min(ahead, length), NO_INTS, False)
 
 
-def by_duration(duration: Fraction, center: bool, closed: str, times: np.ndarray) -> Windows:
-    if not _tick(times.dtype):
-        times = times.astype(f"{times.dtype.kind}8[D]")
-    # Kernels index by the times, so what is checked and used is a copy that nobody can change.
-    times = np.array(times, times.dtype.newbyteorder("="))
-    ticks = times.view(np.int64)
-    backwards = ticks[1:] < ticks[:-1]  # NaT is the least of all ticks.
-    if backwards.any() or np.isnat(times[:1]).any():
-        at = 0 if np.isnat(times[0]) else int(backwards.argmax()) + 1
-        problem = (
-            "is NaT"
-            if np.isnat(times[at])
-            else f"steps backwards from {times[at - 1]} to {times[at]}"
+def _room_for(count: int, length: int) -> np.ndarray:
+    if length > MOST_LISTED:
+        raise ValueError(f"such windows take at most {MOST_LISTED:,} rows; got {length:,}")
+    return np.empty((2, count), np.int32)
+
+
+def _listed(listed: np.ndarray, step: int = 1) -> Windows:
+    back, ahead = bounds.reach_of_listed.call(listed, step)
+    return Windows(back, ahead, NO_INTS, False, step, listed)
+
+
+def within(windows: Windows, edges: np.ndarray) -> Windows:
+    """Count windows, cut short where a run ends."""
+    listed = _room_for(edges[-1], edges[-1])
+    bounds.list_counted.call(windows.back, windows.ahead, 1, edges, listed)
+    return _listed(listed)
+
+
+def stepped(windows: Windows, length: int) -> Windows:
+    """With the bounds of every ``step``-th window listed."""
+    step, edges = windows.step, np.array([0, length])
+    if windows.expand:
+        return windows
+    if windows.by_count:
+        listed = _room_for(-(-length // step), length)
+        bounds.list_counted.call(windows.back, windows.ahead, step, edges, listed)
+        return _listed(listed, step)
+    listed = windows.listed
+    if len(windows.times):
+        listed = _list_timed(windows.times, windows[:2], windows.stops_at_self, edges)
+    return _listed(listed[:, ::step].copy(), step)
+
+
+def _list_timed(
+    ticks: np.ndarray, reach: tuple[float, float], stops_at_self: bool, edges: np.ndarray
+) -> np.ndarray:
+    listed = _room_for(len(ticks), len(ticks))
+    bounds.lister(ticks.dtype).call(
+        ticks, np.array(reach, ticks.dtype), stops_at_self, edges, listed
+    )
+    return listed
+
+
+def _ascending(times: np.ndarray, runs: Runs) -> np.ndarray:
+    """The times' numbers, negated in place if every run descends."""
+    ticks = times.view(np.int64) if times.dtype.kind in "Mm" else times
+    missing = np.isnat(times) if times.dtype.kind in "Mm" else ~np.isfinite(times)
+    if missing.any():
+        at = int(missing.argmax())
+        raise ValueError(
+            f"times must be known, but {runs.describe(at)} is {times[at]}; drop such rows"
         )
-        raise ValueError(f"times must ascend, but position {at} {problem}; sort or drop such rows")
-    if len(ticks) and int(ticks[-1]) - int(ticks[0]) >= 2**63:
-        raise ValueError(f"times span too long for dtype {times.dtype}; use a coarser unit")
-    reach = min(duration / _tick(times.dtype) / (2 if center else 1), Fraction(2**63 - 1))
-    back = math.floor(reach) if closed in ("left", "both") else math.ceil(reach) - 1
+    joins = runs.edges[(runs.edges > 0) & (runs.edges < len(ticks))] - 1
+    backwards = ticks[1:] < ticks[:-1]
+    backwards[joins] = False
+    if not backwards.any():
+        return ticks
+    forwards = ticks[1:] > ticks[:-1]
+    forwards[joins] = False
+    if not forwards.any():
+        return np.negative(ticks, out=ticks) if ticks.dtype.kind == "f" else np.invert(ticks, ticks)
+    descends = 2 * np.count_nonzero(forwards) < np.count_nonzero(backwards)
+    at = int((forwards if descends else backwards).argmax()) + 1
+    order, way = ("descend", "forwards") if descends else ("ascend", "backwards")
+    raise ValueError(
+        f"times must {order}, but {runs.describe(at)} steps {way} from {times[at - 1]} to "
+        f"{times[at]}; sort or drop such rows"
+    )
+
+
+def own_copy(times: np.ndarray) -> np.ndarray:
+    """Kernels index by the times, so what is checked and used is a copy that nobody can change."""
+    if times.dtype.kind in "Mm":
+        even = tick_of(times.dtype) > 0
+        return np.array(times, times.dtype.newbyteorder("=") if even else f"{times.dtype.kind}8[D]")
+    if times.dtype.kind == "u" and times.max(initial=0) >= 2**63:
+        return (times - times.min()).astype(np.int64)
+    return np.array(times, np.float64 if times.dtype.kind == "f" else np.int64)
+
+
+def _most_within(reach: Fraction, inclusive: bool, whole: bool) -> float:
+    """The greatest difference of two times that is within reach."""
+    if whole:
+        reach = min(reach, Fraction(2**63 - 1))
+        return math.floor(reach) if inclusive else math.ceil(reach) - 1
+    return float(reach) if inclusive else math.nextafter(reach, -math.inf)
+
+
+def by_duration(
+    length: Fraction, center: bool, closed: str, times: np.ndarray, runs: Runs | None = None
+) -> Windows:
+    """``times`` is from `own_copy`. ``length`` is in their unit or, for dates, in nanoseconds."""
+    ticks = _ascending(times, runs or Runs(np.array([0, len(times)])))
+    whole = ticks.dtype.kind == "i"
+    if whole and len(ticks):
+        low, high = (ticks[0], ticks[-1]) if runs is None else (ticks.min(), ticks.max())
+        if int(high) - int(low) >= 2**63:
+            raise ValueError(f"times span too long for dtype {times.dtype}; use a coarser unit")
+    reach = length / (tick_of(times.dtype) if times.dtype.kind in "Mm" else 1) / (1 + center)
     right_closed = closed in ("right", "both")
-    ahead = (math.floor(reach) if right_closed else math.ceil(reach) - 1) if center else -1
-    return Windows(back, ahead, ticks, right_closed and not center)
+    back = _most_within(reach, closed in ("left", "both"), whole)
+    ahead = _most_within(reach * center, right_closed and center, whole)
+    stops_at_self = right_closed and not center
+    if whole and runs is None:
+        return Windows(int(back), int(ahead), ticks, stops_at_self)
+    edges = np.array([0, len(ticks)]) if runs is None else runs.edges
+    return _listed(_list_timed(ticks, (back, ahead), stops_at_self, edges))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from math import nan
 from typing import Annotated, Any, Generic, Literal, NamedTuple
 
-from .._display.results import Result, Shaped, Value
+from .._display.results import Shaped, Tabular, Value
 from .._engine import checks
 from .._engine.estimator import Count, declare
+from .._engine.kinds import LOCATION, NUMBER, SPREAD
 from .._engine.pointwise import Flag, declare_points
 from .._engine.statistic import Statistic, as_counts, bind, remembered
 from .._engine.types import Integer, Labelled, NanPolicy, Number
@@ -20,7 +21,7 @@ from .._kernels.moments import mean_of, std_of
 from .._kernels.order import NORMAL_MAD, median_of, raw_mad_of
 from .._kernels.protocols import Listed
 from .._kernels.samples import in_order
-from .._scopes.base import Results, Scope, method
+from .._scopes.base import Results, Scope, by_part, method
 
 Center = Literal["median", "mean"]
 Spread = Literal["std", "mad"]
@@ -54,7 +55,7 @@ def _describe(kept: Listed) -> tuple[float, float, float]:
     return mean_of(moments), median_of(kept), std_of(moments, 0.0)
 
 
-@declare(cost=12)
+@declare(gives=(LOCATION, LOCATION, SPREAD, NUMBER, LOCATION, LOCATION), cost=12)
 def _sigma_clip(
     sample: Listed,
     sigma: Annotated[float, checks.positive],
@@ -82,7 +83,7 @@ def _sigma_clip(
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SigmaClip(Result, Generic[Value, Shaped]):
+class SigmaClip(Tabular, Generic[Value, Shaped]):
     """The result of `sigma_clip`. The statistics are of the values kept; ``std`` has ddof 0."""
 
     __module__ = "robustly.outliers"
@@ -94,6 +95,9 @@ class SigmaClip(Result, Generic[Value, Shaped]):
     count: Labelled
     lower: Value
     upper: Value
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "mask"}
 
 
 @remembered
@@ -112,17 +116,19 @@ def _outside(x: Real, lower: Real, upper: Real) -> Flag:
     return where((x < lower) | (x > upper), 1.0, 0.0)
 
 
+@by_part
 def sigma_clip(scope: Scope[Results], statistic: Statistic) -> SigmaClip[Any, Any]:
     clipped = scope._exact(statistic)
-    return SigmaClip(
+    result = SigmaClip(
         scope._shaped(*scope._against(_outside(), clipped.lower, clipped.upper)),
-        scope._report(clipped.mean),
-        scope._report(clipped.median),
-        scope._report(clipped.std),
-        scope._label(as_counts(clipped.kept)),
-        scope._report(clipped.lower),
-        scope._report(clipped.upper),
+        scope._report(clipped.mean, LOCATION),
+        scope._report(clipped.median, LOCATION),
+        scope._report(clipped.std, SPREAD),
+        scope._label(as_counts(clipped.kept), NUMBER),
+        scope._report(clipped.lower, LOCATION),
+        scope._report(clipped.upper, LOCATION),
     )
+    return scope._framed(result)
 
 
 class ClippingMethods(Scope[Results]):

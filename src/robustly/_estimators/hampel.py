@@ -7,11 +7,12 @@ from .._adapters.companions import spread_in_unit
 from .._display import plots
 from .._display.results import Result, Shaped
 from .._engine import checks
+from .._engine.kinds import LOCATION, SPREAD
 from .._engine.pointwise import Alarm, Flag, declare_points
 from .._engine.types import Container, Number
 from .._jit.simd import absolute, maximum, where
 from .._jit.types import Real
-from .._scopes.base import Scope
+from .._scopes.base import Scope, by_part
 from .scale import median_mad
 from .scores import score_of
 
@@ -62,11 +63,17 @@ def _despike(x: Real, mad: Real, median: Real, threshold: float, min_scale: floa
     return _Despiked(where(far, median, x), mask, score_of(x, scale, median), median, scale, alarm)
 
 
+@by_part
 def hampel_filter(scope: Scope[Any], threshold: Number, min_scale: Container) -> HampelFilter[Any]:
     limit = checks.non_negative("threshold", threshold)
     despike = _despike(limit, spread_in_unit(scope._box, min_scale, "min_scale"))
     cleaned, mask, scores, median, scale = scope._score(despike, median_mad("normal"))
-    cleaned, mask, scores, scale = map(scope._shaped, (cleaned, mask, scores, scale))
     return HampelFilter(
-        cleaned, mask, scores, scope._label(median), scale, scope._box.source, limit
+        scope._shaped(cleaned, LOCATION),
+        scope._shaped(mask),
+        scope._shaped(scores),
+        scope._label(median, LOCATION),
+        scope._shaped(scale, SPREAD),
+        scope._box.source,
+        limit,
     )

@@ -6,6 +6,7 @@ from typing import Annotated, Generic, NamedTuple
 from .._display.results import Value, describe_pair, pair_table
 from .._engine import checks
 from .._engine.estimator import declare
+from .._engine.kinds import LOCATION
 from .._engine.statistic import Statistic, bind, remembered
 from .._engine.types import Container, NanPolicy, Number
 from .._jit.compile import kernel
@@ -47,7 +48,7 @@ def _tail_count(n: int, tail: float) -> int:
     return k
 
 
-@declare()
+@declare(gives=LOCATION)
 def _median_interval(sample: Sample, confidence_level: Annotated[float, checks.level]) -> _Bounds:
     """Thompson (1936), "On confidence ranges for the median"."""
     k = _tail_count(sample.size(), (1 - confidence_level) / 2)

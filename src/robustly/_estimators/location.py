@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Generic, NamedTuple
 
 import numpy as np
 
-from .._adapters.unwrap import floats_of
+from .._adapters.unwrap import unwrap
 from .._display import plots
 from .._display.results import Result, Shaped, Value
 from .._engine import checks
 from .._engine.data import Stream
 from .._engine.estimator import PER_SLICE, Converged, Estimator, declare
+from .._engine.kinds import LOCATION, NUMBER, SPREAD
 from .._engine.statistic import Statistic, as_counts, bind, remembered
 from .._engine.types import Container, Integer, Labelled, NanPolicy, Number
 from .._jit.compile import kernel
@@ -26,7 +27,7 @@ from .._kernels.losses import HUBER, Psi, terms
 from .._kernels.order import NORMAL_MAD, median_of, raw_mad_of
 from .._kernels.protocols import Sample
 from .._kernels.ranks import EPSILON
-from .._scopes.base import Results, Scope, method
+from .._scopes.base import Results, Scope, by_part, method
 from .losses import Biweight, Hampel, Huber, Loss, psi_of
 
 if TYPE_CHECKING:
@@ -116,7 +117,7 @@ def _solve(
     return _Fit(center, scale, nan, float(iterations), converged)
 
 
-@declare(cost=10)
+@declare(gives=(LOCATION, NUMBER), cost=10)
 def _huber(
     sample: Sample, scale: FixedScale, psi: Psi, tol: Tolerance, max_iter: Iterations
 ) -> _Estimate:
@@ -124,7 +125,7 @@ def _huber(
     return _Estimate(fit.location, fit.converged)
 
 
-@declare(cost=10)
+@declare(gives=(LOCATION, SPREAD, SPREAD, NUMBER, NUMBER), cost=10)
 def _fit(
     sample: Sample, scale: FixedScale, psi: Psi, tol: Tolerance, max_iter: Iterations, error: bool
 ) -> _Fit:
@@ -139,7 +140,7 @@ def _fit(
 def _bound(estimator: Estimator, loss: Loss, scale: Container, **others: object) -> Statistic:
     statistic = bind(estimator, psi=psi_of(loss), scale=scale, **others)
     if statistic.given is not None:
-        scales = floats_of(scale, "scale")
+        scales = unwrap(scale, "scale").opened().from_zero().data.in_memory().as_floats()
         if (scales < 0).any():
             raise ValueError(f"scale must not be negative; got {np.nanmin(scales)}")
     return statistic
@@ -193,21 +194,28 @@ def _weigh(psi: Psi, x: np.ndarray, center: np.ndarray, scale: np.ndarray) -> li
     return [np.where(r == r, terms(r, psi).weight, r)]
 
 
+@by_part
 def fit_location(
-    scope: Scope[Results], loss: Loss, scale: Container, tol: Number, max_iter: Integer
+    scope: Scope[Results],
+    where: Container,
+    loss: Loss,
+    scale: Container,
+    tol: Number,
+    max_iter: Integer,
 ) -> LocationFit[Any, Any]:
+    scope = scope._only(where)
     fit = scope._exact(_bound(_fit, loss, scale, tol=tol, max_iter=max_iter, error=True))
     weights = None
     if not isinstance(scope._data, Stream):
         weigh = functools.partial(_weigh, psi_of(loss))
         (weights,) = scope._map(weigh, [None], fit.location, fit.scale)
     return LocationFit(
-        scope._report(fit.location),
-        scope._report(fit.scale),
-        scope._report(fit.stderr),
+        scope._report(fit.location, LOCATION),
+        scope._report(fit.scale, SPREAD),
+        scope._report(fit.stderr, SPREAD),
         weights,
-        scope._label(as_counts(fit.iterations)),
-        scope._label(fit.converged == 1),
+        scope._label(as_counts(fit.iterations), NUMBER),
+        scope._label(fit.converged == 1, NUMBER),
         scope._box.source,
         scope._group_codes(),
     )
@@ -270,4 +278,4 @@ class LocationMethods(Scope[Results]):
         where: Container = None,
     ) -> LocationFit[Results, Results]:
         """Returns a `LocationFit`, with an estimate for each group or window."""
-        return fit_location(self._under(nan_policy)._only(where), loss, scale, tol, max_iter)
+        return fit_location(self._under(nan_policy), where, loss, scale, tol, max_iter)

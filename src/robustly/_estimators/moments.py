@@ -1,18 +1,20 @@
 """Means, variances and extremes."""
 
 from dataclasses import dataclass
+from math import inf
 from typing import Annotated, Generic, NamedTuple
 
-from .._display.results import Result, Value
+from .._display.results import Tabular, Value
 from .._drivers.windows import sliding
 from .._engine import checks
 from .._engine.estimator import Count, declare
+from .._engine.kinds import LOCATION, NUMBER, SPREAD, SQUARE, TOTAL
 from .._engine.statistic import Statistic, bind, remembered
 from .._engine.types import Container, Labelled, NanPolicy, Number
 from .._jit.types import Real
-from .._kernels.moments import mean_of, std_of, variance_of
+from .._kernels.moments import Compensated, accumulate, mean_of, std_of, variance_of
 from .._kernels.order import median_of
-from .._kernels.protocols import Sample
+from .._kernels.protocols import Listed, Sample
 from .._kernels.status import TOO_FEW
 from .._scopes.base import Results, Scope, method
 
@@ -46,8 +48,8 @@ class _State(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Summary(Result, Generic[Value]):
-    """The result of `summarize`."""
+class Summary(Tabular, Generic[Value]):
+    """The result of `summarize`. Dates and durations have no ``variance``, so it is NaN."""
 
     __module__ = "robustly.moments"
 
@@ -60,31 +62,34 @@ class Summary(Result, Generic[Value]):
     median: Value
 
 
-@declare(cost=1, sliding=sliding.MEAN)
+@declare(gives=LOCATION, cost=1, sliding=sliding.MEAN)
 def _mean(sample: Sample) -> Real:
     return mean_of(sample.moments())
 
 
-@declare(cost=1, sliding=sliding.SPREAD)
+@declare(gives=(SPREAD, LOCATION), cost=1, sliding=sliding.SPREAD)
 def _spread(sample: Sample, ddof: Ddof, root: bool) -> SpreadAndMean:
     moments = sample.moments()
     spread = std_of(moments, ddof) if root else variance_of(moments, ddof)
     return SpreadAndMean(spread, mean_of(moments))
 
 
-@declare(cost=1, sliding=sliding.EXTREME)
+@declare(gives=LOCATION, cost=1, sliding=sliding.EXTREME)
 def _extreme(sample: Sample, greatest: bool) -> Real:
     moments = sample.moments()
     return moments.high if greatest else moments.low
 
 
-@declare(cost=1, sliding=sliding.SUM)
-def _sum(sample: Sample) -> Real:
-    moments = sample.moments()
-    return mean_of(moments) * moments.size
+@declare(gives=TOTAL, cost=1, sliding=sliding.SUM)
+def _sum(sample: Listed) -> float:
+    sums, values = Compensated(0.0, 0.0), sample.values
+    for i in range(len(values)):
+        sums = accumulate(sums, values[i])
+    total = sums.total + sums.error
+    return total if abs(total) < inf else mean_of(sample.moments()) * len(values)
 
 
-@declare(cost=3)
+@declare(gives=(NUMBER, LOCATION, SQUARE, SPREAD, LOCATION, LOCATION, LOCATION), cost=3)
 def _summary(sample: Sample, ddof: Ddof) -> _Summarised:
     moments = sample.moments()
     variance, std = variance_of(moments, ddof), std_of(moments, ddof)
@@ -97,7 +102,7 @@ def _state(sample: Sample) -> _State:
     return _State(*sample.moments())
 
 
-@declare(cost=1)
+@declare(gives=NUMBER, cost=1)
 def _count(sample: Sample) -> Count:
     return sample.moments().size
 
@@ -117,7 +122,7 @@ def spread_and_mean(ddof: Number, root: bool) -> Statistic:
 
 @remembered
 def var(ddof: Number) -> Statistic:
-    return spread_and_mean(ddof, False).first()
+    return spread_and_mean(ddof, False).first().but(gives=(SQUARE,))
 
 
 @remembered
@@ -144,6 +149,21 @@ class MomentMethods(Scope[Results]):
     def mean(self, *, nan_policy: NanPolicy | None = None, where: Container = None) -> Results:
         """Returns the `mean` of each group or window."""
         return self._reduce(MEAN, nan_policy, where)
+
+    @method
+    def min(self, *, nan_policy: NanPolicy | None = None, where: Container = None) -> Results:
+        """Returns the least value of each group or window."""
+        return self._reduce(MINIMUM, nan_policy, where)
+
+    @method
+    def max(self, *, nan_policy: NanPolicy | None = None, where: Container = None) -> Results:
+        """Returns the greatest value of each group or window."""
+        return self._reduce(MAXIMUM, nan_policy, where)
+
+    @method
+    def sum(self, *, nan_policy: NanPolicy | None = None, where: Container = None) -> Results:
+        """Returns the sum of each group or window. One with no values gives NaN."""
+        return self._reduce(SUM, nan_policy, where)
 
     @method
     def var(

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from .._engine import checks
 from .._engine.estimator import FOR_EACH, declare
+from .._engine.kinds import LOCATION, SPREAD
 from .._engine.statistic import Statistic, bind, remembered
 from .._engine.types import Container, NanPolicy, QuantileMethod, Scale
 from .._jit.types import Real
@@ -16,17 +17,17 @@ MethodNumber = Annotated[int, checks.one_of({name: i for i, name in enumerate(ME
 IqrDivisor = Annotated[float, checks.one_of({"raw": 1.0, "normal": NORMAL_IQR})]
 
 
-@declare()
+@declare(gives=LOCATION)
 def _median(sample: Sample) -> Real:
     return median_of(sample)
 
 
-@declare(cost=3)
+@declare(gives=LOCATION, cost=3)
 def _quantile(sample: Sample, q: Annotated[float, FOR_EACH], method: MethodNumber) -> Real:
     return quantile_of(sample, q, method)
 
 
-@declare(cost=3)
+@declare(gives=SPREAD, cost=3)
 def _iqr(sample: Sample, scale: IqrDivisor) -> Real:
     return iqr_of(sample) / scale
 

@@ -13,6 +13,7 @@ from .._adapters.unwrap import unwrap
 from .._engine.data import Data
 from .._engine.diagnostics import refuse_nan, report
 from .._engine.estimator import ARRAY, declare
+from .._engine.kinds import LOCATION, SPREAD
 from .._engine.statistic import Statistic, bind, cast, remembered
 from .._engine.types import Axis, Container, NanPolicy
 from .._jit.compile import kernel
@@ -23,7 +24,7 @@ from .._kernels.pairs import SPARE, select_sums, total
 from .._kernels.protocols import Listed
 from .._kernels.selection import place_pair
 from .._kernels.status import OK, TOO_FEW
-from .._scopes.base import FLOAT64, Results, Scope, method
+from .._scopes.base import FLOAT64, Results, Scope, by_part, method
 from .._scopes.slices import Slices
 
 # The constants, and the factors for n = 2, 3, ..., are those of R's robustbase.
@@ -42,7 +43,7 @@ def _qn_factor(n: int) -> float:
     return 1 / (1 + (3.67561 + (1.9654 + (6.987 - 77 / n) / n) / n) / n)
 
 
-@declare(cost=80, workspace=1 + SPARE)
+@declare(gives=SPREAD, cost=80, workspace=1 + SPARE)
 def _qn(sample: Listed, correction: bool) -> float:
     x, n, space = sample.ascending().values, sample.size(), sample.workspace
     if n == 1:
@@ -55,7 +56,7 @@ def _qn(sample: Listed, correction: bool) -> float:
     return gap * _NORMAL_QN * (_qn_factor(n) if correction else 1.0)
 
 
-@declare(cost=20, workspace=1)
+@declare(gives=SPREAD, cost=20, workspace=1)
 def _sn(sample: Listed, correction: bool) -> float:
     x, n = sample.ascending().values, sample.size()
     reaches, half, start = span(sample.workspace, 0, n), n // 2, 0
@@ -69,7 +70,7 @@ def _sn(sample: Listed, correction: bool) -> float:
     return reaches[(n - 1) // 2] * _NORMAL_SN * (factor if correction else 1.0)
 
 
-@declare(cost=80, workspace=1 + SPARE)
+@declare(gives=LOCATION, cost=80, workspace=1 + SPARE)
 def _walsh_median(sample: Listed) -> float:
     x, n, space = sample.ascending().values, sample.size(), sample.workspace
     pairs, halves, spare = n * (n + 1) // 2, span(space, 0, n), rest(space, n)
@@ -81,7 +82,7 @@ def _walsh_median(sample: Listed) -> float:
     return select_sums(halves, halves, (0, 1), (pairs - 1) // 2, pairs // 2, spare)
 
 
-@declare(cost=80, workspace=SPARE)
+@declare(gives=SPREAD, cost=80, workspace=SPARE)
 def _shift(sample: Listed, negated: Annotated[np.ndarray, ARRAY]) -> float:
     """``negated`` is the second sample, negated and then sorted."""
     x, pairs = sample.ascending().values, sample.size() * len(negated)
@@ -137,8 +138,9 @@ def _shifts_by_slice(x: Slices, y: Slices) -> np.ndarray:
     return shifts
 
 
-def shift(scope: Scope[Results], y: Container, axis: Axis) -> Results:
-    other = unwrap(y, "y")
+@by_part
+def shift(scope: Scope[Results], where: Container, y: Container, axis: Axis) -> Results:
+    scope, other = scope._only(where), unwrap(y, "y")
     others = scope._box.in_own_unit(other)
     if len(others.shape) <= 1:
         shifts = _shifts(scope, scope._data, others.in_memory().as_masked())
@@ -146,7 +148,7 @@ def shift(scope: Scope[Results], y: Container, axis: Axis) -> Results:
         shifts = _shifts_by_slice(scope, Slices(y, axis, scope._nan_policy, name="y")._over(others))
     else:
         raise ValueError(f"y must be one sample for groups and windows; got shape {others.shape}")
-    return scope._label(cast(shifts, np.result_type(scope._data.dtype, others.dtype)))
+    return scope._label(cast(shifts, np.result_type(scope._data.dtype, others.dtype)), SPREAD)
 
 
 class PairwiseMethods(Scope[Results]):
@@ -179,4 +181,4 @@ class PairwiseMethods(Scope[Results]):
         """Returns the `hodges_lehmann` of each group or window, or its shift from one sample."""
         if y is None:
             return self._reduce(HODGES_LEHMANN, nan_policy, where)
-        return shift(self._under(nan_policy)._only(where), y, None)
+        return shift(self._under(nan_policy), where, y, None)

@@ -6,6 +6,7 @@ from typing import Annotated, Generic, NamedTuple
 from .._display.results import Value, describe_pair, pair_table
 from .._engine import checks
 from .._engine.estimator import PER_SLICE, declare
+from .._engine.kinds import LOCATION, SPREAD
 from .._engine.statistic import Statistic, bind, remembered
 from .._engine.types import Container, NanPolicy, Number, Scale
 from .._jit.simd import WIDTH, absolute, lane_sum, load_padded, splat, sqrt, where
@@ -55,18 +56,18 @@ class MedianMad(NamedTuple, Generic[Value]):
 MedianMad.__module__ = "robustly.scale"
 
 
-@declare(cost=4)
+@declare(gives=(SPREAD, LOCATION), cost=4)
 def _median_mad(sample: Sample, scale: MadFactor) -> MadAndMedian:
     center = median_of(sample)
     return MadAndMedian(raw_mad_of(sample, center) * scale, center)
 
 
-@declare(cost=4)
+@declare(gives=SPREAD, cost=4)
 def _mad_about(sample: Sample, center: Annotated[float, PER_SLICE], scale: MadFactor) -> Real:
     return raw_mad_of(sample, center) * scale
 
 
-@declare(cost=4)
+@declare(gives=(SPREAD, LOCATION), cost=4)
 def _robust_scale(sample: Sample) -> ScaleAndCenter:
     """Iglewicz and Hoaglin (1993), "How to Detect and Handle Outliers"."""
     center = median_of(sample)
@@ -78,7 +79,7 @@ def _robust_scale(sample: Sample) -> ScaleAndCenter:
     return ScaleAndCenter(scale, center)
 
 
-@declare(cost=6)
+@declare(gives=SPREAD, cost=6)
 def _biweight_scale(sample: Listed, c: Annotated[float, checks.positive]) -> float:
     """Mosteller and Tukey (1977), "Data Analysis and Regression"."""
     center = median_of(sample)

@@ -9,12 +9,13 @@ import numpy as np
 from .._display import plots
 from .._display.results import Result, Shaped, Value
 from .._engine import checks
+from .._engine.kinds import LOCATION, NUMBER, SPREAD
 from .._engine.pointwise import Flag, declare_points
 from .._engine.types import Container, NanPolicy, Number
 from .._jit.compile import kernel
 from .._jit.simd import absolute, where
 from .._jit.types import Real
-from .._scopes.base import Results, Scope, method
+from .._scopes.base import Results, Scope, by_part, method
 from .moments import spread_and_mean
 from .scale import SCALE_AND_CENTER
 
@@ -84,9 +85,13 @@ def _logarithms(x: np.ndarray) -> list[np.ndarray]:
     return [np.log(x)]
 
 
+@by_part
 def outliers(scope: Scope[Results], threshold: Number, log: bool) -> Outliers[Any, Any]:
     limit = checks.non_negative("threshold", threshold)
     if checks.flag("log", log):
+        if scope._box.measure is not None and scope._box.measure.from_zero is None:
+            raise TypeError("log=True needs positive values in x; dates have no zero")
+        scope = scope._from_zero()
         scope = scope._over(scope._data.with_values(scope._data.map(_logarithms, [np.float64])[0]))
     scale, center = scope._exact(SCALE_AND_CENTER)
     mask, scores = map(scope._shaped, scope._against(_flags(limit), scale, center))
@@ -94,7 +99,9 @@ def outliers(scope: Scope[Results], threshold: Number, log: bool) -> Outliers[An
         ends = [center - limit * scale, center + limit * scale]
         if log:
             ends = [np.where(end == end, np.exp(end), end)[()] for end in ends]
-    center, scale, lower, upper = map(scope._report, [center, scale, *ends])
+    center = scope._report(center, NUMBER if log else LOCATION)
+    scale = scope._report(scale, NUMBER if log else SPREAD)
+    lower, upper = (scope._report(end, LOCATION) for end in ends)
     source, codes = scope._box.source, scope._group_codes()
     return Outliers(mask, scores, center, scale, lower, upper, source, bool(log), codes)
 

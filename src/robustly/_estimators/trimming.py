@@ -11,6 +11,7 @@ import numpy as np
 from .._engine import checks
 from .._engine.checks import brief
 from .._engine.estimator import declare
+from .._engine.kinds import LOCATION, SPREAD
 from .._engine.pointwise import declare_points
 from .._engine.statistic import Statistic, bind, remembered
 from .._engine.types import Container, NanPolicy, Proportion
@@ -50,7 +51,7 @@ def _within(mean: Real, a: Real, b: Real) -> Real:
     return minimum(b, maximum(a, mean))
 
 
-@declare(cost=3)
+@declare(gives=LOCATION, cost=3)
 def _trimmed_mean(sample: Sample, proportion: Cut) -> Real:
     low, high = kept_ranks(sample, proportion)
     a, b = sample.order_pair(low, high)
@@ -58,7 +59,7 @@ def _trimmed_mean(sample: Sample, proportion: Cut) -> Real:
     return _within(sample.rank_sum(low, high, a, b, scale) / (high - low + 1) / scale, a, b)
 
 
-@declare(cost=3)
+@declare(gives=LOCATION, cost=3)
 def _winsorized_mean(sample: Sample, proportion: Cut) -> Real:
     low, high = kept_ranks(sample, proportion)
     a, b = sample.order_pair(low, high)
@@ -71,12 +72,12 @@ def _winsorized_mean(sample: Sample, proportion: Cut) -> Real:
     return _within(total / size / scale, a, b)
 
 
-@declare(cost=3)
+@declare(gives=LOCATION, cost=3)
 def _limits(sample: Sample, proportion: Cut) -> _Limits:
     return _Limits(*sample.order_pair(*kept_ranks(sample, proportion)))
 
 
-@declare(cost=5, workspace=1)
+@declare(gives=SPREAD, cost=5, workspace=1)
 def _trimmed_mean_stderr(sample: Listed, proportion: Cut) -> float:
     low, high = sample.order_pair(*kept_ranks(sample, proportion))
     values, clamped = sample.values, span(sample.workspace, 0, sample.size())
@@ -131,10 +132,13 @@ def _check_out(out: object, shape: tuple[int, ...]) -> None:
 def winsorize(scope: Scope[Results], proportion: Proportion, out: np.ndarray | None) -> Any:
     statistic = limits(proportion)
     if out is None:
-        return scope._shaped(*scope._score(_clamped(), statistic))
-    _check_out(out, scope._data.shape)
+        return scope._scored(_clamped(), statistic, LOCATION)
+    if scope._box.measure is not None and scope._box.measure.is_time:
+        raise TypeError("out holds floats, so it cannot take dates or durations; leave it out")
+    scope = scope._from_zero() if scope._box.measure else scope
+    _check_out(out, scope._points.shape)
     bounds = [np.asarray(scope._spread(plane)) for plane in scope._exact(statistic)]
-    data = scope._data.in_memory()
+    data = scope._points.in_memory()
     if out is scope._box.source and not data.masks:
         data.map(_clamp, (), *bounds, into=np.asarray(out))
     else:

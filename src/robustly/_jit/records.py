@@ -79,3 +79,9 @@ def write_record(context: Context, builder: Builder, signature: Signature, args:
 def as_flag(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """True or False for a record's field: Numba gives the bare constants types of their own."""
     return args[0]
+
+
+@builtin(types.int64, int)
+def as_number(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    """The same for an integer."""
+    return args[0]

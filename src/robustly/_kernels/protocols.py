@@ -9,6 +9,7 @@ from typing import Protocol
 from .._jit.types import Floats, Real
 from .losses import LossSums, Psi
 from .moments import Moments
+from .shape import Powers
 
 
 class Sample(Protocol):
@@ -38,6 +39,9 @@ class Sample(Protocol):
 
     def moments(self) -> Moments:
         """The size, mean, sum of squares and extremes."""
+
+    def power_sums(self, center: Real, factor: Real) -> Powers:
+        """Of half of each deviation from ``center``, times ``factor``."""
 
     def loss_sums(self, psi: Psi, center: float, scale: float) -> LossSums:
         """Sums over the scaled residuals."""

@@ -28,6 +28,7 @@ from .losses import LossSums, Psi, clamped_sum, loss_sums
 from .moments import Moments, corrected, moments_of, rough_mean, square_scale, summable_scale
 from .protocols import Listed
 from .selection import place, place_pair, sort
+from .shape import Powers, plus_powers, power_sums, scaled
 
 Held = TypeVar("Held")
 
@@ -139,6 +140,10 @@ class Scratch(NamedTuple):
         return moments_of(self.values)
 
     @kernel
+    def power_sums(self, center: float, factor: float) -> Powers:
+        return power_sums(self.values, center, factor)
+
+    @kernel
     def loss_sums(self, psi: Psi, center: float, scale: float) -> LossSums:
         return loss_sums(self.values, psi, center, scale)
 
@@ -218,3 +223,10 @@ class Columns(NamedTuple):
             deviation = self.row(i) * scale - anchor * scale
             linear, square = linear + deviation, square + deviation * deviation
         return corrected(size, anchor, linear, square, low, high)
+
+    @kernel
+    def power_sums(self, center: Real, factor: Real) -> Powers:
+        sums = Powers(splat(0.0), splat(0.0), splat(0.0), splat(0.0))
+        for i in range(self.length):
+            sums = plus_powers(sums, scaled(self.row(i), center, factor))
+        return sums

@@ -18,6 +18,7 @@ from .losses import LossSums, Psi, clamped_sum, loss_sums
 from .moments import Moments, moments_of
 from .samples import as_it_is, finite_deviations, ignore_hint, scalar_slot
 from .selection import place_pair
+from .shape import Powers, power_sums
 
 SAW_NAN, _KEPT = 0, WIDTH  # Places in the working space, which is a sample length and a little.
 _BLOCK = 2048
@@ -112,6 +113,10 @@ class Sifted(NamedTuple):
         if moments.anchor != moments.anchor:
             self.space[SAW_NAN] = 1
         return moments
+
+    @kernel
+    def power_sums(self, center: float, factor: float) -> Powers:
+        return power_sums(self.values, center, factor)
 
     @kernel
     def loss_sums(self, psi: Psi, center: float, scale: float) -> LossSums:

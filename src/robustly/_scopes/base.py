@@ -3,14 +3,16 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast
 
 import numpy as np
 
 from .._adapters.box import Box
 from .._adapters.companions import read_where
+from .._display.results import Result, Tabular
 from .._engine import statistic as statistics
 from .._engine.data import Data, Elementwise
+from .._engine.kinds import NUMBER, Kind
 from .._engine.pointwise import Pointwise
 from .._engine.statistic import Statistic
 from .._engine.types import Container
@@ -18,13 +20,79 @@ from .._engine.types import Container
 Results = TypeVar("Results")
 Method = TypeVar("Method", bound=Callable[..., object])
 
+S = TypeVar("S", bound="Scope[Any]")
+R = TypeVar("R")
+Arguments = ParamSpec("Arguments")
 FLOAT64 = np.dtype(np.float64)
+
+
+def by_part(
+    function: Callable[Concatenate[S, Arguments], R],
+) -> Callable[Concatenate[S, Arguments], R]:
+    """Work on a scope's data, which is done piece by piece where the pieces differ in kind."""
+
+    @functools.wraps(function)
+    def divided(scope: S, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> R:
+        box = scope._box
+        parts = None if box.is_open else box.parts(scope._along)
+        if parts is None:
+            return function(scope, *args, **kwargs)
+        results = {
+            key: function(scope._on(*part), *[box.share_of(a, key) for a in args], **kwargs)
+            for key, part in parts.items()
+        }
+        return scope._framed(_joined(scope._labels_box, results))
+
+    return divided
+
+
+def _joined(box: Box, results: dict[Any, Any]) -> Any:
+    """Results with several fields are joined field by field."""
+    first = next(iter(results.values()))
+    if not isinstance(first, Result | tuple):
+        return box.joined(results)
+    fields = first._asdict() if isinstance(first, tuple) else dict(vars(first))  # type: ignore[attr-defined]
+    for name in fields:
+        if name[0] != "_":
+            fields[name] = box.joined({key: getattr(own, name) for key, own in results.items()})
+    if "_values" in fields:
+        fields["_values"] = box.source
+    return type(first)(**fields)
 
 
 class Scope(Generic[Results]):
     _box: Box
-    _data: Data
     _nan_policy = "omit"
+
+    def _open(self, box: Box, axes: tuple[int, ...]) -> None:
+        """A frame's columns are read only when they are needed, as some may be text."""
+        if box.is_open or not box.divides(axes):
+            self._box = box.opened()
+            self._data = self._held(box.data)
+        else:
+            self._box = box
+
+    @functools.cached_property
+    def _data(self) -> Data:
+        return self._held(self._box.data)
+
+    def _held(self, data: Data) -> Data:
+        return data
+
+    @property
+    def _along(self) -> tuple[int, ...]:
+        raise NotImplementedError
+
+    @property
+    def _labels_box(self) -> Box:
+        return self._box
+
+    def _on(self, box: Box, axes: tuple[int, ...]) -> Self:
+        """The same scope over some of the columns or variables."""
+        twin = self._twin()
+        vars(twin).pop("_data", None)
+        twin._open(box.opened(), axes)
+        return twin
 
     def _planes(
         self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Container = None
@@ -32,12 +100,29 @@ class Scope(Generic[Results]):
         """One unlabelled plane of results a slot."""
         raise NotImplementedError
 
-    def _label(self, plane: Any, q: np.ndarray | None = None) -> Any:
+    def _placed(self, plane: Any, kind: Kind, q: np.ndarray | None) -> Any:
+        """A plane in the caller's container."""
         raise NotImplementedError
 
+    def _label(self, plane: Any, kind: Kind, q: np.ndarray | None = None) -> Any:
+        measure = self._box.measure
+        return self._placed(plane if measure is None else measure.restored(plane, kind), kind, q)
+
+    def _frame_maker(self) -> Any:
+        return self._box.frame_maker((), False)
+
+    def _framed(self, result: R) -> R:
+        if isinstance(result, Tabular):
+            result._framed_by(self._frame_maker())
+        return result
+
     def _spread(self, plane: Any) -> Any:
-        """A plane that broadcasts against the data."""
+        """A plane that broadcasts against the points that get a result."""
         return plane
+
+    @property
+    def _points(self) -> Data:
+        return self._data
 
     def _group_codes(self) -> np.ndarray | None:
         return None
@@ -52,14 +137,28 @@ class Scope(Generic[Results]):
         """The same for results in the shape of the data, where NaN is left out by default."""
         return self._under(nan_policy or ("raise" if self._nan_policy == "raise" else "omit"))
 
-    def _over(self, data: Data) -> Self:
+    def _twin(self, **changes: object) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _data=data)
+        vars(twin).update(vars(self), **changes)
         return twin
+
+    def _over(self, data: Data) -> Self:
+        return self._twin(_data=data)
 
     def _only(self, where: Container) -> Self:
         return self if where is None else self._over(self._data.only(read_where(self._box, where)))
 
+    def _giving(self, kind: Kind) -> Self:
+        """The scope for a result of this kind, which may mean nothing for the data."""
+        measure = self._box.measure
+        if measure is None or not measure.needs_zero(kind):
+            return self
+        return self._from_zero()
+
+    def _from_zero(self) -> Self:
+        return self._on(self._box.from_zero(), self._along)
+
+    @by_part
     def _reduce(
         self,
         statistic: Statistic,
@@ -67,38 +166,43 @@ class Scope(Generic[Results]):
         where: Container = None,
         weights: Container = None,
     ) -> Any:
-        scope = self._under(nan_policy)._only(where)
+        scope = self._giving(statistic.kinds[0])._under(nan_policy)._only(where)
         data = scope._data
         planes = scope._planes(statistic, statistic.plane_dtype(data.dtype), data, weights)
-        return statistic.assemble(planes, data.dtype, scope._label)
+        self._giving(statistic.kinds[0])  # Chunks turn out to be times only as they are read.
+        return scope._framed(statistic.assemble(planes, data.dtype, scope._label))
 
     def _exact(self, statistic: Statistic) -> Any:
         """The named results in float64, for scoring or clamping the data with."""
         return statistic.named(self._planes(statistic, FLOAT64, self._data))
 
-    def _report(self, plane: Any) -> Any:
-        return self._label(statistics.cast(plane, self._box.data.dtype))
+    def _report(self, plane: Any, kind: Kind) -> Any:
+        return self._label(statistics.cast(plane, self._box.data.dtype), kind)
 
-    def _shaped(self, result: Any) -> Any:
-        return self._box.same_shape(result, None, result.dtype != bool)
+    def _shaped(self, result: Any, kind: Kind = NUMBER) -> Any:
+        box = self._labels_box
+        result = result if box.measure is None else box.measure.restored(result, kind)
+        return box.dressed(box.same_shape(result, None, result.dtype != bool), kind)
 
     def _against(self, pointwise: Pointwise, first: Any, second: Any) -> Sequence[Any]:
         """Unlabelled results for each point, from two planes."""
         operands = self._spread(first), self._spread(second)
-        return self._data.score(pointwise, self._box.data.dtype, operands)
+        return self._points.score(pointwise, self._box.data.dtype, operands)
 
     def _score(self, pointwise: Pointwise, statistic: Statistic) -> Sequence[Any]:
         """The same, from the two results of a statistic."""
         return self._against(pointwise, *self._exact(statistic))
 
-    def _scored(self, pointwise: Pointwise, statistic: Statistic) -> Any:
+    @by_part
+    def _scored(self, pointwise: Pointwise, statistic: Statistic, kind: Kind = NUMBER) -> Any:
         """The same, labelled, for a formula with one result."""
-        return self._shaped(*self._score(pointwise, statistic))
+        (result,) = self._score(pointwise, statistic)
+        return self._shaped(result, kind)
 
     def _map(self, function: Elementwise, dtypes: Sequence[Any], *planes: Any) -> list[Any]:
-        """Labelled results in the shape of the data; a dtype of None is the data's."""
+        """Labelled numbers in the shape of the data; a dtype of None is the data's."""
         kinds = [dtype or self._box.data.dtype for dtype in dtypes]
-        results = self._data.map(function, kinds, *map(self._spread, planes))
+        results = self._points.map(function, kinds, *map(self._spread, planes))
         return list(map(self._shaped, results))
 
 

@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from .._adapters.companions import per_slice, read_weights
+from .._adapters.box import Box
+from .._adapters.companions import from_origin, per_slice, read_weights
+from .._adapters.measures import starts_large
 from .._adapters.unwrap import bare_values, unwrap
 from .._engine import checks
 from .._engine.data import Data
 from .._engine.gate import PLAIN_DTYPES, result_dtype
+from .._engine.kinds import Kind
 from .._engine.pointwise import SHORT_VECTOR, Pointwise, score_vector
 from .._engine.shortcuts import reduce_in_place, reduce_plain
 from .._engine.statistic import Statistic, cast
@@ -25,15 +28,26 @@ class Slices(Scope[Any]):
     ) -> None:
         self._nan_policy = checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
         self._keepdims = checks.flag("keepdims", keepdims)
-        self._box = unwrap(x, name)
-        self._data = self._box.data
-        self._axes = self._box.axes(axis)
+        box = unwrap(x, name)
+        self._open(box, box.axes(axis))
+
+    def _open(self, box: Box, axes: tuple[int, ...]) -> None:
+        self._axes = axes
+        super()._open(box, axes)
+
+    @property
+    def _along(self) -> tuple[int, ...]:
+        return self._axes
+
+    def _frame_maker(self) -> Any:
+        return self._box.frame_maker((), self._axes == (0,))
 
     def _planes(
         self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Container = None
     ) -> Any:
         if weights is not None:
             weights = read_weights(self._box, weights, self._axes)
+        statistic = from_origin(self._box, statistic)
         if statistic.given is not None:
             statistic = per_slice(self._box, statistic, self._axes)
         return data.reduce(statistic, self._axes, self._nan_policy, dtype, weights)
@@ -42,10 +56,14 @@ class Slices(Scope[Any]):
         axes = range(len(self._data.shape))
         return plane[(..., *[None if axis in self._axes else slice(None) for axis in axes])]
 
-    def _label(self, plane: Any, q: np.ndarray | None = None) -> Any:
-        return self._box.reduced(
-            self._spread(plane) if self._keepdims else plane, self._axes, self._keepdims, q
-        )
+    def _placed(self, plane: Any, kind: Kind, q: np.ndarray | None) -> Any:
+        shaped = self._spread(plane) if self._keepdims else plane
+        return self._box.dressed(self._box.reduced(shaped, self._axes, self._keepdims, q), kind)
+
+
+def plain_slices(x: Container, axis: Axis, nan_policy: str) -> Slices:
+    """For what stores its results as plain numbers, so that times are refused."""
+    return Slices(unwrap(x).unmeasured(), axis, nan_policy)
 
 
 def reducing(x: Container, axis: Axis, nan_policy: str, keepdims: bool) -> Scope[Any]:
@@ -64,19 +82,24 @@ def scoring(x: Container, axis: Axis, nan_policy: str) -> Scope[Any]:
     return x._scoring(None if nan_policy == "omit" else nan_policy)
 
 
-def _unlabelled(plane: Any, q: np.ndarray | None = None) -> Any:
+def _unlabelled(plane: Any, kind: Kind, q: np.ndarray | None = None) -> Any:
     return plane
+
+
+def _is_plain(x: np.ndarray) -> bool:
+    code = x.dtype.char
+    return code in PLAIN_DTYPES and not (code in "lLqQ" and starts_large(x))
 
 
 def _reduce_bare(statistic: Statistic, x: Any, axis: Any, nan_policy: str) -> Any:
     """For input whose result needs no labels; None if it is other input."""
     if type(x) is not np.ndarray:
-        several = statistic.q is not None and statistic.q.ndim > 0
+        several = statistic.q.ndim > 0 if statistic.q is not None else statistic.result is not None
         x = None if axis is not None else bare_values(x, several)
     if x is None or nan_policy not in checks.NAN_POLICIES:
         return None
     x = x.view()  # Its own shape and dtype, which the caller could set.
-    if x.dtype.char not in PLAIN_DTYPES:
+    if not _is_plain(x):
         return None
     dtype = result_dtype(x.dtype)
     if axis is None and x.size <= statistic.quick_size and nan_policy != "raise":
@@ -121,7 +144,7 @@ def score(pointwise: Pointwise, statistic: Statistic, x: Any, axis: Axis, nan_po
     """The one result of a formula of each point and of the statistic's two results."""
     if type(x) is np.ndarray and axis is None and nan_policy in checks.NAN_POLICIES:
         x = x.view()  # Its own shape and dtype, which the caller could set.
-        short = x.ndim == 1 and len(x) <= SHORT_VECTOR and x.dtype.char in PLAIN_DTYPES
+        short = x.ndim == 1 and len(x) <= SHORT_VECTOR and _is_plain(x)
         planes = reduce_plain(statistic, x, (0,), nan_policy) if short else None
         if planes is not None:
             (result,) = score_vector(pointwise, x, [result_dtype(x.dtype)], *planes.tolist())

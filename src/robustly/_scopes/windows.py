@@ -1,24 +1,34 @@
 """Windows that move along one axis."""
 
 import datetime
+import functools
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
+from .._adapters import keys
+from .._adapters.box import Box
 from .._adapters.companions import with_one_number
 from .._adapters.unwrap import unwrap
-from .._engine import checks, window_bounds
+from .._drivers.windows import Windows
+from .._engine import checks, durations, window_bounds, within
 from .._engine.data import Data
+from .._engine.groups import Grouping
+from .._engine.kinds import NUMBER, Kind
 from .._engine.pointwise import Flag, Pointwise, declare_points
 from .._engine.statistic import Statistic
-from .._engine.types import Closed, Container, Dimension, Integer
+from .._engine.types import Closed, Container, Dimension, Integer, Number
+from .._engine.windows import PointRanks, Rolled
 from .._jit.simd import where
 from .._jit.types import Real
-from .base import FLOAT64, Results, Scope
+from .along import AlongAxis
+from .base import FLOAT64, Results, by_part
 
-Window: TypeAlias = Integer | str | datetime.timedelta | np.timedelta64
+Span: TypeAlias = Number | str | datetime.timedelta | np.timedelta64
 _CLOSED = get_args(Closed)
+EXPANDING = 2**62  # A window that holds everything so far.
 
 
 @declare_points()
@@ -26,50 +36,97 @@ def _is_present(x: Real, _: Real, __: Real) -> Flag:
     return where(x == x, 1.0, 0.0)
 
 
-class Windowed(Scope[Results]):
+def _length_of(window: Span, times: np.ndarray) -> Fraction:
+    """In the unit of numeric times, or else in nanoseconds."""
+    if times.dtype.kind in "Mm":
+        if durations.is_number(window):
+            raise ValueError(
+                f"times needs a duration window, such as '6h'; got window={checks.brief(window)}"
+            )
+        return durations.duration("window", window).nanoseconds
+    if not durations.is_number(window):
+        raise TypeError(
+            f"times must be dates or durations for window={checks.brief(window)}; got "
+            f"{times.dtype}, which takes a number as its window"
+        )
+    length = checks.positive("window", window)
+    return Fraction(int(window)) if isinstance(window, checks.INTEGERS) else Fraction(length)
+
+
+class Windowed(AlongAxis[Results]):
+    _windows: Windows
+    _arrangement: within.Arrangement | None = None  # Of the groups, if windows keep within those.
+
     def __init__(
         self,
         x: Container,
-        window: Window,
+        window: Span,
         min_periods: Integer | None,
         center: bool,
         closed: Closed | None,
         times: Container,
         axis: Dimension,
+        step: Integer | None = None,
+        groups: Grouping | None = None,
     ) -> None:
         ends = "right" if closed is None else checks.choice("closed", closed, _CLOSED)
-        center = checks.flag("center", center)
-        self._box, self._window = unwrap(x), window
-        clock = None if times is None else unwrap(times, "times")
-        self._data, self._axis = self._box.data.with_shape(), self._box.axis_along(axis, clock)
+        center, box, self._window = checks.flag("center", center), unwrap(x), window
         least = None if min_periods is None else checks.integer("min_periods", min_periods, 0)
-        if isinstance(window, checks.INTEGERS) and not isinstance(window, np.timedelta64):
-            size, length = checks.integer("window", window, 1), self._data.shape[self._axis]
-            if least is not None and least > size:
-                raise ValueError(
-                    f"min_periods must be at most the window, {size}; got {checks.brief(least)}"
-                )
-            if times is not None:
-                raise ValueError(f"times needs a duration window, such as '6h'; got window={size}")
-            self._windows = window_bounds.by_count(size, center, ends, length)
-            self._least = min(size if least is None else least, length + 1)
+        counted = isinstance(window, checks.INTEGERS) and not isinstance(window, np.timedelta64)
+        if counted and times is None:
+            self._open(box.without(()), (box.axis_along(axis, None),))
+            self._count_off(checks.integer("window", window, 1), least, center, ends, groups)
         else:
-            duration = window_bounds.nanoseconds(window)
-            self._windows = window_bounds.by_duration(duration, center, ends, self._times(times))
+            if times is None:
+                durations.duration("window", window)
+            rest, along, clock, _ = keys.timed(box, times, axis, "a duration window")
+            self._open(rest, (along,))
+            self._time_off(clock, center, ends, groups)
             self._least = 1 if least is None else checks.integer("min_periods", least, 0, 2**62)
+        if step is not None:
+            step = min(checks.integer("step", step, 1), max(self._length, 1))
+            self._windows = self._windows._replace(step=step)
 
-    def _times(self, times: Container) -> np.ndarray:
-        own = self._box.own_times(self._axis)
-        if times is None and own is None:
-            raise ValueError("a duration window needs times, or data with an index of times")
-        box = unwrap(own if times is None else times, "times")
-        self._box.check_index(self._axis, box)
-        instants, length = box.as_times(), self._data.shape[self._axis]
-        if instants.shape != (length,):
+    @property
+    def _length(self) -> int:
+        return self._box.extent[self._axis]
+
+    def _count_off(
+        self, size: int, least: int | None, center: bool, ends: str, groups: Grouping | None
+    ) -> None:
+        if least is not None and least > size:
             raise ValueError(
-                f"times must have shape ({length},), like x along axis; got shape {instants.shape}"
+                f"min_periods must be at most the window, {size}; got {checks.brief(least)}"
             )
-        return instants
+        length = self._length
+        self._windows = window_bounds.by_count(size, center, ends, length)
+        self._least = min(size if least is None else least, length + 1)
+        if groups is not None:
+            self._arrangement, self._windows = within.by_count(groups, self._windows)
+        elif size == EXPANDING:
+            self._windows = self._windows._replace(expand=True)
+
+    def _time_off(self, clock: Box, center: bool, ends: str, groups: Grouping | None) -> None:
+        given, runs = clock.as_clock(), None
+        length = _length_of(self._window, given)
+        if np.ma.is_masked(given):
+            given = np.ma.filled(given.astype(np.float64), np.nan)
+        times = window_bounds.own_copy(np.asarray(given))
+        if times.shape != (self._length,):
+            raise ValueError("times changed their shape while they were read")
+        if groups is not None:
+            self._arrangement, times, runs = within.by_time(groups, times)
+        self._windows = window_bounds.by_duration(length, center, ends, times, runs)
+
+    def _held(self, data: Data) -> Data:
+        return data.with_shape()
+
+    def _roll(self, rolled: Rolled, data: Data, least: int, dtype: np.dtype) -> Any:
+        axis, windows, arrangement = self._axis, self._windows, self._arrangement
+        if arrangement is None:
+            return data.roll(rolled, axis, windows, least, dtype)
+        roll = functools.partial(within.roll, rolled, axis, arrangement, windows, least, dtype)
+        return data.along(axis, roll, rolled.width, dtype)
 
     def _planes(
         self, statistic: Statistic, dtype: np.dtype, data: Data, weights: Container = None
@@ -77,16 +134,36 @@ class Windowed(Scope[Results]):
         if weights is not None:
             raise TypeError("weights are not supported in rolling windows")
         statistic = with_one_number(self._box, statistic, "in windows")
-        return data.roll(statistic, self._axis, self._windows, max(self._least, 1), dtype)
+        return self._roll(statistic, data, max(self._least, 1), dtype)
 
-    def _label(self, plane: Any, q: np.ndarray | None = None) -> Any:
-        return self._box.same_shape(plane, q)
+    @property
+    def _labels_box(self) -> Box:
+        step = self._windows.step
+        return self._box if step == 1 else self._box.thinned(self._axis, step)
+
+    @property
+    def _points(self) -> Data:
+        step = self._windows.step
+        return self._data if step == 1 else self._data.thinned(self._axis, step)
+
+    def _placed(self, plane: Any, kind: Kind, q: np.ndarray | None) -> Any:
+        box = self._labels_box
+        return box.dressed(box.same_shape(plane, q), kind)
 
     def _score(self, pointwise: Pointwise, statistic: Statistic) -> Sequence[Any]:
+        if self._arrangement is not None or self._windows.step > 1:
+            return super()._score(pointwise, statistic)
         least = max(self._least, 1)
         return self._data.roll_and_score(statistic, pointwise, self._axis, self._windows, least)
 
-    def _sum_over_present(self, total: Statistic) -> Any:
-        """Counts, for which a missing value takes a place like any other."""
+    @by_part
+    def _counts(self, total: Statistic) -> Any:
+        """A missing value takes a place like any other."""
         present = unwrap(self._data.score(_is_present(), FLOAT64, (0.0, 0.0))[0]).data
-        return self._report(present.roll(total, self._axis, self._windows, self._least, FLOAT64)[0])
+        return self._report(self._roll(total, present, self._least, FLOAT64)[0], NUMBER)
+
+    @by_part
+    def _ranks(self, as_share: bool) -> Any:
+        data = self._data
+        ranks = self._roll(PointRanks(as_share), data, max(self._least, 1), data.dtype)
+        return self._shaped(ranks[0])

@@ -17,7 +17,7 @@ from .._jit.types import Real
 from .._kernels.missing import NO_RESULT
 from .._kernels.status import TOO_FEW
 from .._scopes.base import FLOAT64
-from .._scopes.slices import Slices
+from .._scopes.slices import plain_slices
 from .features import Features
 from .feeding import Intake
 from .running_stats import RunningStats
@@ -107,7 +107,7 @@ class Standardize(Stored):
         if self.method == "standard":
             stats = RunningStats(self.ddof, nan_policy="omit")
             return _standard_fit(stats.update_many(x, self.axis))
-        scope = Slices(x, self.axis, "omit")
+        scope = plain_slices(x, self.axis, "omit")
         scales, centers = np.asarray(scope._exact(SCALE_AND_CENTER)).reshape(2, -1)
         return _Fit(Features.of(scope._box, scope._axes), scales, centers, scope._box.unit)
 
@@ -179,7 +179,7 @@ class Standardize(Stored):
         return self._fit is not None and self._fit.sketches is not None
 
     def _apply(self, fit: _Fit, pointwise: Pointwise, x: Container, unit: str | None) -> Any:
-        scope = Slices(x, self.axis, "omit")
+        scope = plain_slices(x, self.axis, "omit")
         fit.features.check(Features.of(scope._box, scope._axes))
         too_few = np.isnan(fit.centers) & np.isnan(fit.scales)
         if fit.stats is not None:

@@ -10,7 +10,7 @@ from .._adapters.box import Box
 from .._adapters.units import unit_of
 from .._engine.checks import brief
 from .._engine.statistic import Statistic
-from .._estimators.methods import BUILDERS
+from .._estimators.methods import BUILDERS, built
 from .replicates import Replicator
 
 
@@ -35,11 +35,7 @@ def _statistic_of(function: Any) -> Statistic | None:
             raise TypeError(f"{name} must be a plain number, in the unit of the data")
     if keywords.get("y") is not None or (is_partial and function.args):
         return None
-    arguments = inspect.signature(reduction).bind(None, **keywords)
-    arguments.apply_defaults()
-    build = BUILDERS[reduction]
-    wanted = inspect.signature(build).parameters.keys() & arguments.arguments.keys()
-    statistic = build(**{name: arguments.arguments[name] for name in wanted})
+    statistic = built(reduction, keywords)
     return statistic if statistic.given is None else None
 
 

@@ -3,28 +3,40 @@
 from math import nan
 from typing import NamedTuple
 
+import numpy as np
+
 from ..._jit.compile import kernel, routine
 from ..._jit.entry import Entry, by_address
 from ..._jit.memory import address_of, cell, floats_at, ints_at, rest, row_of, singles_at, span
+from ..._jit.records import as_number
 from ..._jit.simd import WIDTH, count_true, load, maximum, minimum, store
-from ..._jit.types import Floats, FloatTable, Ints, IntTable, StridedFloats
+from ..._jit.types import Floats, FloatTable, Ints, IntTable, ShortIntTable, StridedFloats
 from .. import points
 from ..binding import Job, Output
 from ..loading import LENGTH, block_address, gather
 from ..points import Scoring
 from ..shards import Task
+from .bounds import STARTS, STOPS
 
 
 class Windows(NamedTuple):
     """Window ``i`` holds what lies from ``back`` before it to ``ahead`` after it, inclusive.
 
-    Those are ticks of ``times``, or positions if ``times`` is empty.
+    Those are ticks of ``times``, or positions if ``times`` is empty. If the windows are
+    ``listed``, they are the most that any reaches.
     """
 
     back: int
     ahead: int
     times: Ints
     stops_at_self: bool  # Later points with the same time are left out.
+    step: int = 1  # Only the points this far apart have one.
+    listed: ShortIntTable = np.empty((0, 0), np.int32)  # A row of starts and one of stops.
+    expand: bool = False  # Each runs from the start to its own point.
+
+    @property
+    def by_count(self) -> bool:
+        return not (len(self.times) or len(self.listed) or self.expand)
 
 
 class Block(NamedTuple):
@@ -34,6 +46,8 @@ class Block(NamedTuple):
     starts: Ints
     stops: Ints
     at: int  # Where its results go in the output.
+    own: int  # Window ``i`` belongs to ``values[own + i * step]``.
+    step: int
 
 
 def _prototype(job: Job, block: Block, space: Floats, output: Output) -> int:
@@ -87,6 +101,16 @@ def _find_bounds(windows: Windows, first: int, starts: Ints, stops: Ints) -> int
         while stop < len(times) and times[stop] - times[first + i] <= windows.ahead:
             stop += 1
         store(stops, i, stop - origin)
+    return origin
+
+
+@kernel
+def _copy_bounds(listed: ShortIntTable, first: int, starts: Ints, stops: Ints) -> int:
+    """The same for listed windows."""
+    origin = int(listed[STARTS, first])
+    for i in range(len(starts)):
+        store(starts, i, cell(row_of(listed, STARTS), first + i) - origin)
+        store(stops, i, cell(row_of(listed, STOPS), first + i) - origin)
     return origin
 
 
@@ -158,17 +182,26 @@ def roll(
 ) -> int:
     """With a ``scoring``, each point is scored against its window, in place of the ``output``."""
     space, size = row_of(spaces, worker), layout[0, LENGTH]
-    blocks = (size + cut.length - 1) // cut.length
+    total = (size + windows.step - 1) // windows.step
+    blocks = (total + cut.length - 1) // cut.length
     lane, first = shard // blocks, shard % blocks * cut.length
-    count = minimum(cut.length, size - first)
-    if len(windows.times) == 0:
+    count = minimum(cut.length, total - first)
+    if len(windows.times) + len(windows.listed) == 0 and not windows.expand:
         origin, width = first - windows.back, windows.back + windows.ahead + 1
         starts, stops = span(cut.ramp, 0, count), span(cut.ramp, width, count)
     else:
         bounds = ints_at(address_of(span(space, cut.room - 4 * count, 2 * count)), 2 * count)
         starts, stops = span(bounds, 0, count), rest(bounds, count)
-        origin = _find_bounds(windows, first, starts, stops)
-    values = span(space, 0, stops[count - 1])
+        if windows.expand:
+            origin = 0
+            for i in range(count):
+                starts[i], stops[i] = 0, (first + i) * windows.step + 1
+        elif len(windows.listed):
+            origin = _copy_bounds(windows.listed, first, starts, stops)
+        else:
+            origin = _find_bounds(windows, first, starts, stops)
+    own = first * windows.step - origin
+    values = span(space, 0, maximum(stops[count - 1], own + (count - 1) * windows.step + 1))
     lead, inside = _pad(values, origin, size)
     if cut.borrows and inside == len(values):
         values = floats_at(block_address(layout, lane, origin, values), inside)
@@ -176,10 +209,10 @@ def roll(
         gather(
             layout, (lane, 1, 0), (origin + lead, inside, 1), span(layout, 0, 0), rest(values, lead)
         )
-    at, planes = lane * size + first, span(space, cut.room - 2 * count, 2 * count)
+    at, planes = lane * total + first, span(space, cut.room - 2 * count, 2 * count)
     if scoring.formula:
         output = Output(planes, output.singles, 2, count)
-    block = Block(values, starts, stops, 0 if scoring.formula else at)
+    block = Block(values, starts, stops, 0 if scoring.formula else at, own, windows.step)
     status = _call_method(cut.method, job, block, rest(space, cut.room), output)
     for done in range(0, count if scoring.formula else 0, points.BLOCK):
         part = minimum(points.BLOCK, count - done)
@@ -195,10 +228,12 @@ def roll_vector(
 ) -> int:
     """A shortcut for count windows along one short lane."""
     count, width = len(x), back + ahead + 1
-    values = span(space, 0, count - 1 + width)
+    values = span(space, 0, count + back + maximum(ahead, 0))
     lead, inside = _pad(values, -back, count)
     for i in range(inside):
         values[lead + i] = x[i]
-    block = Block(values, span(cut.ramp, 0, count), span(cut.ramp, width, count), 0)
+    block = Block(
+        values, span(cut.ramp, 0, count), span(cut.ramp, width, count), 0, back, as_number(1)
+    )
     output = Output(planes, singles_at(0, 0), len(planes) // count, count)
     return _call_method(cut.method, job, block, rest(space, cut.room), output)

@@ -102,7 +102,7 @@ def rank_tree_space(job: Job, values: int) -> int:
 
 
 @kernel
-def _empty_set(ordered: Floats, space: Floats, with_sums: bool, with_distances: bool) -> RankSet:
+def empty_set(ordered: Floats, space: Floats, with_sums: bool, with_distances: bool) -> RankSet:
     levels, words, counters = tree_shape(len(ordered))
     huge = len(ordered) > 0 and summable_scale(ordered[0], ordered[len(ordered) - 1]) < 1
     nodes, sums_start = 2 * len(ordered) * with_sums, counters // 2 + words
@@ -124,7 +124,7 @@ def bind_rank_tree(run: Runner, with_sums: bool, with_distances: bool) -> Entry:
         rank_of = ints_at(address_of(span(space, size, size)), size)
         ordered = span(space, 0, rank_block(block.values, span(space, 0, size), rank_of))
         results = span(space, 2 * size, _BATCH * job.slots)
-        members = _empty_set(
+        members = empty_set(
             ordered, rest(space, 2 * size + len(results)), with_sums, with_distances
         )
         hints, left, entered, present, status = _batch_counts(), 0, 0, 0, 0
@@ -134,10 +134,10 @@ def bind_rank_tree(run: Runner, with_sums: bool, with_distances: bool) -> Entry:
             starts, stops = span(block.starts, first, count), span(block.stops, first, count)
             for i in range(count):
                 while entered < stops[i]:
-                    present += _toggle(members, cell(rank_of, entered), 1)
+                    present += toggled(members, cell(rank_of, entered), 1)
                     entered += 1
                 while left < starts[i]:
-                    present += _toggle(members, cell(rank_of, left), -1)
+                    present += toggled(members, cell(rank_of, left), -1)
                     left += 1
                 out = span(results, i * job.slots, job.slots)
                 if present >= job.least:
@@ -151,7 +151,7 @@ def bind_rank_tree(run: Runner, with_sums: bool, with_distances: bool) -> Entry:
 
 
 @kernel
-def _toggle(members: RankSet, rank: int, change: int) -> int:
+def toggled(members: RankSet, rank: int, change: int) -> int:
     if rank < 0:
         return 0
     members.toggle(rank, change)

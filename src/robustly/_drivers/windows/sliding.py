@@ -142,7 +142,9 @@ def _finish_mean(a: _Sum, b: _Sum) -> tuple[Real, Real]:
 
 @kernel
 def _finish_sum(a: _Sum, b: _Sum) -> tuple[Real, Real]:
-    return a.total + b.total, a.size
+    total, lost = two_sum(a.total, b.total)
+    total += lost + a.error + b.error
+    return where(absolute(total) < inf, total, (a.shrunk + b.shrunk) * (1 / SHRINK)), a.size
 
 
 class _Extremes(NamedTuple):

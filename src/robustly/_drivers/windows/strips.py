@@ -44,7 +44,7 @@ def into_strips(job: Job, block: Block, space: Floats) -> tuple[Block, Floats, F
                 at = (place & 7) * strip + (place >> 3)
                 woven[place] = values[at] if at < len(values) else nan
     starts = span(block.starts, 0, minimum(strip, len(block.starts)))
-    strips = Block(woven, starts, block.stops, block.at)
+    strips = Block(woven, starts, block.stops, block.at, block.own, block.step)
     return strips, span(space, padded, job.slots * padded), rest(space, used + len(woven))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from ..._jit.compile import kernel
 from ..._jit.entry import Entry
 from ..._jit.memory import cell, rest
-from ..._jit.records import as_flag, read_record, write_record
+from ..._jit.records import as_flag, flattened, read_record, write_record
 from ..._jit.simd import (
     WIDTH,
     absolute,
@@ -29,10 +29,17 @@ from .sliding import Accumulator
 from .strips import emit_strips, into_strips, strip_space
 
 
-def sliding_space(job: Job, length: int, reach: int, in_strips: bool) -> int:
-    if in_strips:
-        return strip_space(job, length, reach) + 4 * (reach + 2) * WIDTH
-    return 2 * length + 4 * (reach + 2)
+def _fields(accumulator: Accumulator) -> int:
+    return len(list(flattened(accumulator.empty(0.0))))
+
+
+def sliding_space(
+    accumulator: Accumulator, job: Job, length: int, reach: int, in_strips: bool
+) -> int:
+    suffixes = _fields(accumulator) * (reach + 2)
+    return (
+        strip_space(job, length, reach) + suffixes * WIDTH if in_strips else 2 * length + suffixes
+    )
 
 
 @kernel
@@ -91,7 +98,7 @@ def bind_sliding(accumulator: Accumulator, like: tuple[Any, ...], in_strips: boo
     """``like`` has a value of each parameter's type."""
     empty, add, finish, rescaled, complete = accumulator
     slide_complete = _complete_slider(complete, like) if complete and in_strips else _decline
-    squares, fields = rescaled is not None, len(empty(0.0))
+    squares, fields = rescaled is not None, _fields(accumulator)
     fetch, step = (_vector_at, WIDTH) if in_strips else (_scalar_at, 1)
 
     @kernel

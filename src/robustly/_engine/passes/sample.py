@@ -12,6 +12,7 @@ from ..._kernels.losses import HUBER, LossSums, Psi
 from ..._kernels.missing import NO_RESULT
 from ..._kernels.moments import Moments
 from ..._kernels.samples import scalar_slot
+from ..._kernels.shape import Powers
 from ..._kernels.status import HAS_NAN, TOO_FEW
 from ..estimator import Count, Estimator
 from ..statistic import Statistic
@@ -83,6 +84,10 @@ class PassSample:
         moments, nans = self._source.run(steps.MOMENTS)
         self._note_counts(int(moments.size), nans)
         return moments
+
+    def power_sums(self, center: float, factor: float) -> Powers:
+        sums = self._source.run(steps.sums("add_powers", scans.Scaling(center, factor)))
+        return Powers(*sums[: len(Powers._fields)])
 
     def loss_sums(self, psi: Psi, center: float, scale: float) -> LossSums:
         residuals = scans.Residuals(psi, center, scale)

@@ -20,6 +20,7 @@ from ..._kernels.losses import Psi, clamped_sum, loss_sums
 from ..._kernels.missing import count_present, keep_present, true_nans
 from ..._kernels.samples import finite_deviations
 from ..._kernels.selection import place
+from ..._kernels.shape import power_sums
 
 BLOCK = 4096
 _block_space = stack_array(types.float64, BLOCK + WIDTH)
@@ -57,6 +58,14 @@ def scan(
         block = floats_at(block_address(layout, lane, start, span(buffer, 0, count)), count)
         _call_visitor(visitor, block, params, row_of(table, shard), kept, cursors)
     return 0
+
+
+class Scaling(NamedTuple):
+    center: float = 0.0
+    factor: float = 0.0
+
+
+_SCALING = Scaling()
 
 
 class Presence(NamedTuple):
@@ -171,6 +180,13 @@ def add_inside(block: Floats, params: Floats, row: Floats, kept: Floats, cursors
 def add_deviations(block: Floats, params: Floats, row: Floats, kept: Floats, cursors: Ints) -> int:
     total, count = finite_deviations(block, read_record(_CENTER, params, 1).center)
     _add(row, (total, float(count)))
+    return 0
+
+
+@_visitor
+def add_powers(block: Floats, params: Floats, row: Floats, kept: Floats, cursors: Ints) -> int:
+    center, factor = read_record(_SCALING, params, 1)
+    _add(row, power_sums(block, center, factor))
     return 0
 
 

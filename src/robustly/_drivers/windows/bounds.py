@@ -1,0 +1,61 @@
+"""Lists where each window starts and stops. No window leaves its run, which ``edges`` bound."""
+
+import functools
+from typing import Annotated
+
+import numpy as np
+from numba import from_dtype
+
+from ..._jit.entry import Entry
+from ..._jit.memory import cell, row_of
+from ..._jit.simd import maximum, minimum, store
+from ..._jit.types import Ints, ShortIntTable
+
+STARTS, STOPS = range(2)  # The rows of a list.
+
+
+@Entry
+def list_counted(back: int, ahead: int, step: int, edges: Ints, listed: ShortIntTable) -> int:
+    """With a ``step`` there is one run."""
+    starts, stops = row_of(listed, STARTS), row_of(listed, STOPS)
+    for run in range(len(edges) - 1):
+        low, high = edges[run], edges[run + 1]
+        for i in range(low, minimum(high, len(starts))):
+            store(starts, i, maximum(i * step - back, low))
+            store(stops, i, minimum(i * step + ahead + 1, high))
+    return 0
+
+
+@functools.cache
+def lister(dtype: np.dtype) -> Entry:
+    timed = Annotated[np.ndarray, from_dtype(dtype)[::1]]
+
+    def list_timed(
+        times: timed, reach: timed, stops_at_self: bool, edges: Ints, listed: ShortIntTable
+    ) -> int:
+        starts, stops = row_of(listed, STARTS), row_of(listed, STOPS)
+        back, ahead = reach[0], reach[1]
+        for run in range(len(edges) - 1):
+            start, stop, high = edges[run], edges[run], edges[run + 1]
+            for i in range(edges[run], high):
+                now = cell(times, i)
+                while start < i and now - cell(times, start) > back:
+                    start += 1
+                stop = i + 1 if stops_at_self else maximum(stop, start)
+                while not stops_at_self and stop < high and cell(times, stop) - now <= ahead:
+                    stop += 1
+                store(starts, i, start)
+                store(stops, i, stop)
+        return 0
+
+    return Entry(list_timed, dtype.name)
+
+
+@Entry
+def reach_of_listed(listed: ShortIntTable, step: int) -> tuple[int, int]:
+    """The most places that a window reaches back, and ahead."""
+    starts, stops, back, ahead = row_of(listed, STARTS), row_of(listed, STOPS), 0, 0
+    for i in range(len(starts)):
+        back = maximum(back, i * step - cell(starts, i))
+        ahead = maximum(ahead, cell(stops, i) - 1 - i * step)
+    return back, ahead
