@@ -2,11 +2,13 @@
 
 import argparse
 import re
+import tempfile
+import tracemalloc
 from functools import partial
 
 import bottleneck as bn
 import numpy as np
-from benchmarks import data, measure, peers, sweeps
+from benchmarks import data, images, measure, peers, sweeps
 from benchmarks.measure import race
 from benchmarks.workloads import WORKLOADS
 
@@ -108,6 +110,40 @@ def windows(_):
             row(window, times["ours"], best, times[best], times[best] / times["ours"])
 
 
+def filters(_):
+    """The fastest peer's time over ours, on 512x512. The largest windows take the peer minutes."""
+    dtypes = np.float32, np.float64, np.uint16, np.uint8
+    header("Side", *[dtype.__name__ for dtype in dtypes])
+    for side in (3, 5, 7, 9, 11, 13, 15, 21, 31, 63, 101, 201):
+        ratios = []
+        for dtype in dtypes:
+            x = images.image((512, 512), dtype=dtype)
+            (prepare,) = images.filter_rivals(side, dtype).values()
+            calls = {"ours": partial(rb.median_filter, x, side, mode="nearest"), "peer": prepare(x)}
+            calls["ours"]()
+            ours, peer = race(calls, 1 if side > 15 else 3).values()
+            ratios.append(peer / ours)
+        row(side, *ratios)
+
+
+def frames(_):
+    header("40 memory-mapped frames of 4096x4096 uint16", "Seconds", "Peak heap, MB")
+    with tempfile.TemporaryDirectory() as folder:
+        paths, frame = (
+            [f"{folder}/{i}.npy" for i in range(40)],
+            images.image((4096, 4096), dtype="u2"),
+        )
+        for shift, path in enumerate(paths):
+            np.save(path, np.roll(frame, shift))
+        mapped = [np.load(path, "r") for path in paths]
+        for function in (rb.median, rb.trimmed_mean, rb.sigma_clip):
+            function([own[:128] for own in mapped], axis=0)
+            tracemalloc.start()
+            seconds = measure.seconds(partial(function, mapped, axis=0))
+            row(function.__name__, seconds, round(tracemalloc.get_traced_memory()[1] / 1e6))
+            tracemalloc.stop()
+
+
 def memory(workloads):
     header("Workload", "Extra peak RSS, MB")
     for name, workload in workloads.items():
@@ -145,9 +181,9 @@ def billion(_):
 
 
 if __name__ == "__main__":
+    general = targets, orders, reads, memory, sizes, start, billion
     reports = {
-        report.__name__: report
-        for report in (targets, orders, reads, sweep, lanes, windows, memory, sizes, start, billion)
+        report.__name__: report for report in (*general, sweep, lanes, windows, filters, frames)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("report", nargs="?", choices=reports, default="targets")

@@ -17,7 +17,7 @@ from oracles import REDUCTIONS, along, assert_close, awkward_orders, call, conta
 from processes import run
 
 import robustly as rb
-from robustly._engine import data
+from robustly._engine import streams
 from robustly._engine.passes.sources import RereadSource
 
 IN_PASSES = [
@@ -95,9 +95,9 @@ def test_median_of_medians(rng):
     assert rb.median_of_medians([*x, []]) == np.median(np.median(x, axis=1))
 
 
-@pytest.mark.parametrize("large", [1000, data.LARGE_FILE])
+@pytest.mark.parametrize("large", [1000, streams.LARGE_FILE])
 def test_memory_maps(large, rng, tmp_path, monkeypatch):
-    monkeypatch.setattr(data, "LARGE_FILE", large)
+    monkeypatch.setattr(streams, "LARGE_FILE", large)
     x = contaminated(rng, (900, 100))
     np.save(tmp_path / "x.npy", x.astype(">f8"))
     mapped = np.load(tmp_path / "x.npy", "r")

@@ -19,6 +19,8 @@ OWN_ORACLES = {
     "test_regression": "regress theil_sen", "test_mcd": "mcd",
     "test_inference": "bootstrap compare", "test_processes": "threads warmup",
     "test_apply": "apply", "test_resample": "resample", "test_windows": "expanding",
+    "test_filters": "median_filter neighborhood", "test_images": "blocks background",
+    "test_trend": "trend",
 }  # fmt: skip
 
 

@@ -18,8 +18,9 @@ import robustly as rb
 
 from .data import SMALL
 
-ROUNDS = 1 if SMALL else 7
+ROUNDS = 1 if SMALL else int(os.environ.get("ROBUSTLY_BENCH_ROUNDS", 7))
 BURST_SECONDS = 0.001 if SMALL else 0.05
+LONG_SECONDS = 1.0  # A call that takes longer gains nothing from warming.
 
 
 def seconds(call):
@@ -35,7 +36,8 @@ class OnOneThread(partial):
 def burst(call, length, typical):
     """The typical time of a call, over a short run that follows a warming call."""
     with rb.threads(1) if isinstance(call, OnOneThread) else contextlib.nullcontext():
-        call()
+        if (first := seconds(call)) > LONG_SECONDS:
+            return first
         times, start = [], time.perf_counter()
         while not times or time.perf_counter() - start < length:
             times.append(seconds(call))

@@ -7,6 +7,7 @@ import robustly as rb
 
 from . import data, peers
 from .everyday import EVERYDAY
+from .images import IMAGES
 from .peers import FIVE, calling, polars, robustbase, rolling_medians
 from .tables import TABLES
 from .workload import Workload
@@ -99,7 +100,7 @@ WORKLOADS = {
     "Qn, 1e6": Workload(_million, rb.qn, {"robustbase": robustbase("Qn(x)")}, 3, 25, 1e-6),
     "sigma clip, 25x256x256": Workload(
         partial(data.stack, 256), _clipped,
-        {"astropy": calling("astropy.stats.sigma_clipped_stats", axis=0)}, 8, 60, 1e-5),
+        {"astropy": calling("astropy.stats.sigma_clipped_stats", axis=0)}, 22, 60, 1e-5),
     "Huber regression, 1e5x10": Workload(
         partial(data.regression, 100_000, 10), lambda pair: rb.regress(*pair, method="huber").coef,
         {"scikit-learn": peers.sklearn_huber}, 4, 15, 0.01, orders=False),
@@ -116,5 +117,6 @@ WORKLOADS = {
     "rolling MAD, 2e5, window 1,001": _against_duckdb(1001),
     **EVERYDAY,
     **TABLES,
+    **IMAGES,
 }
 # fmt: on

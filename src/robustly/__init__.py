@@ -8,6 +8,15 @@ from .comparison import Comparison, compare
 from .control import threads, warmup
 from .covariance import MCD, ExactFitWarning, mcd
 from .groups import GroupBy, groupby, resample
+from .images import (
+    Background,
+    Blocks,
+    Neighborhood,
+    background,
+    blocks,
+    median_filter,
+    neighborhood,
+)
 from .inference import Bootstrap, Interval, bootstrap, median_interval, trimmed_mean_stderr
 from .location import LocationFit, biweight_location, fit_location, hampel_location, huber_location
 from .losses import Biweight, Hampel, Huber, Loss
@@ -16,7 +25,7 @@ from .online import RunningMedian, SlidingWindow
 from .outliers import Outliers, SigmaClip, outliers, robust_zscores, sigma_clip, zscores
 from .pairwise import hodges_lehmann, qn, sn
 from .quantiles import iqr, median, median_of_medians, quantile
-from .regression import Line, Regression, regress, theil_sen
+from .regression import Line, Regression, Trend, regress, theil_sen, trend
 from .rolling import HampelFilter, Rolling, expanding, hampel_filter, rolling
 from .scale import MedianMad, biweight_scale, mad, median_mad, robust_scale
 from .sketch import QuantileSketch
@@ -27,7 +36,9 @@ from .trimming import trimmed_mean, winsorize, winsorized_mean
 __version__ = "0.1.0"
 
 __all__ = [
+    "Background",
     "Biweight",
+    "Blocks",
     "Bootstrap",
     "Chunks",
     "Comparison",
@@ -43,6 +54,7 @@ __all__ = [
     "Loss",
     "MCD",
     "MedianMad",
+    "Neighborhood",
     "NotFittedError",
     "Outliers",
     "QuantileSketch",
@@ -55,9 +67,12 @@ __all__ = [
     "SmallSampleWarning",
     "Standardize",
     "Summary",
+    "Trend",
     "apply",
+    "background",
     "biweight_location",
     "biweight_scale",
+    "blocks",
     "bootstrap",
     "compare",
     "expanding",
@@ -73,9 +88,11 @@ __all__ = [
     "mcd",
     "mean",
     "median",
+    "median_filter",
     "median_interval",
     "median_mad",
     "median_of_medians",
+    "neighborhood",
     "outliers",
     "qn",
     "quantile",
@@ -91,6 +108,7 @@ __all__ = [
     "summarize",
     "theil_sen",
     "threads",
+    "trend",
     "trimmed_mean",
     "trimmed_mean_stderr",
     "var",

@@ -18,23 +18,19 @@ from ._engine.types import (
     Integer,
     Labelled,
     NanPolicy,
-    Number,
     Numbers,
-    QuantileMethod,
-    Scale,
 )
-from ._estimators import moments, order, tables
-from ._estimators import scale as scales
-from ._estimators.methods import Methods
-from ._estimators.scale import MedianMad
+from ._estimators import moments, tables
 from ._estimators.tables import Aggregate
-from ._scopes.base import Results, method
+from ._estimators.weighted import WeightedMethods
+from ._models.trend import TrendMethods
+from ._scopes.base import Results
 from ._scopes.groups import Grouped
 from ._scopes.windows import EXPANDING, Span
 from .rolling import Rolling
 
 
-class GroupBy(Grouped[Results], Methods[Results]):
+class GroupBy(Grouped[Results], WeightedMethods[Results], TrendMethods[Results]):
     """Made by `groupby` and `resample`. Every reduction and same-shape function is a method.
 
     A method's ``nan_policy`` is by default the one that `groupby` was given.
@@ -84,94 +80,6 @@ class GroupBy(Grouped[Results], Methods[Results]):
     def expanding(self, *, min_periods: Integer = 1) -> Rolling[Results]:
         """Returns windows that each run from the first row of their group."""
         return self.rolling(EXPANDING, min_periods=checks.integer("min_periods", min_periods, 0))
-
-    # These take weights, which a window's do not.
-
-    @method
-    def median(
-        self,
-        *,
-        nan_policy: NanPolicy | None = None,
-        where: Container = None,
-        weights: Container = None,
-    ) -> Results:
-        """Returns the `median` of each group."""
-        return self._reduce(order.MEDIAN, nan_policy, where, weights)
-
-    @method
-    def quantile(
-        self,
-        q: Container,
-        *,
-        method: QuantileMethod | None = None,
-        nan_policy: NanPolicy | None = None,
-        where: Container = None,
-        weights: Container = None,
-    ) -> Results:
-        """Returns the `quantile` of each group."""
-        return self._reduce(
-            order.quantile(q, method, weights is not None), nan_policy, where, weights
-        )
-
-    @method
-    def mad(
-        self,
-        *,
-        scale: Scale = "normal",
-        center: Container = None,
-        nan_policy: NanPolicy | None = None,
-        where: Container = None,
-        weights: Container = None,
-    ) -> Results:
-        """Returns the `mad` of each group."""
-        return self._reduce(scales.mad(scale, center), nan_policy, where, weights)
-
-    @method
-    def median_mad(
-        self,
-        *,
-        scale: Scale = "normal",
-        nan_policy: NanPolicy | None = None,
-        where: Container = None,
-        weights: Container = None,
-    ) -> MedianMad[Results]:
-        """Returns the `median_mad` pair of each group."""
-        return self._reduce(scales.median_mad(scale), nan_policy, where, weights)
-
-    @method
-    def mean(
-        self,
-        *,
-        nan_policy: NanPolicy | None = None,
-        where: Container = None,
-        weights: Container = None,
-    ) -> Results:
-        """Returns the `mean` of each group."""
-        return self._reduce(moments.MEAN, nan_policy, where, weights)
-
-    @method
-    def var(
-        self,
-        *,
-        ddof: Number = 1,
-        nan_policy: NanPolicy | None = None,
-        where: Container = None,
-        weights: Container = None,
-    ) -> Results:
-        """Returns the `var` of each group."""
-        return self._reduce(moments.var(ddof), nan_policy, where, weights)
-
-    @method
-    def std(
-        self,
-        *,
-        ddof: Number = 1,
-        nan_policy: NanPolicy | None = None,
-        where: Container = None,
-        weights: Container = None,
-    ) -> Results:
-        """Returns the `std` of each group."""
-        return self._reduce(moments.std(ddof), nan_policy, where, weights)
 
 
 @overload

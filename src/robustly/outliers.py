@@ -16,8 +16,8 @@ from ._engine.types import (
     Numbers,
 )
 from ._estimators import clipping, moments, scale, scores
-from ._estimators.clipping import Center, SigmaClip, Spread
-from ._estimators.scores import Outliers
+from ._estimators.clipping import Center, Sigma, SigmaClip, Spread
+from ._estimators.scores import Outliers, Side
 from ._scopes.slices import score, scoring
 
 __all__ = ["Outliers", "SigmaClip", "outliers", "robust_zscores", "sigma_clip", "zscores"]
@@ -91,6 +91,7 @@ def outliers(
     threshold: Number = ...,
     *,
     log: bool = ...,
+    side: Side = ...,
     axis: Axis = ...,
     nan_policy: NanPolicy = ...,
 ) -> Outliers[Labelled, Labelled]: ...
@@ -100,6 +101,7 @@ def outliers(
     threshold: Number = ...,
     *,
     log: bool = ...,
+    side: Side = ...,
     axis: None = ...,
     nan_policy: NanPolicy = ...,
 ) -> Outliers[Float, AnyArray]: ...
@@ -109,6 +111,7 @@ def outliers(
     threshold: Number = ...,
     *,
     log: bool = ...,
+    side: Side = ...,
     axis: Axis = ...,
     nan_policy: NanPolicy = ...,
 ) -> Outliers[FloatArray, AnyArray]: ...
@@ -117,6 +120,7 @@ def outliers(
     threshold: Number = 3.0,
     *,
     log: bool = False,
+    side: Side = "both",
     axis: Axis = None,
     nan_policy: NanPolicy = "omit",
 ) -> Outliers[Labelled, Labelled]:
@@ -130,6 +134,8 @@ def outliers(
     log
         Score the logarithms, for skewed positive data such as latencies. ``lower`` and ``upper``
         stay in the data's units.
+    side
+        ``"upper"`` or ``"lower"`` flags only on that side; the other limit is infinite.
     x, axis, nan_policy
         As in `zscores`. A missing value is never flagged.
 
@@ -147,51 +153,59 @@ def outliers(
     >>> rb.outliers([1, 2, 3, 4, 100]).mask
     array([False, False, False, False,  True])
     """
-    return scores.outliers(scoring(x, axis, nan_policy), threshold, log)
+    return scores.outliers(scoring(x, axis, nan_policy), threshold, log, side)
 
 
 @overload
 def sigma_clip(
     x: Foreign,
-    sigma: Number = ...,
+    sigma: Sigma = ...,
     *,
     center: Center = ...,
     spread: Spread = ...,
     max_iter: Integer | None = ...,
     axis: Axis = ...,
     nan_policy: NanPolicy = ...,
+    where: Container = ...,
+    weights: Container = ...,
 ) -> SigmaClip[Labelled, Labelled]: ...
 @overload
 def sigma_clip(
     x: Numbers,
-    sigma: Number = ...,
+    sigma: Sigma = ...,
     *,
     center: Center = ...,
     spread: Spread = ...,
     max_iter: Integer | None = ...,
     axis: None = ...,
     nan_policy: NanPolicy = ...,
+    where: Container = ...,
+    weights: Container = ...,
 ) -> SigmaClip[Float, AnyArray]: ...
 @overload
 def sigma_clip(
     x: Numbers,
-    sigma: Number = ...,
+    sigma: Sigma = ...,
     *,
     center: Center = ...,
     spread: Spread = ...,
     max_iter: Integer | None = ...,
     axis: Axis = ...,
     nan_policy: NanPolicy = ...,
+    where: Container = ...,
+    weights: Container = ...,
 ) -> SigmaClip[FloatArray, AnyArray]: ...
 def sigma_clip(
     x: Container,
-    sigma: Number = 3.0,
+    sigma: Sigma = 3.0,
     *,
     center: Center = "median",
     spread: Spread = "std",
     max_iter: Integer | None = 5,
     axis: Axis = None,
     nan_policy: NanPolicy = "omit",
+    where: Container = None,
+    weights: Container = None,
 ) -> SigmaClip[Labelled, Labelled]:
     """Drop what lies further than ``sigma`` spreads from the centre, and repeat, as astropy does.
 
@@ -199,12 +213,19 @@ def sigma_clip(
 
     Parameters
     ----------
+    sigma
+        One limit, or a pair ``(low, high)``, of which either may be infinite.
     center
         ``"median"`` or ``"mean"``.
     spread
         ``"std"`` (ddof 0) or ``"mad"`` (normal).
     max_iter
         The most rounds; None goes on until nothing is dropped.
+    where
+        Values where it is false are missing.
+    weights
+        One for each value, or for each place along ``axis``. They weigh the ``mean`` and ``std``
+        of what is kept, and do not affect what is clipped.
     x, axis, nan_policy
         As in `zscores`. A missing value is never flagged.
 
@@ -224,4 +245,4 @@ def sigma_clip(
     2.5 4
     """
     statistic = clipping.clipping(sigma, center, spread, max_iter)
-    return clipping.sigma_clip(scoring(x, axis, nan_policy), statistic)
+    return clipping.sigma_clip(scoring(x, axis, nan_policy), statistic, weights, where)

@@ -2,12 +2,17 @@
 
 from typing import Literal
 
-from ._engine.types import Container, Integer, NanPolicy, Number, RowPolicy, Seed
+from ._engine.types import Axis, Container, Integer, Labelled, NanPolicy, Number, RowPolicy, Seed
 from ._estimators.losses import Loss
+from ._models import trend as trends
 from ._models.regress import Regression, fit_regression
 from ._models.theil_sen import Line, fit_line
+from ._models.trend import Trend
+from ._scopes.base import Scope
+from ._scopes.slices import Slices, reducing
+from ._scopes.windows import Span
 
-__all__ = ["Line", "Regression", "regress", "theil_sen"]
+__all__ = ["Line", "Regression", "Trend", "regress", "theil_sen", "trend"]
 
 
 def regress(
@@ -63,10 +68,17 @@ def regress(
     )
 
 
-def theil_sen(x: Container, y: Container, *, nan_policy: NanPolicy = "propagate") -> Line:
+def theil_sen(
+    x: Container,
+    y: Container,
+    *,
+    method: Literal["separate", "joint"] = "separate",
+    nan_policy: NanPolicy = "propagate",
+) -> Line:
     """The median of (y[j] - y[i]) / (x[j] - x[i]) over the pairs with distinct x.
 
-    The intercept is median(y) - slope * median(x), as in SciPy, **whose arguments are (y, x)**.
+    The intercept is median(y) - slope * median(x), or with ``method="joint"`` the median of
+    y - slope * x: both as in SciPy, **whose arguments are (y, x)**.
     Time is O(n log n) and memory O(n). ``x`` must be finite; ``nan_policy`` applies to pairs.
 
     Returns
@@ -83,4 +95,56 @@ def theil_sen(x: Container, y: Container, *, nan_policy: NanPolicy = "propagate"
     >>> print(*rb.theil_sen([0, 1, 2, 3, 4], [1, 3, 5, 7, 1000]))
     2.0 1.0
     """
-    return fit_line(x, y, nan_policy)
+    return fit_line(x, y, method, nan_policy)
+
+
+def trend(
+    y: Container,
+    x: Container = None,
+    *,
+    axis: Axis = None,
+    per: Span | None = None,
+    confidence_level: Number = 0.95,
+    nan_policy: NanPolicy = "propagate",
+) -> Trend[Labelled]:
+    """Sen's slope of each slice, with its interval and the Mann-Kendall test.
+
+    The test takes the values to be independent: autocorrelation makes its p-values too small.
+
+    Parameters
+    ----------
+    x
+        Numbers or times along ``axis``, or in the shape of ``y``, or the name of a column. By
+        default the numeric or time index of ``y``, or else the positions along ``axis``.
+    per
+        With times, the slope is for each such duration; by default ``"1D"``. Dates count from
+        the first one.
+    confidence_level
+        Of the slope's interval, which is that of SciPy's ``theilslopes``.
+    y, axis, nan_policy
+        As in `median`. A pair is missing if either of its values is.
+
+    Returns
+    -------
+    Trend
+        The slope and its interval, the median of y - slope * x, and the two-sided p-value from the
+        normal approximation, corrected for ties and for continuity.
+
+    References
+    ----------
+    Sen (1968), "Estimates of the regression coefficient based on Kendall's tau"; Mann (1945),
+    "Nonparametric tests against trend".
+
+    Examples
+    --------
+    >>> fit = rb.trend([1, 3, 5, 7, 1000, 11, 13])
+    >>> print(fit.slope, fit.intercept, fit.pvalue.round(3))
+    2.0 1.0 0.016
+    """
+    if isinstance(y, Scope) and not isinstance(y, trends.TrendMethods):
+        raise TypeError(f"trend follows one axis, which a {type(y).__name__} does not have")
+    is_scope = isinstance(y, Scope)
+    scope = (
+        reducing(y, axis, nan_policy, False) if is_scope else Slices(y, axis, nan_policy, name="y")
+    )
+    return trends.trend(scope, x, per, confidence_level)

@@ -1,5 +1,6 @@
 """Statistics of a window that moves along the data."""
 
+from collections.abc import Mapping
 from typing import overload
 
 from ._adapters.box import FIRST_AXIS
@@ -19,13 +20,15 @@ from ._estimators import hampel, moments, tables
 from ._estimators.hampel import HampelFilter
 from ._estimators.methods import Methods
 from ._estimators.tables import Aggregate
-from ._scopes.base import Results
+from ._models.trend import TrendMethods
+from ._scopes.base import Results, Stretches
+from ._scopes.images import Neighboring, Neighbours
 from ._scopes.windows import EXPANDING, Span, Windowed
 
 __all__ = ["HampelFilter", "Rolling", "expanding", "hampel_filter", "rolling"]
 
 
-class Rolling(Windowed[Results], Methods[Results]):
+class Rolling(Windowed[Results], Methods[Results], TrendMethods[Results]):
     """Made by `rolling` and `expanding`. Every reduction and score is a method.
 
     NaN is always missing in a window, so a method's ``nan_policy`` can only be ``"omit"``.
@@ -47,6 +50,9 @@ class Rolling(Windowed[Results], Methods[Results]):
     def count(self) -> Results:
         """Returns how many values each window has. As in pandas, ``min_periods`` counts places."""
         return self._counts(moments.SUM)
+
+    def _stretches(self) -> Stretches:
+        return self._stretches_between(moments.MINIMUM, moments.MAXIMUM)
 
     def rank(self, *, pct: bool = False) -> Results:
         """Returns the rank of each point in its window, from 1, with ties averaged.
@@ -158,7 +164,7 @@ def expanding(
 @overload
 def hampel_filter(
     x: Foreign,
-    window: Span = ...,
+    window: Span | Neighbours = ...,
     threshold: Number = ...,
     *,
     min_scale: Container = ...,
@@ -169,7 +175,7 @@ def hampel_filter(
 @overload
 def hampel_filter(
     x: Numbers,
-    window: Span = ...,
+    window: Span | Neighbours = ...,
     threshold: Number = ...,
     *,
     min_scale: Container = ...,
@@ -179,7 +185,7 @@ def hampel_filter(
 ) -> HampelFilter[AnyArray]: ...
 def hampel_filter(
     x: Container,
-    window: Span = 11,
+    window: Span | Neighbours = 11,
     threshold: Number = 3.0,
     *,
     min_scale: Container = 0.0,
@@ -194,9 +200,12 @@ def hampel_filter(
 
     Parameters
     ----------
+    window
+        As in `rolling`. A tuple with a side for each axis, or a mapping from axes to sides, is a
+        `neighborhood`: the way to find hot pixels.
     min_scale
         A floor for the MAD. A quantised sensor needs about one step, or its MAD is often 0.
-    x, window, center, times, axis
+    x, center, times, axis
         As in `rolling`.
 
     Returns
@@ -213,6 +222,11 @@ def hampel_filter(
     >>> rb.hampel_filter([1, 2, 90, 4, 5], 5).cleaned
     array([1., 2., 4., 4., 5.])
     """
-    return hampel.hampel_filter(
-        Windowed(x, window, 1, center, None, times, axis), threshold, min_scale
-    )
+    if not isinstance(window, tuple | list | Mapping):
+        windows = Windowed[Labelled](x, window, 1, center, None, times, axis)
+        return hampel.hampel_filter(windows, threshold, min_scale)
+    if times is not None or not checks.flag("center", center):
+        raise TypeError("a window of several sides is centred, and takes no times")
+    axes = None if axis is FIRST_AXIS else axis
+    around = Neighboring[Labelled](x, window, None, "shrink", 0.0, axes, 1, "window")
+    return hampel.hampel_filter(around, threshold, min_scale)

@@ -318,6 +318,13 @@ class Box:
         twin.source = self.every(axis, step)
         return twin
 
+    def coarsened(self, sides: Mapping[int, int]) -> "Box":
+        """A box for labelling blocks, each as its first place."""
+        twin = self
+        for axis, side in sides.items():
+            twin = twin.thinned(axis, side)
+        return twin
+
     def every(self, axis: int, step: int) -> Any:
         sliced = isinstance(self.source, np.ma.MaskedArray)
         return self.source[(*[slice(None)] * axis, slice(None, None, step))] if sliced else None

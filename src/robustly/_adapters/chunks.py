@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._engine import checks
-from .._engine.data import Data, MappedFile, Stream
+from .._engine.data import Data
 from .._engine.diagnostics import optional_import
+from .._engine.streams import MappedFile, Stream
 from . import units
 from .box import Box
 

@@ -13,7 +13,7 @@ from .units import unit_of
 from .unwrap import unwrap
 
 
-def _lined_up(box: Box, other: Box, array: Any, along: tuple[int, ...] | None) -> Any:
+def lined_up_with(box: Box, other: Box, array: Any, along: tuple[int, ...] | None) -> Any:
     """``array``, the contents of ``other``, with its axes where the data has them."""
     shape = box.data.shape
     error = ValueError(
@@ -37,7 +37,7 @@ def read_where(box: Box, where: Any) -> Any:
         flags = np.ma.filled(other.data.in_memory().as_masked(), False)
     if flags.dtype != bool and flags.size:
         raise TypeError(f"where must be boolean; got dtype {flags.dtype}")
-    return _lined_up(box, other, flags.astype(bool, copy=False), None)
+    return lined_up_with(box, other, flags.astype(bool, copy=False), None)
 
 
 def read_raw_weights(box: Box) -> np.ndarray:
@@ -51,7 +51,7 @@ def read_weights(box: Box, weights: Any, axes: tuple[int, ...]) -> np.ndarray:
     values = read_raw_weights(other).view()  # Its own shape, which the caller could set.
     if type(other) is Box and values.shape == shape and len(axes) in (1, len(shape)):
         return values
-    lined_up = _lined_up(box, other, values, axes)
+    lined_up = lined_up_with(box, other, values, axes)
     named = type(other) is type(box) and hasattr(weights, "dims")
     fits = values.ndim in (len(shape), len(axes)) and all(
         lined_up.shape[a] == shape[a] for a in axes
@@ -105,7 +105,7 @@ def per_slice(box: Box, statistic: Statistic, axes: tuple[int, ...]) -> Statisti
         return statistic.with_number(values)
     if values.ndim < len(kept) and not other.indexes:
         return per_slice(box, statistic.but(given=PerSlice(name, values[None])), axes)
-    lined_up = _lined_up(box, other, values, kept)
+    lined_up = lined_up_with(box, other, values, kept)
     if any(lined_up.shape[axis] != 1 for axis in axes):
         raise ValueError(
             f"{name} must be a number, or one for each slice; got shape {values.shape}"

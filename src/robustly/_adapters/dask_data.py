@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,8 @@ import dask.array as da
 import numpy as np
 
 from .._drivers.windows.blocks import Windows
-from .._engine.data import Array, Data, Elementwise
+from .._engine.data import Array, Data, Elementwise, Planes
+from .._engine.footprints import Footprint
 from .._engine.gate import admit, result_dtype
 from .._engine.groups import Grouping
 from .._engine.passes.sample import runs_in_passes
@@ -59,8 +60,8 @@ def _group_block(
     return Array(*admit(block)).reduce_groups(statistic, axis, groups, nan_policy, dtype, weights)
 
 
-def _whole_block(function: Callable[[Array], np.ndarray], block: Any) -> Any:
-    return function(Array(*admit(block)))
+def _whole_block(function: Callable[..., np.ndarray], block: Any, *others: Any) -> Any:
+    return function(Array(*admit(block)), *others)
 
 
 def _roll_block(
@@ -82,6 +83,8 @@ def _score_block(
 
 
 class DaskData(Data):
+    is_lazy = True
+
     def __init__(self, array: Any) -> None:
         self.array, self.shape, self.dtype = array, array.shape, result_dtype(array.dtype)
 
@@ -197,6 +200,41 @@ class DaskData(Data):
             return da.from_array(super().along(axis, function, width, dtype), -1)
         array = self._in_whole_lanes(axis)
         return self._planes(partial(_whole_block, function), width, dtype, array.chunks, array)
+
+    def condensed(
+        self, sides: Mapping[int, int], function: Callable[..., Any], planes: Planes, *others: Any
+    ) -> Any:
+        array = self.with_shape().array
+        if not array.size or not planes.per_box:
+            others = tuple(map(np.asarray, others))
+            return da.from_array(super().condensed(sides, function, planes, *others), -1)
+        cut = [a for a, side in sides.items() if any(n % side for n in array.chunks[a][:-1])]
+        if cut:
+            sizes = {a: max(array.chunksize[a] // sides[a], 1) * sides[a] for a in cut}
+            free = [axis for axis in range(array.ndim) if axis not in sides]
+            array = array.rechunk(dict.fromkeys(free, "auto") | sizes)
+        chunks = [
+            tuple(-(-n // sides[a]) * planes.per_box for n in own) if a in sides else own
+            for a, own in enumerate(array.chunks)
+        ]
+        arrays = [array, *[da.asarray(other).rechunk(array.chunks) for other in others]]
+        work = partial(_whole_block, function)
+        return self._planes(work, planes.width, planes.dtype, chunks, *arrays)
+
+    def overlapping(
+        self, footprint: Footprint, function: Callable[[Array], Any], width: int, dtype: np.dtype
+    ) -> Any:
+        array = self.with_shape().array
+        if not array.size:
+            return da.from_array(super().overlapping(footprint, function, width, dtype), -1)
+        depths = {axis: side // 2 for axis, side in enumerate(footprint.flags.shape)}
+        array = array.rechunk({a: -1 for a in depths if 2 * depths[a] >= array.shape[a]})
+        depths = {axis: depth * (array.numblocks[axis] > 1) for axis, depth in depths.items()}
+        boundary = "periodic" if footprint.wraps else "none"
+        array = da.overlap.overlap(array, depths, boundary)
+        planes = self._planes(partial(_whole_block, function), width, dtype, array.chunks, array)
+        margins = {0: 0} | {axis + 1: depth for axis, depth in depths.items()}
+        return da.overlap.trim_internal(planes, margins, boundary)
 
     def thinned(self, axis: int, step: int) -> "DaskData":
         return DaskData(self.array[(*[slice(None)] * axis, slice(None, None, step))])

@@ -19,7 +19,7 @@ class Keyed(NamedTuple):
     groups: Grouping
     name: Hashable  # Of a lone key.
     columns: Mapping[str, Any]  # Each group's keys, for tables that have no index.
-    may_be_empty: bool = False
+    clock: Box | None = None  # If the groups are bins of it, some of which may be empty.
 
 
 def _names(by: Any) -> list[Hashable]:
@@ -122,5 +122,5 @@ def by_bins(box: Box, every: Any, times: Any, axis: Any) -> Keyed:
     if isinstance(times, str) and isinstance(clock, ColumnarBox):
         columns = {times: clock.column(starts)}
     return Keyed(
-        rest, along, found, box.dimension_name(along) if name is None else name, columns, True
+        rest, along, found, box.dimension_name(along) if name is None else name, columns, clock
     )

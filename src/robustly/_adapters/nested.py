@@ -2,15 +2,19 @@
 
 import array
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._engine.data import Array, Data
-from .._engine.gate import Mask
+from .._engine.frames import Frames, stacked
+from .._engine.gate import admit
 from .box import Box
+from .measures import has_large_integers
 
+LARGE_FRAME = 1 << 12  # Smaller ones are quicker stacked whole.
 _FLAT = (str, bytes, bytearray, range, memoryview, array.array)
 
 
@@ -30,9 +34,34 @@ def holds_containers(x: Any) -> bool:
     if not _is_sequence(x.__class__):
         return False
     kinds = set(map(type, x))
+    if kinds == {np.ndarray}:  # Frames are not stacked whole, and unequal ones are named.
+        return x[0].size >= LARGE_FRAME or len({array.shape for array in x}) > 1
     if any(map(_is_container, kinds)):
         return True
     return any(map(_is_sequence, kinds)) and any(map(holds_containers, x))
+
+
+def _sliceable(part: Box, unit: str | None) -> Any:
+    """A variable in a file stays there, and a lazy array stays lazy."""
+    source = part.source
+    is_stored = hasattr(source, "chunks") or hasattr(source, "chunking")  # h5py, zarr; netCDF
+    if type(part) is Box and is_stored and len(source.shape):
+        return source
+    data: Any = part.in_unit(unit)
+    return data.with_shape().array if data.is_lazy else data.in_memory()
+
+
+def _read_strip(source: Any, name: str, strip: tuple[Any, ...]) -> Array:
+    if isinstance(source, Array):
+        return source.viewed(lambda array: array[strip])
+    part = source[strip]
+    return Array(*admit(part.compute() if hasattr(part, "compute") else part, name))
+
+
+def _chunk_rows(source: Any) -> int:
+    """How many rows its file compresses together."""
+    chunks = source.chunking() if hasattr(source, "chunking") else getattr(source, "chunks", None)
+    return int(np.max(chunks[0])) if isinstance(chunks, tuple | list) else 1
 
 
 class NestedBox(Box):
@@ -53,18 +82,23 @@ class NestedBox(Box):
 
     def read(self) -> Data:
         unit = self.unit
-        arrays = [part.in_unit(unit).in_memory() for part in self._parts]
-        for part, held in zip(self._parts, arrays, strict=True):
-            if held.shape != arrays[0].shape:
+        sources = [_sliceable(part, unit) for part in self._parts]
+        shape = tuple(sources[0].shape)
+        for part, source in zip(self._parts, sources, strict=True):
+            if tuple(source.shape) != shape:
                 raise ValueError(
                     f"{self.name} must be rectangular: {self._parts[0].name} has shape "
-                    f"{arrays[0].shape}, and {part.name} has shape {held.shape}"
+                    f"{shape}, and {part.name} has shape {tuple(source.shape)}"
                 )
-        values = np.stack([held.values for held in arrays])
-        if not any(held.masks for held in arrays):
-            return Array(values)
-        hidden = np.stack([np.broadcast_to(held.hidden(), held.shape) for held in arrays])
-        return Array(values, (Mask(hidden, True),))
+        readers = [
+            functools.partial(_read_strip, source, part.name)
+            for source, part in zip(sources, self._parts, strict=True)
+        ]
+        if math.prod(shape) >= LARGE_FRAME:
+            frames = Frames(readers, shape, _chunk_rows(sources[0]))
+            if not has_large_integers(frames.corner):
+                return frames
+        return stacked([read((...,)) for read in readers])
 
     def agreed_dimension(self, axis: int, offered: str) -> str:
         return self._dimensions.setdefault(axis, offered)

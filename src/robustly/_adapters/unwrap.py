@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._engine.data import Array, MappedFile
+from .._engine.data import Array
+from .._engine.streams import MappedFile
 from .box import Box
 from .chunks import Chunks, ChunksBox, MappedBox
 from .nested import NestedBox, holds_containers

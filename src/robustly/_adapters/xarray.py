@@ -74,6 +74,21 @@ class XarrayBox(Box):
     def every(self, axis: int, step: int) -> Any:
         return self.source.isel({self.dims[axis]: slice(None, None, step)})
 
+    def coarsened(self, sides: Mapping[int, int]) -> Box:
+        """Numbers and times label a block by their mean, as in xarray's ``coarsen``."""
+        twin, by_name = super().coarsened(sides), {self.dims[a]: side for a, side in sides.items()}
+        means = {
+            name: coordinate.variable.to_base_variable().coarsen(spanned, "mean", boundary="pad")
+            for name, coordinate in self.source.coords.items()
+            if (
+                spanned := {dim: by_name[dim] for dim in coordinate.dims if by_name.get(dim, 1) > 1}
+            )
+            and isinstance(coordinate.dtype, np.dtype)
+            and coordinate.dtype.kind in "iufMm"
+        }
+        twin.source = twin.source.assign_coords(means)
+        return twin
+
     def table_of(self, results: Mapping[str, Any], keys: Mapping[str, Any]) -> Any:
         return xr.Dataset(results)
 

@@ -101,7 +101,7 @@ def _by_size(
 
 
 @routine
-def _reduce_tile(
+def reduce_tile(
     job: Job, tiling: Tiling, space: Floats, columns: int, output: Output, at: int
 ) -> int:
     """Reduce the tile at the start of ``space``."""
@@ -117,11 +117,11 @@ def _reduce_tile(
     if tiling.must_sort or not complete:
         singles = singles_at(address_of(rows), cells * tiling.narrow)
         sort_columns(tile, pitch, columns, size, tiling.network, singles)
-    if job.columns and complete:
+    if job.columns and complete and size >= job.least:
         status = call_columns(job.columns, tile, (pitch, columns, size), job.params, results)
         emit(results, 1, pitch, columns, output, at)
         return status
-    similar = job.columns != 0 and smallest > 0 and largest - smallest < _MOST_SIZES
+    similar = job.columns != 0 and smallest >= job.least and largest - smallest < _MOST_SIZES
     # A status from a trial may belong to no column, so then each is reduced alone after all.
     if similar and _by_size(job, tile, pitch, tallies, (smallest, largest), results) == 0:
         emit(results, 1, pitch, columns, output, at)
@@ -145,7 +145,7 @@ def _reduce_tile(
 def _reduce_as_singles(
     job: Job, tiling: Tiling, layout: IntTable, space: Floats, lane: int, output: Output
 ) -> int:
-    """A status; or -1 if a value is missing, which leaves the tile to `_reduce_tile`."""
+    """A status; or -1 if a value is missing, which leaves the tile to `reduce_tile`."""
     size, pitch, cells = tiling.size, tiling.pitch, _tile_cells(tiling)
     tile, results = span(space, 0, cells), rest(space, 2 * cells)
     singles, columns = (
@@ -184,5 +184,5 @@ def reduce_short_lanes(
             for row in range(size):
                 for column in range(columns, pitch):
                     space[row * pitch + column] = 0.0
-        status |= _reduce_tile(job, tiling, space, columns, output, lane)
+        status |= reduce_tile(job, tiling, space, columns, output, lane)
     return status

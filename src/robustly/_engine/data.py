@@ -1,8 +1,7 @@
 """Unlabelled data, and the four things that can be done to it: reduce, group, roll and map."""
 
-import mmap
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,31 +9,29 @@ from .._drivers.windows.blocks import Windows
 from .._kernels.status import OUT_OF_RANGE, UNCONVERGED
 from . import shortcuts
 from .diagnostics import report
-from .gate import PLAIN_DTYPES, Mask, admit, result_dtype
+from .footprints import Footprint
+from .gate import PLAIN_DTYPES, Mask, result_dtype
 from .grouped import reduce_groups, reduce_together
 from .groups import Grouping
-from .layout import Layout, lay_out
-from .passes.sample import run_in_passes, runs_in_passes
-from .passes.sources import ChunkReader, RereadSource, pieces
+from .layout import Layout, lay_out, lay_out_beside
 from .pointwise import Pointwise, score_array
 from .reduction import in_place, lane_runner, reduce_layout
 from .statistic import Statistic, cast
-from .user_functions import run_with_function
+from .user_functions import run_statistic
 from .windows import Rolled, roll_layout, roll_scored, roll_small
 
-LARGE_FILE = 1 << 28  # Bytes. The pages of a larger memory map are given back as they are read.
 LONG_COLUMN = 1 << 12  # Shorter columns are quicker stacked than one at a time.
 _MAP_BLOCK = 1 << 14
 
 Elementwise = Callable[..., Sequence[np.ndarray]]
 
 
-def _run(
-    work: Callable[..., tuple[np.ndarray, int]], statistic: Rolled, *args: object
-) -> tuple[np.ndarray, int]:
-    if not isinstance(statistic, Statistic) or statistic.function is None:
-        return work(statistic, *args)
-    return run_with_function(statistic, lambda ready: work(ready, *args))
+class Planes(NamedTuple):
+    """What a function of some boxes gives."""
+
+    width: int
+    dtype: np.dtype
+    per_box: int = 1  # Its results for each, along any axis that the boxes span.
 
 
 class Data:
@@ -42,6 +39,7 @@ class Data:
 
     shape: tuple[int, ...]
     dtype: np.dtype  # Of results.
+    is_lazy = False
 
     def in_memory(self) -> "Array":
         raise NotImplementedError
@@ -86,10 +84,24 @@ class Data:
         """Planes in the shape of the data, from a function of whole lanes."""
         return function(self.in_memory())
 
+    def condensed(
+        self, sides: Mapping[int, int], function: Callable[..., Any], planes: Planes, *others: Any
+    ) -> Any:
+        """Planes from ``function(array, *others)``, which takes whole boxes of these sides.
+
+        The ``others`` have the shape of the data.
+        """
+        return function(self.in_memory(), *others)
+
+    def overlapping(
+        self, footprint: Footprint, function: Callable[["Array"], Any], width: int, dtype: np.dtype
+    ) -> Any:
+        """Planes in the shape of the data, from a function of each point's surroundings."""
+        return function(self.in_memory())
+
     def thinned(self, axis: int, step: int) -> "Data":
-        whole, at = self.in_memory(), (*[slice(None)] * axis, slice(None, None, step))
-        masks = tuple(Mask(flags[at], hides_when) for flags, hides_when in whole.masks)
-        return Array(whole.values[at], masks)
+        at = (*[slice(None)] * axis, slice(None, None, step))
+        return self.in_memory().viewed(lambda array: array[at])
 
     def roll(
         self, statistic: Rolled, axis: int, windows: Windows, least: int, dtype: np.dtype
@@ -142,6 +154,14 @@ class Array(Data):
     def lay_out(self, axes: Sequence[int], weights: Any = None, in_order: bool = False) -> Layout:
         return lay_out(self._own_view(), self.masks, axes, weights, in_order)
 
+    def lay_out_beside(self, other: "Array", axes: Sequence[int]) -> tuple[Layout, np.ndarray]:
+        pair = (self._own_view(), self.masks), (other._own_view(), other.masks)
+        return lay_out_beside(*pair, axes)
+
+    def viewed(self, view: Callable[[np.ndarray], np.ndarray]) -> "Array":
+        masks = tuple(Mask(view(flags), hides_when) for flags, hides_when in self.masks)
+        return Array(view(self._own_view()), masks)
+
     def hidden(self) -> Any:
         """Which values are masked; False if none can be."""
         hidden: Any = False
@@ -172,10 +192,21 @@ class Array(Data):
             planes = shortcuts.reduce_plain(statistic, self._own_view(), axes, nan_policy, weights)
             if planes is not None:
                 return cast(planes, dtype)
-        layout = self.lay_out(axes, weights, statistic.estimator.keeps_order)
-        planes, status = _run(reduce_layout, statistic, layout, nan_policy == "omit", dtype)
+        planes, status = self.reduce_quietly(statistic, axes, nan_policy, dtype, weights)
         statistic.report(status, nan_policy)
         return planes
+
+    def reduce_quietly(
+        self,
+        statistic: Statistic,
+        axes: tuple[int, ...],
+        nan_policy: str,
+        dtype: np.dtype,
+        weights: Any = None,
+    ) -> tuple[np.ndarray, int]:
+        """With its status, for a part of a result."""
+        layout = self.lay_out(axes, weights, statistic.estimator.keeps_order)
+        return run_statistic(reduce_layout, statistic, layout, nan_policy == "omit", dtype)
 
     def reduce_groups(
         self,
@@ -188,7 +219,7 @@ class Array(Data):
     ) -> np.ndarray:
         layout = self.lay_out((axis,), weights)
         omit = nan_policy == "omit"
-        planes, status = _run(reduce_groups, statistic, layout, axis, groups, omit, dtype)
+        planes, status = run_statistic(reduce_groups, statistic, layout, axis, groups, omit, dtype)
         statistic.report(status, nan_policy)
         return planes
 
@@ -212,7 +243,7 @@ class Array(Data):
         ):
             return cast(planes, dtype)
         layout = self.lay_out((axis,))
-        planes, status = _run(roll_layout, statistic, layout, axis, windows, least, dtype)
+        planes, status = run_statistic(roll_layout, statistic, layout, axis, windows, least, dtype)
         report(status & UNCONVERGED, "omit")
         return planes
 
@@ -275,8 +306,7 @@ class Table(Data):
             return Array(np.empty(self.shape))
         if len(self.columns) == 1:
             (only,) = self.columns
-            masks = tuple(Mask(flags[:, None], hides_when) for flags, hides_when in only.masks)
-            return Array(only.values[:, None], masks)
+            return only.viewed(lambda array: array[:, None])
         parts = [column.values for column in self.columns]
         flags = all(part.dtype == bool for part in parts)  # They may be a ``where``.
         values = np.stack(parts, dtype=bool if flags else self.dtype).T
@@ -303,75 +333,9 @@ class Table(Data):
             statistic.report(in_place(statistic, layouts, nan_policy == "omit", planes), nan_policy)
             return planes
         for i, layout in enumerate(layouts):
-            planes[:, i], flags = _run(
+            planes[:, i], flags = run_statistic(
                 reduce_layout, statistic, layout, nan_policy == "omit", dtype
             )
             status |= flags
         statistic.report(status, nan_policy)
         return planes
-
-
-class Stream(Data):
-    """Chunks that can be read any number of times. The dtype is known once they have been."""
-
-    shape = (-1,)
-
-    def __init__(self, chunks: Callable[[], Iterable[np.ndarray]]) -> None:
-        self.chunks = chunks
-        self.dtype = np.dtype(np.float64)
-
-    def with_shape(self) -> Array:
-        return self.in_memory()
-
-    def in_memory(self) -> Array:
-        raise TypeError(
-            "Chunks work in whole-data quantiles, MAD, trimmed means, M-estimators and moments, "
-            "without where or weights; for anything else pass an array or a dask array"
-        )
-
-    def reduce(
-        self,
-        statistic: Statistic,
-        axes: tuple[int, ...],
-        nan_policy: str,
-        dtype: np.dtype,
-        weights: Any = None,
-    ) -> Any:
-        if not (runs_in_passes(statistic) and axes and weights is None):
-            return super().reduce(statistic, axes, nan_policy, dtype, weights)
-        reader = ChunkReader(self.chunks)
-        results, status = run_in_passes(statistic, RereadSource(reader), nan_policy == "omit")
-        statistic.report(status, nan_policy)
-        self.dtype = reader.dtype
-        with np.errstate(over="ignore"):
-            return results if statistic.result else results.astype(self.dtype)
-
-
-class MappedFile(Array):
-    """A large shared memory map, read so that it does not stay in the process's resident memory."""
-
-    def __init__(self, values: np.memmap) -> None:
-        super().__init__(*admit(values))
-        self._map: mmap.mmap = values._mmap  # type: ignore[attr-defined]
-
-    @staticmethod
-    def suits(x: Any) -> bool:
-        shared = isinstance(x, np.memmap) and x.mode in ("r", "r+", "w+")
-        return shared and x.nbytes >= LARGE_FILE and hasattr(mmap, "MADV_DONTNEED")
-
-    def _chunks(self) -> Iterator[np.ndarray]:
-        for piece in pieces(self.values):
-            yield piece
-            self._map.madvise(mmap.MADV_DONTNEED)
-
-    def reduce(
-        self,
-        statistic: Statistic,
-        axes: tuple[int, ...],
-        nan_policy: str,
-        dtype: np.dtype,
-        weights: Any = None,
-    ) -> Any:
-        if len(axes) < len(self.shape) or weights is not None or not runs_in_passes(statistic):
-            return super().reduce(statistic, axes, nan_policy, dtype, weights)
-        return Stream(self._chunks).reduce(statistic, (0,), nan_policy, dtype).astype(dtype)

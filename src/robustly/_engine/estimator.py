@@ -113,6 +113,7 @@ class Estimator:
     workspace: int
     sliding: Accumulator | None
     gives: tuple[Kind, ...]  # For each result.
+    across: Runner | None
 
     @functools.cache  # noqa: B019 (estimators are never freed)
     def runs_on(self, sample: type) -> bool:
@@ -188,6 +189,7 @@ def _declared(
     cost: int,
     workspace: int,
     sliding: Accumulator | None,
+    across: Runner | None,
 ) -> Estimator:
     hints = get_type_hints(formula, include_extras=True)
     returns, names = hints.pop("return", None), list(inspect.signature(formula).parameters)
@@ -226,6 +228,7 @@ def _declared(
         workspace,
         sliding,
         kinds,
+        across,
     )
     vars(estimator)["__module__"] = formula.__module__  # Where pickle looks for it.
     if estimator.mark == FOR_EACH and record:
@@ -241,17 +244,19 @@ def declare(
     cost: int = 2,
     workspace: int = 0,
     sliding: Accumulator | None = None,
+    across: Runner | None = None,
 ) -> Callable[[Callable[..., object]], Estimator]:
     """Declare ``formula(sample, *parameters) -> results``.
 
     ``gives`` says how the results follow the data's unit; without it, times are refused. ``cost``
     is about the nanoseconds that it takes a value. ``workspace`` is the sample lengths that it
-    uses of ``sample.workspace``. ``sliding`` is an equivalent for windows.
+    uses of ``sample.workspace``. ``sliding`` is an equivalent for windows, and ``across`` one for
+    `Columns`, of a formula that branches.
     """
 
     def decorate(formula: Callable[..., object]) -> Estimator:
         try:
-            return _declared(formula, gives, cost, workspace, sliding)
+            return _declared(formula, gives, cost, workspace, sliding, across)
         except TypeError as error:
             raise TypeError(f"cannot declare {formula.__name__}: {error}") from None
 

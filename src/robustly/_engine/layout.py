@@ -109,6 +109,21 @@ def lay_out(
     return Layout(table, weighting, lanes, length, kept, arrays)
 
 
+def lay_out_beside(
+    first: tuple[np.ndarray, Sequence[Mask]],
+    second: tuple[np.ndarray, Sequence[Mask]],
+    axes: Sequence[int],
+) -> tuple[Layout, np.ndarray]:
+    """Lanes in the order of ``axes``; and an alike table for other values of the same shape."""
+    arrays = [a for values, masks in (first, second) for a in (values, *[m.flags for m in masks])]
+    kept = memory_order(arrays[0], [axis for axis in range(arrays[0].ndim) if axis not in axes])
+    outer, inner = _merged(arrays, kept), _merged(arrays, axes)
+    lanes, length = math.prod([d.size for d in outer]), math.prod([d.size for d in inner])
+    table = np.array(_table(arrays, first[1], 0, outer, inner), np.int64)
+    other = np.array(_table(arrays, second[1], 1 + len(first[1]), outer, inner), np.int64)
+    return Layout(table, _NO_LAYOUT, lanes, length, kept, arrays), other
+
+
 def lay_out_points(
     values: np.ndarray, masks: Sequence[Mask], planes: Sequence[np.ndarray], axes: Sequence[int]
 ) -> tuple[Layout, np.ndarray]:

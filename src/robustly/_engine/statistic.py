@@ -21,7 +21,7 @@ from .._drivers.binding import (
 from .._drivers.vectors import STACK_VALUES, Quick, reduce_one, reduce_one_borrowed
 from .._jit.entry import Entry
 from .._jit.memory import data_address
-from .._jit.records import flattened
+from .._jit.records import flattened, read_record
 from .._jit.simd import WIDTH
 from .._kernels.samples import Columns
 from .._kernels.sifted import Sifted
@@ -105,6 +105,16 @@ class Statistic:
         return max(self.width, len(self.estimator.results))
 
     @functools.cached_property
+    def is_one_quantile(self) -> bool:
+        is_median = self.estimator.questions == {"middle", "order_pair"}
+        return self.slots == 1 and (self.q is not None or is_median)
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        """Its parameters of fixed size, as the formula gets them."""
+        return read_record(self.estimator.like, self.params, 1)
+
+    @functools.cached_property
     def rows(self) -> int:
         return self.rows_address(plain_sample)
 
@@ -120,8 +130,9 @@ class Statistic:
             raise TypeError(f"{estimator.formula.__name__} does not take weights")
         rows = self.rows_address(weighted_sample) if weighted else self.rows
         spare = WEIGHTED_SPARE if weighted else estimator.spare
-        side_by_side = tiled and estimator.branch_free and estimator.runs_on(Columns)
-        columns = _columns_entry(estimator.run).address if side_by_side else 0
+        side_by_side = estimator.branch_free and estimator.runs_on(Columns)
+        on_columns = estimator.run if side_by_side else estimator.across
+        columns = _columns_entry(on_columns).address if tiled and on_columns else 0
         room = (spare * length + SPARE_EXTRA) & -8 if spare else 0
         return Job(rows, columns, self.params, self.slots, room, omit, least)
 

@@ -84,7 +84,7 @@ def _may_share_threads(function: Any) -> bool:
         return True
 
 
-def run_with_function(statistic: Statistic, work: Work) -> tuple[np.ndarray, int]:
+def _run_with_function(statistic: Statistic, work: Work) -> tuple[np.ndarray, int]:
     function = statistic.function
     assert function is not None
     if is_jitted(function) and (compiled := _compiled(function)):
@@ -104,3 +104,12 @@ def run_with_function(statistic: Statistic, work: Work) -> tuple[np.ndarray, int
     if errors:
         raise errors.pop()
     return planes, status
+
+
+def run_statistic(
+    work: Callable[..., tuple[np.ndarray, int]], statistic: Any, *args: object
+) -> tuple[np.ndarray, int]:
+    """``work(statistic, *args)``, with any function of the user's made callable first."""
+    if statistic.function is None:
+        return work(statistic, *args)
+    return _run_with_function(statistic, lambda ready: work(ready, *args))

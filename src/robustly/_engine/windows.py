@@ -70,9 +70,7 @@ def _ranking_plan(ranks: PointRanks, reach: int, by_count: bool, block: int, lea
 def _band_plan(statistic: Rolled, windows: Windows, length: int, least: int) -> _Plan | None:
     """For a median or one quantile, of long windows that all start at the beginning."""
     expands = length >= BANDED and windows.expand
-    if not (expands and isinstance(statistic, Statistic) and statistic.slots == 1):
-        return None
-    if statistic.q is None and statistic.estimator.questions != {"middle", "order_pair"}:
+    if not (expands and isinstance(statistic, Statistic) and statistic.is_one_quantile):
         return None
     params = np.append(0.5 if statistic.q is None else statistic.q, statistic.params)
     job, block = Job(0, 0, params, 1, 0, True, least), -(-length // BANDS)

@@ -1,9 +1,11 @@
-"""Iterated sigma clipping. In sorted values, what is kept is always one run."""
+"""Iterated sigma clipping."""
 
-import sys
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from math import nan
-from typing import Annotated, Any, Generic, Literal, NamedTuple
+from typing import Any, Generic, Literal, NamedTuple, TypeAlias
+
+import numpy as np
 
 from .._display.results import Shaped, Tabular, Value
 from .._engine import checks
@@ -11,21 +13,22 @@ from .._engine.estimator import Count, declare
 from .._engine.kinds import LOCATION, NUMBER, SPREAD
 from .._engine.pointwise import Flag, declare_points
 from .._engine.statistic import Statistic, as_counts, bind, remembered
-from .._engine.types import Integer, Labelled, NanPolicy, Number
-from .._jit.compile import kernel, routine
-from .._jit.memory import span
-from .._jit.simd import WIDTH, count_true, load_padded, where
+from .._engine.types import Container, Integer, Labelled, NanPolicy, Number
+from .._jit.compile import kernel
+from .._jit.records import read_record, write_record
+from .._jit.simd import count_true, where
 from .._jit.types import Floats, Real
-from .._kernels.missing import NO_RESULT
-from .._kernels.moments import mean_of, std_of
-from .._kernels.order import NORMAL_MAD, median_of, raw_mad_of
+from .._kernels.clipping import Rule, clip, clip_columns
 from .._kernels.protocols import Listed
-from .._kernels.samples import in_order
-from .._scopes.base import Results, Scope, by_part, method
+from .._kernels.samples import Columns
+from .._kernels.status import TOO_FEW
+from .._scopes.base import FLOAT64, Results, Scope, by_part, method
+from .moments import spread_and_mean
 
 Center = Literal["median", "mean"]
 Spread = Literal["std", "mad"]
-_LARGEST = sys.float_info.max
+Sigma: TypeAlias = Number | Sequence[Number]
+_A_RULE = Rule(0.0, 0.0, False, False, 0)
 
 
 class _Clipped(NamedTuple):
@@ -38,48 +41,18 @@ class _Clipped(NamedTuple):
 
 
 @kernel
-def _between(ordered: Floats, lower: float, upper: float) -> Listed:
-    below, inside = 0, 0
-    for i in range(0, len(ordered), WIDTH):
-        vector = load_padded(ordered, i, nan)
-        below += count_true(vector < lower)
-        inside += count_true((vector >= lower) & (vector <= upper))
-    return in_order(span(ordered, below, inside))
+def _clip_across(sample: Columns, params: Floats, out: Floats) -> int:
+    clipped = clip_columns(sample, read_record(_A_RULE, params, 1))
+    write_record(out, sample.slot(1), clipped)
+    return TOO_FEW * (count_true(clipped.kept == 0) > 0)
 
 
-@routine
-def _describe(kept: Listed) -> tuple[float, float, float]:
-    if kept.size() == 0:
-        return NO_RESULT, NO_RESULT, NO_RESULT
-    moments = kept.moments()
-    return mean_of(moments), median_of(kept), std_of(moments, 0.0)
-
-
-@declare(gives=(LOCATION, LOCATION, SPREAD, NUMBER, LOCATION, LOCATION), cost=12)
-def _sigma_clip(
-    sample: Listed,
-    sigma: Annotated[float, checks.positive],
-    by_mean: bool,
-    by_mad: bool,
-    max_iter: Annotated[int, checks.iterations],
-) -> _Clipped:
-    ordered = sample.ascending().values
-    lower, upper, rounds = -_LARGEST, _LARGEST, 0
-    kept = _between(ordered, lower, upper)
-    mean, median, std = _describe(kept)
-    while kept.size() and rounds < max_iter:
-        reach = sigma * (NORMAL_MAD * raw_mad_of(kept, median) if by_mad else std)
-        center = mean if by_mean else median
-        lower, upper = max(center - reach, -_LARGEST), min(center + reach, _LARGEST)
-        before, kept, rounds = kept.size(), _between(kept.values, lower, upper), rounds + 1
-        if kept.size() == before:
-            break
-        mean, median, std = _describe(kept)
-    # The last bounds may take back a value that an earlier round dropped.
-    final = _between(ordered, lower, upper)
-    if final.size() != kept.size():
-        mean, median, std = _describe(final)
-    return _Clipped(mean, median, std, float(final.size()), lower, upper)
+@declare(
+    gives=(LOCATION, LOCATION, SPREAD, NUMBER, LOCATION, LOCATION), cost=12, across=_clip_across
+)
+def _sigma_clip(sample: Listed, rule: Rule) -> _Clipped:
+    (mean, median, std), kept, lower, upper = clip(sample.ascending().values, rule)
+    return _Clipped(mean, median, std, kept, lower, upper)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -100,15 +73,21 @@ class SigmaClip(Tabular, Generic[Value, Shaped]):
         return {name: value for name, value in vars(self).items() if name != "mask"}
 
 
+def _limits(sigma: Any) -> list[float]:
+    if not isinstance(sigma, tuple | list) and not getattr(sigma, "ndim", 0):
+        return [checks.positive("sigma", sigma)] * 2
+    if len(sigma) != 2:
+        raise ValueError(f"sigma must be a number or a pair (low, high); got {checks.brief(sigma)}")
+    return [checks.number("sigma", limit, 0, math.inf, "(]") for limit in sigma]
+
+
 @remembered
-def clipping(sigma: Number, center: str, spread: str, max_iter: Integer | None) -> Statistic:
-    return bind(
-        _sigma_clip,
-        sigma=sigma,
-        by_mean=checks.choice("center", center, ("median", "mean")) == "mean",
-        by_mad=checks.choice("spread", spread, ("std", "mad")) == "mad",
-        max_iter=checks.MOST_ITERATIONS if max_iter is None else max_iter,
-    )
+def clipping(sigma: Sigma, center: str, spread: str, max_iter: Integer | None) -> Statistic:
+    low, high = _limits(sigma)
+    by_mean = checks.choice("center", center, ("median", "mean")) == "mean"
+    by_mad = checks.choice("spread", spread, ("std", "mad")) == "mad"
+    rounds = checks.MOST_ITERATIONS if max_iter is None else checks.iterations("max_iter", max_iter)
+    return bind(_sigma_clip, rule=Rule(low, high, by_mean, by_mad, rounds))
 
 
 @declare_points()
@@ -117,13 +96,21 @@ def _outside(x: Real, lower: Real, upper: Real) -> Flag:
 
 
 @by_part
-def sigma_clip(scope: Scope[Results], statistic: Statistic) -> SigmaClip[Any, Any]:
+def sigma_clip(
+    scope: Scope[Results], statistic: Statistic, weights: Container, chosen: Container
+) -> SigmaClip[Any, Any]:
+    scope = scope._only(chosen)
     clipped = scope._exact(statistic)
+    (mask,) = scope._against(_outside(), clipped.lower, clipped.upper)
+    std, mean = clipped.std, clipped.mean
+    if weights is not None:
+        kept = scope._data.only(np.logical_not(mask))
+        std, mean = scope._planes(spread_and_mean(0, True), FLOAT64, kept, weights)
     result = SigmaClip(
-        scope._shaped(*scope._against(_outside(), clipped.lower, clipped.upper)),
-        scope._report(clipped.mean, LOCATION),
+        scope._shaped(mask),
+        scope._report(mean, LOCATION),
         scope._report(clipped.median, LOCATION),
-        scope._report(clipped.std, SPREAD),
+        scope._report(std, SPREAD),
         scope._label(as_counts(clipped.kept), NUMBER),
         scope._report(clipped.lower, LOCATION),
         scope._report(clipped.upper, LOCATION),
@@ -135,12 +122,14 @@ class ClippingMethods(Scope[Results]):
     @method
     def sigma_clip(
         self,
-        sigma: Number = 3.0,
+        sigma: Sigma = 3.0,
         *,
         center: Center = "median",
         spread: Spread = "std",
         max_iter: Integer | None = 5,
         nan_policy: NanPolicy | None = None,
+        where: Container = None,
     ) -> SigmaClip[Results, Results]:
         """Returns a `SigmaClip`, in which each point is judged by its own group or window."""
-        return sigma_clip(self._scoring(nan_policy), clipping(sigma, center, spread, max_iter))
+        statistic = clipping(sigma, center, spread, max_iter)
+        return sigma_clip(self._scoring(nan_policy), statistic, None, where)

@@ -16,10 +16,10 @@ from .._adapters.unwrap import unwrap
 from .._display import plots
 from .._display.results import Result, Shaped, Value
 from .._engine import checks
-from .._engine.data import Stream
 from .._engine.estimator import PER_SLICE, Converged, Estimator, declare
 from .._engine.kinds import LOCATION, NUMBER, SPREAD
 from .._engine.statistic import Statistic, as_counts, bind, remembered
+from .._engine.streams import Stream
 from .._engine.types import Container, Integer, Labelled, NanPolicy, Number
 from .._jit.compile import kernel
 from .._jit.simd import absolute, maximum, minimum, sqrt

@@ -39,7 +39,7 @@ class Methods(
     ClippingMethods[Results],
     AppliedMethods[Results],
 ):
-    """The base of `GroupBy` and `Rolling`."""
+    """The base of every public scope."""
 
 
 def reduction(statistic: Statistic | Builder) -> Callable[[Function], Function]:

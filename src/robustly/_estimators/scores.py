@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import inf
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from .scale import SCALE_AND_CENTER
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+Side = Literal["both", "upper", "lower"]
 
 
 @kernel
@@ -43,9 +45,9 @@ class _Flagged(NamedTuple):
 
 
 @declare_points()
-def _flags(x: Real, scale: Real, center: Real, threshold: float) -> _Flagged:
+def _flags(x: Real, scale: Real, center: Real, below: float, above: float) -> _Flagged:
     score = score_of(x, scale, center)
-    return _Flagged(where(absolute(score) > threshold, 1.0, 0.0), score)
+    return _Flagged(where((score < -below) | (score > above), 1.0, 0.0), score)
 
 
 SCORES = _scores()
@@ -85,18 +87,25 @@ def _logarithms(x: np.ndarray) -> list[np.ndarray]:
     return [np.log(x)]
 
 
+def _reach(limit: float, scale: Any) -> Any:
+    """A side that is not watched has no limit, even where the scale is 0."""
+    return limit * scale if limit < inf else scale + inf
+
+
 @by_part
-def outliers(scope: Scope[Results], threshold: Number, log: bool) -> Outliers[Any, Any]:
+def outliers(scope: Scope[Results], threshold: Number, log: bool, side: str) -> Outliers[Any, Any]:
     limit = checks.non_negative("threshold", threshold)
+    checks.choice("side", side, get_args(Side))
+    below, above = inf if side == "upper" else limit, inf if side == "lower" else limit
     if checks.flag("log", log):
         if scope._box.measure is not None and scope._box.measure.from_zero is None:
             raise TypeError("log=True needs positive values in x; dates have no zero")
         scope = scope._from_zero()
         scope = scope._over(scope._data.with_values(scope._data.map(_logarithms, [np.float64])[0]))
     scale, center = scope._exact(SCALE_AND_CENTER)
-    mask, scores = map(scope._shaped, scope._against(_flags(limit), scale, center))
+    mask, scores = map(scope._shaped, scope._against(_flags(below, above), scale, center))
     with np.errstate(all="ignore"):
-        ends = [center - limit * scale, center + limit * scale]
+        ends = [center - _reach(below, scale), center + _reach(above, scale)]
         if log:
             ends = [np.where(end == end, np.exp(end), end)[()] for end in ends]
     center = scope._report(center, NUMBER if log else LOCATION)
@@ -119,7 +128,12 @@ class ScoreMethods(Scope[Results]):
 
     @method
     def outliers(
-        self, threshold: Number = 3.0, *, log: bool = False, nan_policy: NanPolicy | None = None
+        self,
+        threshold: Number = 3.0,
+        *,
+        log: bool = False,
+        side: Side = "both",
+        nan_policy: NanPolicy | None = None,
     ) -> Outliers[Results, Results]:
         """Returns `Outliers`, in which each point is judged by its own group or window."""
-        return outliers(self._scoring(nan_policy), threshold, log)
+        return outliers(self._scoring(nan_policy), threshold, log, side)

@@ -7,7 +7,7 @@ from numba import types
 
 from .compile import Builder, Context, Signature, Value, Values, builtin
 from .memory import WORD
-from .simd import FLOATS, WIDTH, Vector, call_llvm, each_part, has_feature
+from .simd import FLOATS, WIDTH, Vector, call_llvm, each_part, has_feature, parts
 
 
 @builtin(lambda value: Vector(types.int64, WIDTH) if isinstance(value, Vector) else types.int64)
@@ -82,6 +82,16 @@ def lowest_bit(context: Context, builder: Builder, signature: Signature, args: V
 @builtin(types.int64)
 def count_bits(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     return builder.ctpop(args[0])
+
+
+@builtin(types.int64)
+def as_word(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    """A mask of 64 lanes, as a bit for each."""
+    word = WORD(0)
+    for i, mask in enumerate(parts(builder, args[0])):
+        bits = builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), WORD)
+        word = builder.or_(word, builder.shl(bits, WORD(i * mask.type.count)))
+    return word
 
 
 @builtin(types.int64)

@@ -79,7 +79,7 @@ def address_of(context: Context, builder: Builder, signature: Signature, args: V
     return builder.ptrtoint(fields.data, WORD)
 
 
-def _array_at(dtype: types.Type) -> Callable[[int, int], Any]:
+def array_at(dtype: types.Type) -> Callable[[int, int], Any]:
     @builtin(dtype[::1])
     def view(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         data = builder.inttoptr(args[0], context.get_data_type(dtype).as_pointer())
@@ -89,9 +89,9 @@ def _array_at(dtype: types.Type) -> Callable[[int, int], Any]:
 
 
 # Each takes an address and a count.
-floats_at, singles_at = _array_at(types.float64), _array_at(types.float32)
-ints_at, short_ints_at = _array_at(types.int64), _array_at(types.int32)
-bytes_at = _array_at(types.uint8)
+floats_at, singles_at = array_at(types.float64), array_at(types.float32)
+ints_at, short_ints_at = array_at(types.int64), array_at(types.int32)
+bytes_at, shorts_at = array_at(types.uint8), array_at(types.uint16)
 
 
 def data_address(array: np.ndarray) -> int:

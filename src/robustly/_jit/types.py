@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats = Annotated[NDArray[np.float64], types.float64[::1]]
 Singles = Annotated[NDArray[np.float32], types.float32[::1]]
 Ints = Annotated[NDArray[np.int64], types.int64[::1]]
+Bytes = Annotated[NDArray[np.uint8], types.uint8[::1]]
 ShortInts = Annotated[NDArray[np.int32], types.int32[::1]]
 ReadOnlyInts = Annotated[NDArray[np.int64], types.Array(types.int64, 1, "C", readonly=True)]
 ReadOnlyFloats = Annotated[NDArray[np.float64], types.Array(types.float64, 1, "C", readonly=True)]

@@ -17,7 +17,7 @@ from .._jit.types import Floats, Ints, ShortInts
 from . import ranks
 from .moments import SHRINK, summable_scale
 from .samples import as_it_is, ignore_hint, scalar_slot
-from .selection import ordered_bits, sort
+from .selection import count_below, ordered_bits, sort
 
 _LARGEST = sys.float_info.max
 _KEY_BITS = 62
@@ -185,14 +185,7 @@ class RankSet(NamedTuple):
 
     @kernel
     def ranks_below(self, value: float, inclusive: bool) -> int:
-        """How many of the block's values are less than ``value``, or no more."""
-        first, count = 0, len(self.ordered)
-        while count:
-            half = count >> 1
-            probed = cell(self.ordered, first + half)
-            passes = probed <= value if inclusive else probed < value
-            first, count = first + where(passes, count - half, 0), half
-        return first
+        return count_below(self.ordered, value, inclusive)
 
     @kernel
     def members_below(self, rank: int, population: int) -> int:

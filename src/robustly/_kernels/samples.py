@@ -162,6 +162,11 @@ def in_order(values: Floats) -> Listed:
     return Scratch(values, span(values, 0, 0), as_flag(True))  # type: ignore[return-value]
 
 
+@kernel
+def in_any_order(values: Floats, workspace: Floats) -> Listed:
+    return Scratch(values, workspace, as_flag(False))  # type: ignore[return-value]
+
+
 class Columns(NamedTuple):
     """Eight samples of one size, side by side in a tile. Every answer is a vector.
 

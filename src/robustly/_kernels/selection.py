@@ -207,3 +207,15 @@ def place_pair(values: Floats, low: int, high: int) -> None:
 @kernel
 def sort(values: Floats) -> None:
     place(values, span(_two_ranks(), 0, 0))
+
+
+@kernel
+def count_below(ordered: Floats, bound: float, inclusive: bool) -> int:
+    """How many of the ascending values are less than ``bound``, or no more."""
+    first, count = 0, len(ordered)
+    while count:
+        half = count >> 1
+        probed = cell(ordered, first + half)
+        passes = probed <= bound if inclusive else probed < bound
+        first, count = first + where(passes, count - half, 0), half
+    return first

@@ -68,18 +68,38 @@ def _exponent(values: np.ndarray) -> int:
     return math.frexp(abs(values[np.isfinite(values)]).max(initial=0))[1]
 
 
-def middle_slopes(x: np.ndarray, y: np.ndarray) -> list[float]:
-    """The two middle slopes of the pairs with distinct x; none if there is no such pair."""
-    order = interruptibly(200 * len(x), np.lexsort, (y, x))
-    lift = max(
-        min(_exponent(x), 1000) - _exponent(y), 0
-    )  # Exact, and keeps slopes clear of ``tiny``.
-    points = np.empty((len(x), 4))
-    points[:, inversions.X], points[:, inversions.Y] = x[order], np.ldexp(y[order], lift)
-    ties = np.unique(x, return_counts=True)[1]
-    pairs = (len(x) ** 2 - int(ties @ ties)) // 2
-    if pairs == 0:
-        return []
-    tiny = max(1e-290 / min(float(abs(x).max()), 1.0), 1e-290)
-    every = _Range(-math.inf, math.inf, points, pairs)
-    return np.ldexp(_select(every, [(pairs - 1) // 2, pairs // 2], tiny), -lift).tolist()
+def tie_sizes(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_counts=True)[1]
+
+
+def _untied_pairs(sizes: np.ndarray) -> int:
+    return (int(sizes.sum()) ** 2 - int(sizes @ sizes)) // 2
+
+
+class Slopes:
+    """Those of the pairs with distinct x."""
+
+    def __init__(self, x: np.ndarray, y: np.ndarray) -> None:
+        order = interruptibly(200 * len(x), np.lexsort, (y, x))
+        # Exact, and keeps slopes clear of ``tiny``.
+        self._lift = max(min(_exponent(x), 1000) - _exponent(y), 0)
+        points = np.empty((len(x), 4))
+        points[:, inversions.X], points[:, inversions.Y] = x[order], np.ldexp(y[order], self._lift)
+        self.count = _untied_pairs(tie_sizes(x))
+        self._every = _Range(-math.inf, math.inf, points, self.count)
+        self._tiny = max(1e-290 / min(float(abs(x).max(initial=0)) or 1.0, 1.0), 1e-290)
+
+    def at(self, *ranks: int) -> list[float]:
+        """At one rank, or at two adjacent ones."""
+        return np.ldexp(_select(self._every, list(ranks), self._tiny), -self._lift).tolist()
+
+    def middle(self) -> list[float]:
+        return self.at((self.count - 1) // 2, self.count // 2)
+
+    def rising_less_falling(self) -> int:
+        points = self._every.points
+        moved, falling = _crossed(points, 0.0)
+        x, y = points[:, inversions.X], points[:, inversions.Y]
+        firsts = np.flatnonzero(np.r_[True, (x[1:] != x[:-1]) | (y[1:] != y[:-1]), True])
+        level = _untied_pairs(np.diff(firsts)) - _untied_pairs(tie_sizes(moved[:, inversions.Y]))
+        return self.count - level - 2 * falling

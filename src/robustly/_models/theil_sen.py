@@ -12,7 +12,7 @@ from .._engine.types import Container, Float
 from .._estimators.order import MEDIAN
 from .._scopes.slices import reduce
 from . import observations
-from .slopes import middle_slopes
+from .slopes import Slopes
 
 
 class Line(NamedTuple):
@@ -31,7 +31,8 @@ class Line(NamedTuple):
 Line.__module__ = "robustly.regression"
 
 
-def fit_line(x: Container, y: Container, nan_policy: str) -> Line:
+def fit_line(x: Container, y: Container, method: str, nan_policy: str) -> Line:
+    checks.choice("method", method, ("separate", "joint"))
     checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
     box = unwrap(x)
     if observations.matrix_of(box).shape[1] != 1:
@@ -48,10 +49,12 @@ def fit_line(x: Container, y: Container, nan_policy: str) -> Line:
     xs, ys = pairs[:, ~missing.any(axis=0)]
     if np.isinf(xs).any():
         raise ValueError("x must be finite; got inf. Only y may be infinite")
-    middle = middle_slopes(xs, ys)
-    if not middle:
+    slopes = Slopes(xs, ys)
+    if not slopes.count:
         warn("x has fewer than two distinct values, so the line is NaN", SmallSampleWarning)
         return Line(kind(np.nan), kind(np.nan))
     with np.errstate(all="ignore"):
-        slope = reduce(MEDIAN, middle) + 0.0
+        slope = reduce(MEDIAN, slopes.middle()) + 0.0
+        if method == "joint":
+            return Line(kind(slope), kind(reduce(MEDIAN, ys - slope * xs)))
         return Line(kind(slope), kind(reduce(MEDIAN, ys) - slope * reduce(MEDIAN, xs)))

@@ -33,10 +33,7 @@ class AlongAxis(Scope[Results]):
         if not isinstance(names, list):
             return self._member(names)
         box = self._box.members(names)
-        twin = self._twin()
-        vars(twin).pop("_data", None)
-        twin._open(box, self._box.axes_in(box, self._along) or self._along)
-        return twin
+        return self._reopened(box, self._box.axes_in(box, self._along) or self._along)
 
     __iter__ = None  # Or Python would try 0, 1, 2... as names.
 

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast
+from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Self, TypeVar, cast
 
 import numpy as np
 
@@ -24,6 +24,16 @@ S = TypeVar("S", bound="Scope[Any]")
 R = TypeVar("R")
 Arguments = ParamSpec("Arguments")
 FLOAT64 = np.dtype(np.float64)
+
+
+class Stretches(NamedTuple):
+    """Group or window ``i`` is the rows ``order[starts[i]:stops[i]]``, or that range of rows."""
+
+    order: np.ndarray
+    starts: np.ndarray
+    stops: np.ndarray
+    least: int = 1
+    may_be_short: bool = False  # Without a warning.
 
 
 def by_part(
@@ -63,6 +73,7 @@ def _joined(box: Box, results: dict[Any, Any]) -> Any:
 class Scope(Generic[Results]):
     _box: Box
     _nan_policy = "omit"
+    _clock: Box | None = None  # The times that its windows or bins follow.
 
     def _open(self, box: Box, axes: tuple[int, ...]) -> None:
         """A frame's columns are read only when they are needed, as some may be text."""
@@ -89,9 +100,12 @@ class Scope(Generic[Results]):
 
     def _on(self, box: Box, axes: tuple[int, ...]) -> Self:
         """The same scope over some of the columns or variables."""
+        return self._reopened(box.opened(), axes)
+
+    def _reopened(self, box: Box, axes: tuple[int, ...]) -> Self:
         twin = self._twin()
         vars(twin).pop("_data", None)
-        twin._open(box.opened(), axes)
+        twin._open(box, axes)
         return twin
 
     def _planes(
@@ -125,6 +139,10 @@ class Scope(Generic[Results]):
         return self._data
 
     def _group_codes(self) -> np.ndarray | None:
+        return None
+
+    def _stretches(self) -> Stretches | None:
+        """For what pairs the values with others. None stands for whole slices."""
         return None
 
     def _under(self, nan_policy: str | None) -> Self:
@@ -179,10 +197,11 @@ class Scope(Generic[Results]):
     def _report(self, plane: Any, kind: Kind) -> Any:
         return self._label(statistics.cast(plane, self._box.data.dtype), kind)
 
-    def _shaped(self, result: Any, kind: Kind = NUMBER) -> Any:
+    def _shaped(self, result: Any, kind: Kind = NUMBER, keep_missing: bool = True) -> Any:
         box = self._labels_box
         result = result if box.measure is None else box.measure.restored(result, kind)
-        return box.dressed(box.same_shape(result, None, result.dtype != bool), kind)
+        labelled = box.same_shape(result, None, keep_missing and result.dtype != bool)
+        return box.dressed(labelled, kind)
 
     def _against(self, pointwise: Pointwise, first: Any, second: Any) -> Sequence[Any]:
         """Unlabelled results for each point, from two planes."""

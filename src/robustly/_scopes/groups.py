@@ -19,7 +19,7 @@ from .._engine.types import Container, Dimension, NanPolicy
 from .._kernels.missing import NO_RESULT
 from .._kernels.status import TOO_FEW
 from .along import AlongAxis
-from .base import FLOAT64, Results, by_part
+from .base import FLOAT64, Results, Stretches, by_part
 
 
 class Grouped(AlongAxis[Results]):
@@ -32,7 +32,7 @@ class Grouped(AlongAxis[Results]):
         self._nan_policy = checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
         keyed = labels if isinstance(labels, Keyed) else keys.by_labels(unwrap(x), labels, axis)
         self._groups, self._key_name, self._columns = keyed.groups, keyed.name, keyed.columns
-        self._may_be_empty = keyed.may_be_empty
+        self._may_be_empty, self._clock = keyed.clock is not None, keyed.clock
         self._open(keyed.box, (keyed.axis,))
 
     def _held(self, data: Data) -> Data:
@@ -97,6 +97,10 @@ class Grouped(AlongAxis[Results]):
 
     def _group_codes(self) -> np.ndarray:
         return self._groups.codes
+
+    def _stretches(self) -> Stretches:
+        bounds = self._groups.bounds
+        return Stretches(self._groups.order, bounds[:-1], bounds[1:], 1, self._may_be_empty)
 
     def _against(self, pointwise: Pointwise, first: Any, second: Any) -> Sequence[Any]:
         if len(self._data.shape) > 1 or not isinstance(first, np.ndarray):

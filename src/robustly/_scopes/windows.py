@@ -14,17 +14,17 @@ from .._adapters.companions import with_one_number
 from .._adapters.unwrap import unwrap
 from .._drivers.windows import Windows
 from .._engine import checks, durations, window_bounds, within
-from .._engine.data import Data
+from .._engine.data import Array, Data
 from .._engine.groups import Grouping
 from .._engine.kinds import NUMBER, Kind
 from .._engine.pointwise import Flag, Pointwise, declare_points
-from .._engine.statistic import Statistic
+from .._engine.statistic import NO_INTS, Statistic
 from .._engine.types import Closed, Container, Dimension, Integer, Number
 from .._engine.windows import PointRanks, Rolled
 from .._jit.simd import where
 from .._jit.types import Real
 from .along import AlongAxis
-from .base import FLOAT64, Results, by_part
+from .base import FLOAT64, Results, Stretches, by_part
 
 Span: TypeAlias = Number | str | datetime.timedelta | np.timedelta64
 _CLOSED = get_args(Closed)
@@ -82,6 +82,7 @@ class Windowed(AlongAxis[Results]):
             rest, along, clock, _ = keys.timed(box, times, axis, "a duration window")
             self._open(rest, (along,))
             self._time_off(clock, center, ends, groups)
+            self._clock = clock
             self._least = 1 if least is None else checks.integer("min_periods", least, 0, 2**62)
         if step is not None:
             step = min(checks.integer("step", step, 1), max(self._length, 1))
@@ -155,6 +156,16 @@ class Windowed(AlongAxis[Results]):
             return super()._score(pointwise, statistic)
         least = max(self._least, 1)
         return self._data.roll_and_score(statistic, pointwise, self._axis, self._windows, least)
+
+    def _stretches_between(self, minimum: Statistic, maximum: Statistic) -> Stretches:
+        """A window's bounds are the least and the greatest of the places in it."""
+        order, places = NO_INTS, np.arange(self._length)
+        if self._arrangement is not None:
+            order = self._arrangement.places.argsort()
+            places[order] = np.arange(self._length)
+        along = self._twin(_axis=0)
+        first, last = (along._roll(s, Array(places), 1, FLOAT64)[0] for s in (minimum, maximum))
+        return Stretches(order, np.nan_to_num(first), np.nan_to_num(last + 1), self._least, True)
 
     @by_part
     def _counts(self, total: Statistic) -> Any:

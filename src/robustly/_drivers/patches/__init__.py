@@ -1,0 +1,1 @@
+"""Windows in any number of dimensions, a patch of the array at a time."""

@@ -1,0 +1,68 @@
+"""The median filter, whose results are values of the data and keep its dtype."""
+
+from typing import Any
+
+import numpy as np
+
+from .._engine.checks import brief
+from .._engine.kinds import LOCATION
+from .._scopes.base import by_part
+from .._scopes.images import Neighboring
+from . import order
+
+_UPPER_MEDIAN = order.quantile(0.5, "higher")
+
+
+def _integer_dtype(scope: Neighboring[Any]) -> np.dtype | None:
+    """The data's, if it is of whole numbers and no window can be without one."""
+    data: Any = scope._data
+    held = data.array._meta if data.is_lazy else data.in_memory().as_masked()
+    gaps = np.ma.isMaskedArray(held) if data.is_lazy else np.ma.is_masked(held)
+    whole = held.dtype.kind in "biu" and not gaps and not scope._footprint.adds_gaps
+    return held.dtype.newbyteorder("=") if whole else None
+
+
+def _with_constant_as(scope: Neighboring[Any], dtype: np.dtype) -> Neighboring[Any]:
+    """Casting keeps order, so the constant may be cast before the median as well as after."""
+    footprint = scope._footprint
+    if not footprint.adds_constant:
+        return scope
+    if dtype.kind != "f":
+        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        if not low - 1 < footprint.cval < high + 1:
+            raise ValueError(f"cval must fit in x's dtype, {dtype}; got {brief(footprint.cval)}")
+    with np.errstate(over="ignore"):
+        cval = float(dtype.type(footprint.cval) if dtype.kind == "f" else int(footprint.cval))
+    return scope._twin(_footprint=footprint._replace(cval=cval))
+
+
+@by_part
+def median_filter(scope: Neighboring[Any]) -> Any:
+    measure, data = scope._box.measure, scope._data
+    if scope._footprint.adds_constant and measure is not None and not measure.is_time:
+        scope = scope._from_zero()
+        measure, data = scope._box.measure, scope._data
+    integers = None if measure is not None and measure.is_time else _integer_dtype(scope)
+    if integers is None:
+        scope = _with_constant_as(scope, data.dtype)
+        return scope._label(scope._planes(_UPPER_MEDIAN, data.dtype, data)[0], LOCATION)
+    scope = _with_constant_as(scope, integers)
+    if integers.itemsize == 8 and not data.is_lazy and _loses_digits(data.in_memory().values):
+        return scope._placed(_by_codes(scope), LOCATION, None)
+    plane = scope._planes(_UPPER_MEDIAN, integers, data)[0]
+    return scope._placed(plane if measure is None else plane + measure.origin, LOCATION, None)
+
+
+def _loses_digits(values: np.ndarray) -> bool:
+    return max(-int(values.min(initial=0)), int(values.max(initial=0))) > 2**53
+
+
+def _by_codes(scope: Neighboring[Any]) -> np.ndarray:
+    """Integers that float64 cannot hold are filtered as their places among the distinct ones."""
+    values, footprint = scope._data.in_memory().values, scope._footprint
+    constant = np.array([footprint.cval] * footprint.adds_constant).astype(values.dtype)
+    distinct, codes = np.unique(np.append(values, constant), return_inverse=True)
+    coded = scope._twin(_footprint=footprint._replace(cval=float(codes[-1])))
+    data = scope._data.with_values(codes[: values.size].reshape(values.shape))
+    origin = 0 if scope._box.measure is None else scope._box.measure.origin
+    return (distinct + origin)[coded._planes(_UPPER_MEDIAN, codes.dtype, data)[0]]

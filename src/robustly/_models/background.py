@@ -1,0 +1,82 @@
+"""The sky of an image. Bertin and Arnouts (1996), "SExtractor: software for source extraction"."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Generic
+
+import numpy as np
+
+from .._display.results import Result, Shaped
+from .._engine import footprints
+from .._engine.diagnostics import SmallSampleWarning, warn
+from .._engine.kinds import LOCATION, SPREAD
+from .._engine.statistic import Statistic
+from .._estimators.order import MEDIAN
+from .._kernels.status import TOO_FEW
+from .._scopes.base import by_part
+from .._scopes.images import Neighboring, Tiled
+from .surfaces import Side, continued, regular, surface
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Background(Result, Generic[Shaped]):
+    """The result of `background`: two maps in the image's shape, and the meshes they follow."""
+
+    __module__ = "robustly.images"
+
+    level: Shaped
+    noise: Shaped
+    level_mesh: Shaped
+    noise_mesh: Shaped
+
+
+def _medians(mesh: np.ndarray, size: Any, mode: str) -> np.ndarray:
+    return Neighboring[Any](mesh, size, None, mode, 0.0, None, 1)._reduce(MEDIAN)
+
+
+def _filled(mesh: np.ndarray) -> np.ndarray:
+    """Holes close from their rims. Opposite neighbours go first, as their mean keeps a plane."""
+    while np.isnan(mesh).any():
+        around = np.pad(mesh, 1, constant_values=np.nan)
+        views = np.lib.stride_tricks.sliding_window_view(around, (3, 3))
+        means = ((views + views[..., ::-1, ::-1]) / 2).reshape(*mesh.shape, 9)
+        pairs = np.count_nonzero(means == means, axis=-1)
+        between = np.where(pairs, np.nansum(means, axis=-1), np.nan) / np.maximum(pairs, 1)
+        helps = np.isnan(mesh) & (pairs > 0)
+        guess = between if helps.any() else _medians(mesh, 3, "shrink")
+        mesh = np.where(np.isnan(mesh), guess, mesh)
+    return mesh
+
+
+def _smoothed_level(mesh: np.ndarray, size: list[int]) -> np.ndarray:
+    margins = [side // 2 for side in size]
+    inside = tuple(slice(m, m + n) for m, n in zip(margins, mesh.shape, strict=True))
+    return _medians(continued(mesh, margins), size, "shrink")[inside]
+
+
+def _odd_sides(smooth: Any, shape: tuple[int, ...]) -> list[int]:
+    sides = footprints.sides("smooth", smooth, 2)
+    if not all(side % 2 for side in sides):
+        raise ValueError(f"smooth must be odd, so that it has a centre; got {smooth!r}")
+    return [min(side, 2 * length - 1) for side, length in zip(sides, shape, strict=True)]
+
+
+@by_part
+def background(scope: Tiled[Any], clipping: Statistic, smooth: Any) -> Background[Any]:
+    shape, dtype = scope._data.shape, scope._data.dtype
+    if len(shape) != 2 or 0 in shape:
+        raise ValueError(f"image must have two dimensions, and some pixels; got shape {shape}")
+    sides = [Side(length, scope._sides.get(axis, 1)) for axis, length in enumerate(shape)]
+    size = _odd_sides(smooth, tuple(-(-side.length // side.box) for side in sides))
+    held = scope._over(scope._data.in_memory())
+    clipped = held._exact(clipping.without_warning(TOO_FEW))
+    level, noise = clipped.median, clipped.std
+    if np.isnan(level).all():
+        warn("the image has no finite values, so its background is NaN", SmallSampleWarning)
+    else:
+        level = _smoothed_level(regular(_filled(level), sides), size)
+        noise = _medians(_filled(noise), size, "nearest")
+    level_map = scope._shaped(surface(level, sides, -math.inf, dtype), LOCATION, keep_missing=False)
+    noise_map = scope._shaped(surface(noise, sides, 0.0, dtype), SPREAD, keep_missing=False)
+    level_mesh = scope._report(regular(level, sides, back=True), LOCATION)
+    return Background(level_map, noise_map, level_mesh, scope._report(noise, SPREAD))

@@ -1,0 +1,148 @@
+"""Trends of slices, groups and windows: what x is, and the labelled result."""
+
+import functools
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any, Generic, NamedTuple
+
+import numpy as np
+
+from .._adapters.box import Box
+from .._adapters.companions import lined_up_with
+from .._adapters.unwrap import unwrap
+from .._display.results import Tabular, Value
+from .._engine import checks, durations
+from .._engine.data import Planes
+from .._engine.kinds import LOCATION, NUMBER, SPREAD
+from .._engine.statistic import as_counts
+from .._engine.types import Container, Labelled, NanPolicy, Number
+from .._scopes.base import FLOAT64, Results, Scope, by_part, method
+from .._scopes.windows import Span
+from .all_pairs import FIELDS, Fit
+from .trend_lanes import Question, fit_lanes
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Trend(Tabular, Generic[Value]):
+    """The result of `trend`. ``low`` and ``high`` bound the slope; ``count`` is of pairs (x, y)."""
+
+    __module__ = "robustly.regression"
+
+    slope: Value
+    intercept: Value
+    low: Value
+    high: Value
+    pvalue: Value
+    count: Labelled
+
+
+class _Abscissa(NamedTuple):
+    values: Any  # They broadcast against the data, and may be masked or lazy.
+    origin: float = 0.0  # What was taken off them.
+
+
+def _own_index(scope: Scope[Any]) -> Box | None:
+    if scope._clock is not None or len(scope._along) != 1:
+        return scope._clock
+    index = scope._box.own_times(scope._along[0])
+    kind = getattr(getattr(index, "dtype", None), "kind", "O")
+    if type(index).__name__ == "PeriodIndex":
+        return unwrap(index.to_timestamp(), "the index")
+    return unwrap(index, "the index") if kind in "iufMm" else None
+
+
+def _counted(box: Box, per: Span | None) -> _Abscissa:
+    """Dates count from the first, and all times in units of ``per``."""
+    data, measure = box.opened().data, box.measure
+    if measure is None or not measure.is_time:
+        if per is not None:
+            raise TypeError(f"per is for dates and durations, and {box.name} holds numbers")
+        if data.is_lazy:
+            return _Abscissa(vars(data)["array"])
+        return _Abscissa(data.in_memory().as_masked(), 0 if measure is None else measure.origin)
+    tick = durations.tick_of(measure.dtype)
+    unit = durations.duration("per", "1D" if per is None else per).nanoseconds / tick
+    array = (measure.from_zero or data).in_memory()
+    ticks = array.as_floats()
+    if measure.from_zero is None:
+        ticks = ticks - next(iter(ticks[ticks == ticks]), 0.0)
+    return _Abscissa(np.ma.MaskedArray(ticks / float(unit), array.hidden()))
+
+
+def _abscissa(scope: Scope[Any], x: Container, per: Span | None) -> _Abscissa:
+    shape, axes = scope._data.with_shape().shape, scope._along
+    box = _own_index(scope) if x is None else unwrap(x, "x")
+    if box is None:
+        if per is not None:
+            raise TypeError("per is for dates and durations; pass them as x")
+        spanned = [size if axis in axes else 1 for axis, size in enumerate(shape)]
+        return _Abscissa(np.arange(np.prod(spanned, dtype=int)).reshape(spanned))
+    values, origin = _counted(box, per)
+    named = type(box) is type(scope._box) and hasattr(x, "dims")
+    if not (named or values.shape in (shape, tuple(shape[axis] for axis in axes))):
+        raise ValueError(
+            f"x must have the shape of y, {shape}, or lie along its axis; got shape {values.shape}"
+        )
+    if isinstance(values, np.ndarray) and np.ma.filled(np.isinf(values), False).any():
+        raise ValueError("x must be finite; got inf. Only y may be infinite")
+    return _Abscissa(lined_up_with(scope._box, box, values, axes), origin)
+
+
+def _in_shape(values: Any, shape: tuple[int, ...]) -> Any:
+    """Broadcast, with any mask."""
+    spread = np.broadcast_to(values, shape)
+    if not np.ma.is_masked(values):
+        return spread
+    return np.ma.MaskedArray(spread, np.broadcast_to(values.mask, shape))
+
+
+@by_part
+def _trend(scope: Scope[Any], x: Container, per: Span | None, z: float) -> Trend[Any]:
+    data, axes, stretches = scope._data.with_shape(), scope._along, scope._stretches()
+    if not axes:
+        raise ValueError("y must have an axis to follow; got a single value")
+    values, origin = _abscissa(scope, x, per)
+    work = functools.partial(fit_lanes, Question(axes, stretches, z, scope._nan_policy))
+    sides = {axis: max(data.shape[axis], 1) for axis in axes}
+    form = Planes(FIELDS, FLOAT64, 1 if stretches is None else len(stretches.starts))
+    values = _in_shape(
+        values if data.is_lazy else unwrap(values).data.in_memory().as_masked(), data.shape
+    )
+    planes = data.condensed(sides, work, form, values)
+    fit = Fit(*(planes.squeeze(tuple(a + 1 for a in axes)) if stretches is None else planes))
+    measure = scope._box.measure
+    rate = SPREAD if measure is not None and measure.is_time else NUMBER
+    intercept = fit.intercept - fit.slope * float(origin) if origin else fit.intercept
+    result = Trend(
+        scope._report(fit.slope, rate),
+        scope._report(intercept, LOCATION),
+        scope._report(fit.low, rate),
+        scope._report(fit.high, rate),
+        scope._label(fit.pvalue, NUMBER),
+        scope._label(as_counts(fit.size), NUMBER),
+    )
+    return scope._framed(result)
+
+
+def trend(scope: Scope[Any], x: Container, per: Span | None, level: Number) -> Trend[Any]:
+    z = -NormalDist().inv_cdf((1 - checks.level("confidence_level", level)) / 2)
+    if isinstance(x, str):
+        scope, x = scope._reopened(scope._box.without([x]), scope._along), scope._box.named(x)
+    return _trend(scope, x, per, z)
+
+
+class TrendMethods(Scope[Results]):
+    @method
+    def trend(
+        self,
+        x: Container = None,
+        *,
+        per: Span | None = None,
+        confidence_level: Number = 0.95,
+        nan_policy: NanPolicy | None = None,
+    ) -> Trend[Results]:
+        """Returns the `trend` of each group or window.
+
+        ``x`` goes with all the rows. By default it is the ``times`` of the windows or bins.
+        """
+        return trend(self._under(nan_policy), x, per, confidence_level)

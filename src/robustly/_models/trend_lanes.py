@@ -1,0 +1,102 @@
+"""Trends of the lanes of an array in memory, or of groups or windows along them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._drivers.shards import workers_for, workspace
+from .._engine.data import Array
+from .._engine.diagnostics import report
+from .._engine.gate import admit
+from .._engine.layout import in_axis_order, output_for
+from .._engine.statistic import NO_INTS
+from .._estimators.order import MEDIAN
+from .._kernels.missing import NO_RESULT
+from .._kernels.status import HAS_NAN, OK, TOO_FEW
+from .._scopes.base import Stretches
+from .._scopes.slices import reduce
+from . import all_pairs
+from .all_pairs import Fit, Kendall, Series, Testing, Ties
+from .slopes import Slopes, tie_sizes
+
+_SHARD_COST = 100_000
+
+
+class Question(NamedTuple):
+    axes: tuple[int, ...]
+    stretches: Stretches | None  # Along one axis; None for whole slices.
+    z: float
+    nan_policy: str
+
+
+def _ties(values: np.ndarray) -> Ties:
+    t = tie_sizes(values).astype(np.float64)
+    return Ties(float(t @ (t - 1)), float((t * (t - 1)) @ (t - 2)))
+
+
+def _fit_long(x: Array, y: Array, testing: Testing) -> tuple[Fit, int]:
+    """In O(n log n)."""
+    shown = ~np.broadcast_to(x.hidden() | y.hidden(), y.shape)
+    pairs = np.array([x.as_floats()[shown], y.as_floats()[shown]])
+    missing = np.isnan(pairs).any(axis=0)
+    if missing.any() and not testing.omit:
+        return Fit._make([math.nan] * 5 + [len(missing)]), HAS_NAN
+    xs, ys = pairs[:, ~missing & np.isfinite(pairs[0])]
+    slopes = Slopes(xs, ys)
+    if not slopes.count or len(xs) < testing.least:
+        return Fit._make([NO_RESULT] * 5 + [len(xs)]), TOO_FEW
+    kendall = Kendall(float(len(xs)), float(slopes.rising_less_falling()), _ties(xs), _ties(ys))
+    low, high = (
+        slopes.at(rank)[0] + 0.0 for rank in kendall.interval_ranks(slopes.count, testing.z)
+    )
+    with np.errstate(all="ignore"):
+        slope = reduce(MEDIAN, slopes.middle()) + 0.0
+        intercept = reduce(MEDIAN, ys - slope * xs) if math.isfinite(slope) else math.nan
+    return Fit(slope, intercept, low, high, kendall.pvalue(), len(xs)), OK
+
+
+def _fit_long_ones(
+    x: Array, y: Array, axes: list[int], series: Series, testing: Testing, planes: np.ndarray
+) -> int:
+    """The planes have the first of the ``axes``, and then one of series."""
+    status = OK
+    for number in np.flatnonzero(series.stops - series.starts > testing.room):
+        run = slice(series.starts[number], series.stops[number])
+        rows = series.order[run] if len(series.order) else run
+        for lane in np.ndindex(planes.shape[1:-1]):
+
+            def pick(array: np.ndarray) -> np.ndarray:
+                return array.transpose(axes)[lane].reshape(-1)[rows]  # noqa: B023 (used at once)
+
+            planes[(slice(None), *lane, number)], flags = _fit_long(
+                x.viewed(pick), y.viewed(pick), testing
+            )
+            status |= flags
+    return status
+
+
+def fit_lanes(question: Question, y: Array, given: np.ndarray) -> np.ndarray:
+    """A plane for each field of `Fit`, with the series along the first of the axes."""
+    axes, stretches, x = question.axes, question.stretches, Array(*admit(given))
+    x = x.viewed(lambda array: np.broadcast_to(array, y.shape))
+    layout, xs = y.lay_out_beside(x, axes)
+    whole = Stretches(NO_INTS, np.array([0]), np.array([layout.length]))
+    order, starts, stops, least, may_be_short = stretches or whole
+    series = Series(*[np.ascontiguousarray(part, np.int64) for part in (order, starts, stops)])
+    planes = np.empty((all_pairs.FIELDS, *[y.shape[a] for a in layout.kept], len(starts)))
+    if planes.size:
+        lengths = np.maximum(series.stops - series.starts, 0)
+        short = lengths[lengths <= all_pairs.LONGEST]
+        room, cost = int(short.max(initial=0)), layout.lanes * int(2 * short @ (short + 50)) + 1
+        per_shard = math.ceil(_SHARD_COST * planes[0].size / cost)
+        testing = Testing(question.z, question.nan_policy == "omit", least, room, per_shard)
+        shards = -(-planes[0].size // per_shard)
+        workers = workers_for(shards, cost)
+        spaces = workspace(workers, all_pairs.pairs_space(room))
+        arguments = testing, series, xs, layout.table, spaces, output_for(planes)
+        status = all_pairs.fit_series.run(shards, workers, cost, *arguments, even=not stretches)
+        status |= _fit_long_ones(x, y, [*layout.kept, *axes], series, testing, planes)
+        report(status & ~(TOO_FEW * may_be_short), question.nan_policy)
+    planes = planes.reshape(planes.shape + (1,) * (len(axes) - 1))
+    return in_axis_order(planes, [*layout.kept, *axes])
