@@ -10,6 +10,7 @@ import bottleneck as bn
 import numpy as np
 from benchmarks import data, images, measure, peers, sweeps
 from benchmarks.measure import race
+from benchmarks.report import header, row
 from benchmarks.workloads import WORKLOADS
 
 import robustly as rb
@@ -20,20 +21,6 @@ def check_agreement(ours, theirs, tolerance):
     defined = ~np.isnan(ours)  # Peers differ in how they begin a rolling window.
     assert defined.any()
     np.testing.assert_allclose(ours[defined], theirs[defined], tolerance, tolerance)
-
-
-def row(*cells):
-    print(
-        "|",
-        " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells),
-        "|",
-        flush=True,
-    )
-
-
-def header(*names):
-    row(*names)
-    row(*["---"] * len(names))
 
 
 def targets(workloads):

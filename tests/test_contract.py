@@ -20,7 +20,7 @@ OWN_ORACLES = {
     "test_inference": "bootstrap compare", "test_processes": "threads warmup",
     "test_apply": "apply", "test_resample": "resample", "test_windows": "expanding",
     "test_filters": "median_filter neighborhood", "test_images": "blocks background",
-    "test_trend": "trend",
+    "test_trend": "trend", "test_changepoints": "changepoints",
 }  # fmt: skip
 
 

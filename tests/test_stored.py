@@ -7,12 +7,23 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from oracles import assert_close, quietly
+from oracles import assert_close, mad, quietly
 
 import robustly as rb
 
 FIRST = np.arange(120.0) * 37 % 101
 COLUMNS = FIRST.reshape(-1, 2)
+
+
+def scorer_after(scorer, **labels):
+    scorer.score(FIRST, **labels)
+    return scorer
+
+
+def score_of_zero(window):
+    return -np.median(window) / mad(window)
+
+
 # name: (the object after FIRST, how it carries on, what it then says)
 CASES = {
     "stats": (
@@ -40,6 +51,21 @@ CASES = {
         lambda s: [s.update(7).median, s.minimum, s.count],
         [2, 0, 1202],
     ),
+    "relative": (
+        lambda: rb.RelativeSketch().update_many(FIRST - 9).update(np.inf),
+        lambda s: [s.update(7).median, s.minimum, s.maximum, s.count],
+        [np.quantile(np.r_[FIRST - 9, 999, 7], 0.5, method="lower"), -9, np.inf, 122],
+    ),
+    "scorer": (
+        lambda: scorer_after(rb.StreamScorer(3), keys=[1, 7.5, 7.5, 1] * 30),
+        lambda s: [*s.score([0, 0], keys=[1, 2]), len(s)],
+        [score_of_zero(FIRST[[115, 116, 119]]), np.nan, 3],
+    ),
+    "timed scorer": (
+        lambda: scorer_after(rb.StreamScorer("5s"), times=np.arange(120).astype("M8[s]")),
+        lambda s: s.score([0], times=np.array([120_500], "M8[ms]")),
+        [score_of_zero(FIRST[116:])],
+    ),
     "standard": (
         lambda: rb.Standardize().fit(COLUMNS),
         lambda s: s.partial_fit([[0, 0]]).center_,
@@ -57,7 +83,7 @@ cases = pytest.mark.parametrize("name", CASES)
 @cases
 def test_every_stored_form_carries_on(name):
     make, carry_on, right = CASES[name]
-    state, saved = make(), Path(__file__).parent / "stored" / f"{name}-1"
+    state, saved = make(), Path(__file__).parent / "stored" / f"{name.replace(' ', '-')}-1"
     twins = [
         copy.deepcopy(state),
         pickle.loads(pickle.dumps(state)),

@@ -8,6 +8,7 @@ import robustly as rb
 from . import data, peers
 from .everyday import EVERYDAY
 from .images import IMAGES
+from .monitoring import MONITORING
 from .peers import FIVE, calling, polars, robustbase, rolling_medians
 from .tables import TABLES
 from .workload import Workload
@@ -118,5 +119,6 @@ WORKLOADS = {
     **EVERYDAY,
     **TABLES,
     **IMAGES,
+    **MONITORING,
 }
 # fmt: on

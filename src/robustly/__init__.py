@@ -21,14 +21,15 @@ from .inference import Bootstrap, Interval, bootstrap, median_interval, trimmed_
 from .location import LocationFit, biweight_location, fit_location, hampel_location, huber_location
 from .losses import Biweight, Hampel, Huber, Loss
 from .moments import Summary, kurtosis, mean, skew, std, summarize, var
-from .online import RunningMedian, SlidingWindow
+from .online import RunningMedian, SlidingWindow, StreamScorer
 from .outliers import Outliers, SigmaClip, outliers, robust_zscores, sigma_clip, zscores
 from .pairwise import hodges_lehmann, qn, sn
 from .quantiles import iqr, median, median_of_medians, quantile
 from .regression import Line, Regression, Trend, regress, theil_sen, trend
 from .rolling import HampelFilter, Rolling, expanding, hampel_filter, rolling
 from .scale import MedianMad, biweight_scale, mad, median_mad, robust_scale
-from .sketch import QuantileSketch
+from .shifts import Changepoints, changepoints
+from .sketch import QuantileSketch, RelativeSketch
 from .streaming import RunningStats
 from .transforms import NotFittedError, Standardize
 from .trimming import trimmed_mean, winsorize, winsorized_mean
@@ -40,6 +41,7 @@ __all__ = [
     "Biweight",
     "Blocks",
     "Bootstrap",
+    "Changepoints",
     "Chunks",
     "Comparison",
     "ConvergenceWarning",
@@ -59,6 +61,7 @@ __all__ = [
     "Outliers",
     "QuantileSketch",
     "Regression",
+    "RelativeSketch",
     "Rolling",
     "RunningMedian",
     "RunningStats",
@@ -66,6 +69,7 @@ __all__ = [
     "SlidingWindow",
     "SmallSampleWarning",
     "Standardize",
+    "StreamScorer",
     "Summary",
     "Trend",
     "apply",
@@ -74,6 +78,7 @@ __all__ = [
     "biweight_scale",
     "blocks",
     "bootstrap",
+    "changepoints",
     "compare",
     "expanding",
     "fit_location",

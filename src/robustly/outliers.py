@@ -18,6 +18,7 @@ from ._engine.types import (
 from ._estimators import clipping, moments, scale, scores
 from ._estimators.clipping import Center, Sigma, SigmaClip, Spread
 from ._estimators.scores import Outliers, Side
+from ._estimators.thresholds import THREE
 from ._scopes.slices import score, scoring
 
 __all__ = ["Outliers", "SigmaClip", "outliers", "robust_zscores", "sigma_clip", "zscores"]
@@ -62,11 +63,25 @@ def zscores(
 
 
 @overload
-def robust_zscores(x: Foreign, *, axis: Axis = ..., nan_policy: NanPolicy = ...) -> Labelled: ...
+def robust_zscores(
+    x: Foreign, *, min_scale: Container = ..., axis: Axis = ..., nan_policy: NanPolicy = ...
+) -> Labelled: ...
 @overload
-def robust_zscores(x: Numbers, *, axis: Axis = ..., nan_policy: NanPolicy = ...) -> FloatArray: ...
-def robust_zscores(x: Container, *, axis: Axis = None, nan_policy: NanPolicy = "omit") -> Labelled:
-    """(x - median) / `robust_scale`. The arguments are those of `zscores`.
+def robust_zscores(
+    x: Numbers, *, min_scale: Container = ..., axis: Axis = ..., nan_policy: NanPolicy = ...
+) -> FloatArray: ...
+def robust_zscores(
+    x: Container, *, min_scale: Container = 0.0, axis: Axis = None, nan_policy: NanPolicy = "omit"
+) -> Labelled:
+    """(x - median) / `robust_scale`.
+
+    Parameters
+    ----------
+    min_scale
+        If positive, the scale is the greater of this and the normal MAD, with no other fallback.
+        A series that is mostly constant needs one, or its least change scores high.
+    x, axis, nan_policy
+        As in `zscores`.
 
     Returns
     -------
@@ -82,7 +97,9 @@ def robust_zscores(x: Container, *, axis: Axis = None, nan_policy: NanPolicy = "
     >>> rb.robust_zscores([1, 2, 3, 4, 100]).round(1)
     array([-1.3, -0.7,  0. ,  0.7, 65.4])
     """
-    return score(scores.SCORES, scale.SCALE_AND_CENTER, x, axis, nan_policy)
+    if type(min_scale) is float and min_scale == 0:
+        return score(scores.SCORES, scale.SCALE_AND_CENTER, x, axis, nan_policy)
+    return scores.robust_zscores(scoring(x, axis, nan_policy), min_scale)
 
 
 @overload
@@ -92,6 +109,8 @@ def outliers(
     *,
     log: bool = ...,
     side: Side = ...,
+    min_scale: Container = ...,
+    false_alarm_rate: Number | None = ...,
     axis: Axis = ...,
     nan_policy: NanPolicy = ...,
 ) -> Outliers[Labelled, Labelled]: ...
@@ -102,6 +121,8 @@ def outliers(
     *,
     log: bool = ...,
     side: Side = ...,
+    min_scale: Container = ...,
+    false_alarm_rate: Number | None = ...,
     axis: None = ...,
     nan_policy: NanPolicy = ...,
 ) -> Outliers[Float, AnyArray]: ...
@@ -112,22 +133,26 @@ def outliers(
     *,
     log: bool = ...,
     side: Side = ...,
+    min_scale: Container = ...,
+    false_alarm_rate: Number | None = ...,
     axis: Axis = ...,
     nan_policy: NanPolicy = ...,
 ) -> Outliers[FloatArray, AnyArray]: ...
 def outliers(
     x: Container,
-    threshold: Number = 3.0,
+    threshold: Number = THREE,
     *,
     log: bool = False,
     side: Side = "both",
+    min_scale: Container = 0.0,
+    false_alarm_rate: Number | None = None,
     axis: Axis = None,
     nan_policy: NanPolicy = "omit",
 ) -> Outliers[Labelled, Labelled]:
     """Flag the points whose `robust_zscores` pass ``threshold`` in size.
 
     Small samples flag more than the nominal rate: at 3, about 2.8% of normal data for n = 10,
-    beside 0.27% for large n.
+    beside 0.27% for large n. ``false_alarm_rate`` allows for that.
 
     Parameters
     ----------
@@ -136,6 +161,11 @@ def outliers(
         stay in the data's units.
     side
         ``"upper"`` or ``"lower"`` flags only on that side; the other limit is infinite.
+    min_scale
+        As in `robust_zscores`. With ``log`` it is a spread of logarithms.
+    false_alarm_rate
+        In place of ``threshold``, the share of clean normal data to flag, from 1e-5 to 0.05. Each
+        sample gets the threshold for its own size; in one of under 5 values, nothing is flagged.
     x, axis, nan_policy
         As in `zscores`. A missing value is never flagged.
 
@@ -153,7 +183,8 @@ def outliers(
     >>> rb.outliers([1, 2, 3, 4, 100]).mask
     array([False, False, False, False,  True])
     """
-    return scores.outliers(scoring(x, axis, nan_policy), threshold, log, side)
+    rule = scores.Rule(threshold, log, side, min_scale, false_alarm_rate)
+    return scores.outliers(scoring(x, axis, nan_policy), rule)
 
 
 @overload

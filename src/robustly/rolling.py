@@ -20,6 +20,7 @@ from ._estimators import hampel, moments, tables
 from ._estimators.hampel import HampelFilter
 from ._estimators.methods import Methods
 from ._estimators.tables import Aggregate
+from ._estimators.thresholds import THREE
 from ._models.trend import TrendMethods
 from ._scopes.base import Results, Stretches
 from ._scopes.images import Neighboring, Neighbours
@@ -168,6 +169,8 @@ def hampel_filter(
     threshold: Number = ...,
     *,
     min_scale: Container = ...,
+    min_periods: Integer = ...,
+    false_alarm_rate: Number | None = ...,
     center: bool = ...,
     times: Container = ...,
     axis: Dimension = ...,
@@ -179,6 +182,8 @@ def hampel_filter(
     threshold: Number = ...,
     *,
     min_scale: Container = ...,
+    min_periods: Integer = ...,
+    false_alarm_rate: Number | None = ...,
     center: bool = ...,
     times: Container = ...,
     axis: Dimension = ...,
@@ -186,9 +191,11 @@ def hampel_filter(
 def hampel_filter(
     x: Container,
     window: Span | Neighbours = 11,
-    threshold: Number = 3.0,
+    threshold: Number = THREE,
     *,
     min_scale: Container = 0.0,
+    min_periods: Integer = 1,
+    false_alarm_rate: Number | None = None,
     center: bool = True,
     times: Container = None,
     axis: Dimension = FIRST_AXIS,
@@ -205,6 +212,10 @@ def hampel_filter(
         `neighborhood`: the way to find hot pixels.
     min_scale
         A floor for the MAD. A quantised sensor needs about one step, or its MAD is often 0.
+    min_periods
+        A point with fewer values in its window has a NaN score, and is kept.
+    false_alarm_rate
+        As in `outliers`.
     x, center, times, axis
         As in `rolling`.
 
@@ -222,11 +233,12 @@ def hampel_filter(
     >>> rb.hampel_filter([1, 2, 90, 4, 5], 5).cleaned
     array([1., 2., 4., 4., 5.])
     """
+    least = checks.integer("min_periods", min_periods, 0)
     if not isinstance(window, tuple | list | Mapping):
-        windows = Windowed[Labelled](x, window, 1, center, None, times, axis)
-        return hampel.hampel_filter(windows, threshold, min_scale)
+        windows = Windowed[Labelled](x, window, least, center, None, times, axis)
+        return hampel.hampel_filter(windows, threshold, min_scale, false_alarm_rate)
     if times is not None or not checks.flag("center", center):
         raise TypeError("a window of several sides is centred, and takes no times")
     axes = None if axis is FIRST_AXIS else axis
-    around = Neighboring[Labelled](x, window, None, "shrink", 0.0, axes, 1, "window")
-    return hampel.hampel_filter(around, threshold, min_scale)
+    around = Neighboring[Labelled](x, window, None, "shrink", 0.0, axes, least, "window")
+    return hampel.hampel_filter(around, threshold, min_scale, false_alarm_rate)

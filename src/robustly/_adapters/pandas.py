@@ -80,8 +80,8 @@ class PandasBox(FrameBox):
 
     @staticmethod
     def bare_values(source: Any, several: bool) -> np.ndarray | None:
-        values = source.values if type(source) is pd.Series and not several else None
-        return values if type(values) is np.ndarray else None
+        bare = type(source) is pd.Series and not several and isinstance(source.dtype, np.dtype)
+        return source.values if bare else None
 
     def columns(self) -> list[Any]:
         return [column for _, column in self.source.items()]

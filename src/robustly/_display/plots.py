@@ -1,11 +1,12 @@
 """Drawing for the ``plot`` methods of results. matplotlib is imported on first use."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._adapters.unwrap import floats_of
+from .._adapters.unwrap import floats_of, unwrap
 from .._engine.diagnostics import optional_import
+from .text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,9 +21,15 @@ def axes(ax: "Axes | None") -> "Axes":
     return optional_import("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
 
 
+def plain(text: object) -> str:
+    """Text that matplotlib will not read as a formula."""
+    return printable(str(text)).replace("$", r"\$")
+
+
 def finish(ax: "Axes", title: str, xlabel: str, ylabel: str) -> "Axes":
-    ax.set(title=title, xlabel=xlabel, ylabel=ylabel)
-    ax.legend(fontsize="small")
+    ax.set(title=plain(title), xlabel=plain(xlabel), ylabel=plain(ylabel))
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(fontsize="small")
     return ax
 
 
@@ -34,29 +41,70 @@ def series(values: Any) -> np.ndarray:
     return array.ravel()
 
 
-def by_point(values: Any, groups: np.ndarray | None) -> np.ndarray:
-    """One value for each group as one for each point; group -1 has none."""
-    return series(values) if groups is None else np.append(series(values), np.nan)[groups]
+class Track(NamedTuple):
+    """A series as it is drawn."""
+
+    x: np.ndarray
+    y: np.ndarray
+    xlabel: str
+    ylabel: str
+    tick: np.timedelta64 | None  # What durations are counted in.
+
+    def line(self, values: Any, groups: np.ndarray | None = None, logs: bool = False) -> np.ndarray:
+        """A result as one value for each point; group -1 has none."""
+        line = np.exp(series(values)) * _per(self.tick) if logs else _numbers(values)
+        return line if groups is None else np.append(line, np.nan)[groups]
+
+    def finish(self, ax: "Axes", title: str) -> "Axes":
+        if self.x.dtype.kind == "M":
+            short_dates = optional_import("matplotlib.dates", "plot").ConciseDateFormatter
+            ax.xaxis.set_major_formatter(short_dates(ax.xaxis.get_major_locator()))
+        return finish(ax, title, self.xlabel, self.ylabel)
 
 
-def positions(values: Any) -> np.ndarray:
-    """A pandas object's times, or else 0, 1, 2, ..."""
-    index = getattr(values, "index", None)
-    is_time = getattr(getattr(index, "dtype", None), "kind", "") == "M"
-    return np.asarray(index) if is_time else np.arange(len(series(values)))
+def _per(tick: np.timedelta64 | None) -> float:
+    return 1.0 if tick is None else float(tick / np.timedelta64(1, "s"))
 
 
-def finish_series(ax: "Axes", title: str, x: np.ndarray) -> "Axes":
-    if x.dtype.kind != "M":
-        return finish(ax, title, "position", "value")
-    short_dates = optional_import("matplotlib.dates", "plot").ConciseDateFormatter
-    ax.xaxis.set_major_formatter(short_dates(ax.xaxis.get_major_locator()))
-    return finish(ax, title, "time", "value")
+def _durations(values: Any) -> np.ndarray | None:
+    box = unwrap(values, "what is plotted")
+    times = box.as_times() if box.holds_times() else None
+    return times if times is not None and times.dtype.kind == "m" else None
+
+
+def _numbers(values: Any) -> np.ndarray:
+    """Durations are drawn in seconds."""
+    durations = _durations(values)
+    return series(values if durations is None else durations / np.timedelta64(1, "s"))
+
+
+def name_of(values: Any, otherwise: str) -> str:
+    columns = unwrap(values).column_names
+    name = columns[0] if columns else getattr(values, "name", None)
+    lazy = type(values).__module__.startswith("dask")  # Its name is a hash.
+    return otherwise if name is None or name == "" or lazy else str(name)
+
+
+def track(values: Any) -> Track:
+    """Along the series' own times, or else along 0, 1, 2, ..."""
+    y, box, durations = _numbers(values), unwrap(values), _durations(values)
+    index: Any = box.own_times(int(np.argmax(box.shape))) if box.shape else None
+    ylabel = name_of(values, "value")
+    tick = None if durations is None else np.ones(1, np.int64).view(durations.dtype)[0]
+    ylabel += ", s" if tick is not None else f", {box.unit}" if box.unit else ""
+    if getattr(getattr(index, "dtype", None), "kind", "") != "M":
+        return Track(np.arange(len(y)), y, "position", ylabel, tick)
+    clock = index.tz_localize(None) if hasattr(index, "tz_localize") else index
+    return Track(np.asarray(clock), y, name_of(index, "time"), ylabel, tick)
 
 
 def points(ax: "Axes", x: np.ndarray, y: np.ndarray, flagged: np.ndarray, label: str) -> None:
-    ax.plot(x[~flagged], y[~flagged], ".", color=KEPT, markersize=4, label="data")
-    ax.plot(x[flagged], y[flagged], "x", color=FLAGGED, label=f"{label} ({flagged.sum()})")
+    for chosen, marker, colour, size, text in (
+        (~flagged, ".", KEPT, 4, "data"),
+        (flagged, "x", FLAGGED, 6, f"{label} ({flagged.sum()})"),
+    ):
+        if chosen.any():
+            ax.plot(x[chosen], y[chosen], marker, color=colour, markersize=size, label=text)
 
 
 def weighted_points(ax: "Axes", x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
@@ -69,6 +117,11 @@ def weighted_points(ax: "Axes", x: np.ndarray, y: np.ndarray, weights: np.ndarra
 def band(
     ax: "Axes", x: np.ndarray, middle: Any, low: Any, high: Any, labels: tuple[str, str]
 ) -> None:
+    """The band is cut off at the view of the data, which it would otherwise stretch."""
     middle, low, high = (np.broadcast_to(series(line), x.shape) for line in (middle, low, high))
-    ax.plot(x, middle, color=ESTIMATE, linewidth=1, label=labels[0])
-    ax.fill_between(x, low, high, color=ESTIMATE, alpha=0.12, linewidth=0, label=labels[1])
+    if np.isfinite(middle).any():
+        ax.plot(x, middle, color=ESTIMATE, linewidth=1, label=labels[0])
+        view = ax.get_ylim()
+        low, high = np.clip([low, high], *view)
+        ax.fill_between(x, low, high, color=ESTIMATE, alpha=0.12, linewidth=0, label=labels[1])
+        ax.set_ylim(view)

@@ -19,6 +19,7 @@ class Runs(NamedTuple):
 
     edges: np.ndarray  # Where each begins, and the last ends.
     describe: Callable[[int], str] = "position {}".format  # A place, for an error.
+    may_descend: bool = True
 
 
 def by_count(size: int, center: bool, closed: str, length: int) -> Windows:
@@ -87,9 +88,9 @@ def _ascending(times: np.ndarray, runs: Runs) -> np.ndarray:
         return ticks
     forwards = ticks[1:] > ticks[:-1]
     forwards[joins] = False
-    if not forwards.any():
+    if runs.may_descend and not forwards.any():
         return np.negative(ticks, out=ticks) if ticks.dtype.kind == "f" else np.invert(ticks, ticks)
-    descends = 2 * np.count_nonzero(forwards) < np.count_nonzero(backwards)
+    descends = runs.may_descend and 2 * np.count_nonzero(forwards) < np.count_nonzero(backwards)
     at = int((forwards if descends else backwards).argmax()) + 1
     order, way = ("descend", "forwards") if descends else ("ascend", "backwards")
     raise ValueError(

@@ -3,18 +3,22 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
+import numpy as np
+
 from .._adapters.companions import spread_in_unit
 from .._display import plots
 from .._display.results import Result, Shaped
 from .._engine import checks
 from .._engine.kinds import LOCATION, SPREAD
 from .._engine.pointwise import Alarm, Flag, declare_points
+from .._engine.statistic import cast
 from .._engine.types import Container, Number
 from .._jit.simd import absolute, maximum, where
 from .._jit.types import Real
 from .._scopes.base import Scope, by_part
+from . import thresholds
 from .scale import median_mad
-from .scores import score_of
+from .scores import SCORES, score_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,15 +36,19 @@ class HampelFilter(Result, Generic[Shaped]):
     median: Shaped
     scale: Shaped
     _values: Container = None
-    _threshold: float = 3.0
+    _threshold: Any = 3.0  # One number, or one for each point.
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the series, its rolling limits and the replaced points. Returns the axes."""
-        values, x, ax = plots.series(self._values), plots.positions(self._values), plots.axes(ax)
-        plots.points(ax, x, values, plots.series(self.mask) == 1, "replaced")
-        median, reach = plots.series(self.median), self._threshold * plots.series(self.scale)
-        plots.band(ax, x, median, median - reach, median + reach, ("rolling median", "limits"))
-        return plots.finish_series(ax, "Hampel filter", x)
+        track, ax = plots.track(self._values), plots.axes(ax)
+        plots.points(ax, track.x, track.y, plots.series(self.mask) == 1, "replaced")
+        median = track.line(self.median)
+        with np.errstate(invalid="ignore"):
+            reach = np.ravel(self._threshold) * track.line(self.scale)
+        plots.band(
+            ax, track.x, median, median - reach, median + reach, ("rolling median", "limits")
+        )
+        return track.finish(ax, "Hampel filter")
 
 
 class _Despiked(NamedTuple):
@@ -64,10 +72,21 @@ def _despike(x: Real, mad: Real, median: Real, threshold: float, min_scale: floa
 
 
 @by_part
-def hampel_filter(scope: Scope[Any], threshold: Number, min_scale: Container) -> HampelFilter[Any]:
-    limit = checks.non_negative("threshold", threshold)
-    despike = _despike(limit, spread_in_unit(scope._box, min_scale, "min_scale"))
-    cleaned, mask, scores, median, scale = scope._score(despike, median_mad("normal"))
+def hampel_filter(
+    scope: Scope[Any], threshold: Number, min_scale: Container, false_alarm_rate: Number | None
+) -> HampelFilter[Any]:
+    limit: Any = checks.non_negative("threshold", threshold)
+    floor = spread_in_unit(scope._box, min_scale, "min_scale")
+    rate = thresholds.checked_rate(false_alarm_rate, threshold)
+    if rate is None:
+        despike = _despike(limit, floor)
+        cleaned, mask, scores, median, scale = scope._score(despike, median_mad("normal"))
+    else:
+        mad, center, reach = scope._exact(thresholds.limits(rate, True, floor))
+        cleaned, mask, _, median, _ = scope._against(_despike(1.0, 0.0), reach, center)
+        (scores,), scale = scope._against(SCORES, mad, center), cast(mad, median.dtype)
+        with np.errstate(invalid="ignore"):
+            limit = reach / mad
     return HampelFilter(
         scope._shaped(cleaned, LOCATION),
         scope._shaped(mask),

@@ -180,13 +180,13 @@ class LocationFit(Result, Generic[Value, Shaped]):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the data coloured by weight, with the estimate. Returns the axes."""
-        values, x, ax = plots.series(self._values), plots.positions(self._values), plots.axes(ax)
-        plots.weighted_points(ax, x, values, plots.series(self.weights))
-        location = plots.by_point(self.location, self._groups)
-        error = 2 * plots.by_point(self.stderr, self._groups)
+        track, ax = plots.track(self._values), plots.axes(ax)
+        plots.weighted_points(ax, track.x, track.y, plots.series(self.weights))
+        location = track.line(self.location, self._groups)
+        error = 2 * track.line(self.stderr, self._groups)
         labels = "location", "± 2 standard errors"
-        plots.band(ax, x, location, location - error, location + error, labels)
-        return plots.finish_series(ax, "M-estimate of location", x)
+        plots.band(ax, track.x, location, location - error, location + error, labels)
+        return track.finish(ax, "M-estimate of location")
 
 
 def _weigh(psi: Psi, x: np.ndarray, center: np.ndarray, scale: np.ndarray) -> list[np.ndarray]:

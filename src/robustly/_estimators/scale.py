@@ -9,7 +9,8 @@ from .._engine.estimator import PER_SLICE, declare
 from .._engine.kinds import LOCATION, SPREAD
 from .._engine.statistic import Statistic, bind, remembered
 from .._engine.types import Container, NanPolicy, Number, Scale
-from .._jit.simd import WIDTH, absolute, lane_sum, load_padded, splat, sqrt, where
+from .._jit.compile import kernel
+from .._jit.simd import WIDTH, absolute, lane_sum, load_padded, maximum, splat, sqrt, where
 from .._jit.types import Real
 from .._kernels.order import NORMAL_IQR, NORMAL_MAD, iqr_of, median_of, raw_mad_of
 from .._kernels.protocols import Listed, Sample
@@ -67,8 +68,8 @@ def _mad_about(sample: Sample, center: Annotated[float, PER_SLICE], scale: MadFa
     return raw_mad_of(sample, center) * scale
 
 
-@declare(gives=(SPREAD, LOCATION), cost=4)
-def _robust_scale(sample: Sample) -> ScaleAndCenter:
+@kernel
+def robust_scale_of(sample: Sample) -> ScaleAndCenter:
     """Iglewicz and Hoaglin (1993), "How to Detect and Handle Outliers"."""
     center = median_of(sample)
     scale = raw_mad_of(sample, center) * NORMAL_MAD
@@ -77,6 +78,17 @@ def _robust_scale(sample: Sample) -> ScaleAndCenter:
     if scale == 0:
         scale = sample.mean_deviation(center) * _NORMAL_MEAN_DEVIATION
     return ScaleAndCenter(scale, center)
+
+
+@declare(gives=(SPREAD, LOCATION), cost=4)
+def _robust_scale(sample: Sample) -> ScaleAndCenter:
+    return robust_scale_of(sample)
+
+
+@declare(gives=(SPREAD, LOCATION), cost=4)
+def _floored_mad(sample: Sample, floor: float) -> MadAndMedian:
+    center = median_of(sample)
+    return MadAndMedian(maximum(floor, raw_mad_of(sample, center) * NORMAL_MAD), center)
 
 
 @declare(gives=SPREAD, cost=6)
@@ -96,6 +108,12 @@ def _biweight_scale(sample: Listed, c: Annotated[float, checks.positive]) -> flo
 
 SCALE_AND_CENTER = bind(_robust_scale)
 ROBUST_SCALE = SCALE_AND_CENTER.first()
+
+
+@remembered
+def scale_and_center(floor: float) -> Statistic:
+    """What robust scores are measured by. A floor takes the place of the MAD's fallbacks."""
+    return bind(_floored_mad, floor=floor) if floor else SCALE_AND_CENTER
 
 
 @remembered

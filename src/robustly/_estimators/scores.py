@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, get_args
 
 import numpy as np
 
+from .._adapters.companions import spread_in_unit
 from .._display import plots
 from .._display.results import Result, Shaped, Value
 from .._engine import checks
@@ -16,8 +17,10 @@ from .._jit.compile import kernel
 from .._jit.simd import absolute, where
 from .._jit.types import Real
 from .._scopes.base import Results, Scope, by_part, method
+from . import thresholds
 from .moments import spread_and_mean
-from .scale import SCALE_AND_CENTER
+from .scale import scale_and_center
+from .thresholds import THREE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -71,14 +74,13 @@ class Outliers(Result, Generic[Value, Shaped]):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the data, the limits and the flagged points. Returns the axes."""
-        values, x, ax = plots.series(self._values), plots.positions(self._values), plots.axes(ax)
-        plots.points(ax, x, values, plots.series(self.mask) == 1, "flagged")
-        lines = self.center, self.lower, self.upper
-        center, lower, upper = (plots.by_point(line, self._groups) for line in lines)
-        center = np.exp(center) if self._log else center
-        plots.band(ax, x, center, lower, upper, ("median", "limits"))
+        track, ax = plots.track(self._values), plots.axes(ax)
         ax.set_yscale("log" if self._log else "linear")
-        return plots.finish_series(ax, "Outliers", x)
+        plots.points(ax, track.x, track.y, plots.series(self.mask) == 1, "flagged")
+        lower, upper = (track.line(end, self._groups) for end in (self.lower, self.upper))
+        center = track.line(self.center, self._groups, self._log)
+        plots.band(ax, track.x, center, lower, upper, ("median", "limits"))
+        return track.finish(ax, "Outliers")
 
 
 def _logarithms(x: np.ndarray) -> list[np.ndarray]:
@@ -87,32 +89,63 @@ def _logarithms(x: np.ndarray) -> list[np.ndarray]:
     return [np.log(x)]
 
 
-def _reach(limit: float, scale: Any) -> Any:
-    """A side that is not watched has no limit, even where the scale is 0."""
-    return limit * scale if limit < inf else scale + inf
+class Rule(NamedTuple):
+    """The arguments of `outliers`, as they were given."""
+
+    threshold: Number = THREE
+    log: bool = False
+    side: Side = "both"
+    min_scale: Container = 0.0
+    false_alarm_rate: Number | None = None
 
 
 @by_part
-def outliers(scope: Scope[Results], threshold: Number, log: bool, side: str) -> Outliers[Any, Any]:
-    limit = checks.non_negative("threshold", threshold)
-    checks.choice("side", side, get_args(Side))
+def robust_zscores(scope: Scope[Any], min_scale: Container) -> Any:
+    floor = spread_in_unit(scope._box, min_scale, "min_scale")
+    return scope._scored(SCORES, scale_and_center(floor))
+
+
+def _of_logarithms(scope: Scope[Any]) -> Scope[Any]:
+    if scope._box.measure is not None and scope._box.measure.from_zero is None:
+        raise TypeError("log=True needs positive values in x; dates have no zero")
+    scope = scope._from_zero()
+    return scope._over(scope._data.with_values(scope._data.map(_logarithms, [np.float64])[0]))
+
+
+@by_part
+def outliers(scope: Scope[Results], rule: Rule) -> Outliers[Any, Any]:
+    limit, log = checks.non_negative("threshold", rule.threshold), checks.flag("log", rule.log)
+    side = checks.choice("side", rule.side, get_args(Side))
+    rate = thresholds.checked_rate(rule.false_alarm_rate, rule.threshold)
+    if log:
+        scope, floor = _of_logarithms(scope), checks.non_negative("min_scale", rule.min_scale)
+    else:
+        floor = spread_in_unit(scope._box, rule.min_scale, "min_scale")
+    if rate is None:
+        scale, center = scope._exact(scale_and_center(floor))
+        unit = scale
+    else:
+        rate *= 1 if side == "both" else 2
+        statistic = thresholds.limits(rate, scope._holds_its_points, floor or None)
+        (scale, center, unit), limit = scope._exact(statistic), 1.0
     below, above = inf if side == "upper" else limit, inf if side == "lower" else limit
-    if checks.flag("log", log):
-        if scope._box.measure is not None and scope._box.measure.from_zero is None:
-            raise TypeError("log=True needs positive values in x; dates have no zero")
-        scope = scope._from_zero()
-        scope = scope._over(scope._data.with_values(scope._data.map(_logarithms, [np.float64])[0]))
-    scale, center = scope._exact(SCALE_AND_CENTER)
-    mask, scores = map(scope._shaped, scope._against(_flags(below, above), scale, center))
+    mask, scores = scope._against(_flags(below, above), unit, center)
+    if rate is not None:
+        (scores,) = scope._against(SCORES, scale, center)
     with np.errstate(all="ignore"):
-        ends = [center - _reach(below, scale), center + _reach(above, scale)]
+        ends = [center - _reach(below, unit), center + _reach(above, unit)]
         if log:
             ends = [np.where(end == end, np.exp(end), end)[()] for end in ends]
     center = scope._report(center, NUMBER if log else LOCATION)
     scale = scope._report(scale, NUMBER if log else SPREAD)
     lower, upper = (scope._report(end, LOCATION) for end in ends)
-    source, codes = scope._box.source, scope._group_codes()
-    return Outliers(mask, scores, center, scale, lower, upper, source, bool(log), codes)
+    mask, scores, source = scope._shaped(mask), scope._shaped(scores), scope._box.source
+    return Outliers(mask, scores, center, scale, lower, upper, source, log, scope._group_codes())
+
+
+def _reach(limit: float, scale: Any) -> Any:
+    """A side that is not watched has no limit, even where the scale is 0."""
+    return limit * scale if limit < inf else scale + inf
 
 
 class ScoreMethods(Scope[Results]):
@@ -122,18 +155,23 @@ class ScoreMethods(Scope[Results]):
         return self._scoring(nan_policy)._scored(SCORES, spread_and_mean(ddof, True))
 
     @method
-    def robust_zscores(self, *, nan_policy: NanPolicy | None = None) -> Results:
+    def robust_zscores(
+        self, *, min_scale: Container = 0.0, nan_policy: NanPolicy | None = None
+    ) -> Results:
         """Returns the `robust_zscores` of each point within its group or window."""
-        return self._scoring(nan_policy)._scored(SCORES, SCALE_AND_CENTER)
+        return robust_zscores(self._scoring(nan_policy), min_scale)
 
     @method
     def outliers(
         self,
-        threshold: Number = 3.0,
+        threshold: Number = THREE,
         *,
         log: bool = False,
         side: Side = "both",
+        min_scale: Container = 0.0,
+        false_alarm_rate: Number | None = None,
         nan_policy: NanPolicy | None = None,
     ) -> Outliers[Results, Results]:
         """Returns `Outliers`, in which each point is judged by its own group or window."""
-        return outliers(self._scoring(nan_policy), threshold, log, side)
+        rule = Rule(threshold, log, side, min_scale, false_alarm_rate)
+        return outliers(self._scoring(nan_policy), rule)

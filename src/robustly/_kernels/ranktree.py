@@ -15,6 +15,7 @@ from .._jit.memory import cell, span
 from .._jit.simd import absolute, count_true, load, maximum, minimum, step_after, store, where
 from .._jit.types import Floats, Ints, ShortInts
 from . import ranks
+from .compensated import Compensated
 from .moments import SHRINK, summable_scale
 from .samples import as_it_is, ignore_hint, scalar_slot
 from .selection import count_below, ordered_bits, sort
@@ -103,6 +104,18 @@ def _set_leaf(tree: Floats, node: int, total: float) -> None:
         total, node = total + tree[node ^ 1], node >> 1
 
 
+@kernel
+def _set_compensated_leaf(tree: Floats, node: int, value: float) -> None:
+    """The same in a tree that has two cells a node."""
+    held = Compensated(value, 0.0)
+    while node > 0:
+        tree[2 * node], tree[2 * node + 1] = held
+        held, node = (
+            held.plus(cell(tree, 2 * (node ^ 1)), cell(tree, 2 * (node ^ 1) + 1)),
+            node >> 1,
+        )
+
+
 class RankSet(NamedTuple):
     ordered: Floats
     bits: Ints
@@ -110,7 +123,7 @@ class RankSet(NamedTuple):
     levels: int
     sums: Floats  # A binary tree of the members' values; empty if not wanted.
     shrunk_sums: Floats  # The same times `SHRINK`; empty unless a sum might overflow.
-    distances: Floats  # The same of finite distances from `ORIGIN`; kept up only once that is set.
+    distances: Floats  # Compensated, of finite distances from `ORIGIN`, once that is set.
 
     @kernel
     def _count_below(self, node: int, child: int, change: int) -> int:
@@ -133,7 +146,8 @@ class RankSet(NamedTuple):
         if len(self.distances):
             distance = absolute(self.ordered[rank] - self.distances[ORIGIN])
             if 0 < distance < inf:
-                _set_leaf(self.distances, len(self.ordered) + rank, distance if change > 0 else 0.0)
+                leaf = len(self.ordered) + rank
+                _set_compensated_leaf(self.distances, leaf, distance if change > 0 else 0.0)
 
     @kernel
     def _descend(self, node: int, k: int) -> tuple[int, int]:
@@ -205,11 +219,13 @@ class RankSet(NamedTuple):
             for rank in range(size):
                 distance = absolute(self.ordered[rank] - center)
                 counts = ((self.bits[rank >> 6] >> (rank & 63)) & 1 == 1) & (distance < inf)
-                tree[size + rank] = where(counts, distance, 0.0)
-            for node in range(size - 1, 0, -1):
-                tree[node] = tree[2 * node] + tree[2 * node + 1]
+                tree[2 * (size + rank)] = where(counts, distance, 0.0)
+                tree[2 * (size + rank) + 1] = 0.0
+            for at in range(2 * size - 2, 0, -2):
+                left = Compensated(tree[2 * at], tree[2 * at + 1])
+                tree[at], tree[at + 1] = left.plus(tree[2 * at + 2], tree[2 * at + 3])
             tree[ORIGIN] = center
-        return tree[1]
+        return Compensated(tree[2], tree[3]).rounded()
 
 
 class Ranked(NamedTuple):
@@ -281,7 +297,7 @@ class Ranked(NamedTuple):
 
     @kernel
     def mean_deviation(self, center: float) -> float:
-        members, total, count = self.members, 0.0, self.length
+        members, total, count = self.members, Compensated(0.0, 0.0), self.length
         if count >= _WALKED:
             if maximum(-members.ordered[0], members.ordered[len(members.ordered) - 1]) == inf:
                 count = members.members_below(members.ranks_below(inf, False), count)
@@ -290,7 +306,8 @@ class Ranked(NamedTuple):
         for k, step in ((0, 1), (self.length - 1, -1)):
             distance = absolute(self.members.value(k) - center)
             while distance > 0:
-                total, count = (total + distance, count) if distance < inf else (total, count - 1)
+                total = total.plus(where(distance < inf, distance, 0.0), 0.0)
+                count -= distance == inf
                 k += step
                 distance = absolute(self.members.value(k) - center)
-        return total / count
+        return total.rounded() / count

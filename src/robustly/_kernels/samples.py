@@ -24,6 +24,7 @@ from .._jit.simd import (
 )
 from .._jit.types import Floats, Real
 from . import ranks
+from .compensated import Compensated, across_lanes
 from .losses import LossSums, Psi, clamped_sum, loss_sums
 from .moments import Moments, corrected, moments_of, rough_mean, square_scale, summable_scale
 from .protocols import Listed
@@ -54,12 +55,12 @@ def scalar_slot(sample: object, index: int) -> int:
 @kernel
 def finite_deviations(values: Floats, center: float) -> tuple[float, int]:
     """The sum and the number of the finite distances from ``center``."""
-    total, count = splat(0.0), 0
+    total, count = Compensated(splat(0.0), splat(0.0)), 0
     for i in range(0, len(values), WIDTH):
         distance = absolute(load_padded(values, i, inf) - center)
-        total += where(distance < inf, distance, 0.0)
+        total = total.plus(where(distance < inf, distance, 0.0), 0.0)
         count += count_true(distance < inf)
-    return lane_sum(total), count
+    return across_lanes(total).rounded(), count
 
 
 @kernel

@@ -138,6 +138,11 @@ class Scope(Generic[Results]):
     def _points(self) -> Data:
         return self._data
 
+    @property
+    def _holds_its_points(self) -> bool:
+        """Whether each point is among the values that it is scored against."""
+        return True
+
     def _group_codes(self) -> np.ndarray | None:
         return None
 

@@ -101,6 +101,11 @@ class Neighboring(_Spatial[Results]):
         return twin._twin(_footprint=self._footprint._replace(flags=np.asarray(shadow)))
 
     @property
+    def _holds_its_points(self) -> bool:
+        flags = self._footprint.flags
+        return bool(flags[tuple(side // 2 for side in flags.shape)])
+
+    @property
     def _counted_footprint(self) -> footprints.Footprint:
         """With its constant counted from the data's origin."""
         footprint, measure = self._footprint, self._box.measure

@@ -36,7 +36,7 @@ def _is_present(x: Real, _: Real, __: Real) -> Flag:
     return where(x == x, 1.0, 0.0)
 
 
-def _length_of(window: Span, times: np.ndarray) -> Fraction:
+def length_of(window: Span, times: np.ndarray) -> Fraction:
     """In the unit of numeric times, or else in nanoseconds."""
     if times.dtype.kind in "Mm":
         if durations.is_number(window):
@@ -56,6 +56,7 @@ def _length_of(window: Span, times: np.ndarray) -> Fraction:
 class Windowed(AlongAxis[Results]):
     _windows: Windows
     _arrangement: within.Arrangement | None = None  # Of the groups, if windows keep within those.
+    _looks_back = False  # Only, so that a window leaves its own point out.
 
     def __init__(
         self,
@@ -71,6 +72,7 @@ class Windowed(AlongAxis[Results]):
     ) -> None:
         ends = "right" if closed is None else checks.choice("closed", closed, _CLOSED)
         center, box, self._window = checks.flag("center", center), unwrap(x), window
+        self._looks_back = ends in ("left", "neither") and not center
         least = None if min_periods is None else checks.integer("min_periods", min_periods, 0)
         counted = isinstance(window, checks.INTEGERS) and not isinstance(window, np.timedelta64)
         if counted and times is None:
@@ -92,6 +94,10 @@ class Windowed(AlongAxis[Results]):
     def _length(self) -> int:
         return self._box.extent[self._axis]
 
+    @property
+    def _holds_its_points(self) -> bool:
+        return not self._looks_back
+
     def _count_off(
         self, size: int, least: int | None, center: bool, ends: str, groups: Grouping | None
     ) -> None:
@@ -109,7 +115,7 @@ class Windowed(AlongAxis[Results]):
 
     def _time_off(self, clock: Box, center: bool, ends: str, groups: Grouping | None) -> None:
         given, runs = clock.as_clock(), None
-        length = _length_of(self._window, given)
+        length = length_of(self._window, given)
         if np.ma.is_masked(given):
             given = np.ma.filled(given.astype(np.float64), np.nan)
         times = window_bounds.own_copy(np.asarray(given))

@@ -23,11 +23,17 @@ def encode_floats(values: Any) -> Any:
 
 def decode_floats(name: str, stored: Any, ndim: int) -> np.ndarray:
     items = np.array(stored, object)
-    if items.ndim != ndim or not all(
-        type(v) in (float, int) or v in _NOT_FINITE for v in items.flat
-    ):
+    plain = {float, int}.issuperset(map(type, items.flat))
+    numeric = plain or all(type(v) in (float, int) or v in _NOT_FINITE for v in items.flat)
+    if items.ndim != ndim or not numeric:
         raise ValueError(f"{name} must be numbers in {ndim} dimensions")
     return items.astype(np.float64)
+
+
+def decode_integers(name: str, stored: Any) -> np.ndarray:
+    if not isinstance(stored, list) or not {int}.issuperset(map(type, stored)):
+        raise ValueError(f"{name} must be a list of integers")
+    return np.array(stored, np.int64)
 
 
 def require(condition: Any, problem: str) -> None:

@@ -13,7 +13,7 @@ from .._display.results import Result
 from .._engine import checks
 from .._engine.types import Container, Number
 from .._estimators import order
-from .._estimators.scores import Outliers, outliers
+from .._estimators.scores import Outliers, Rule, outliers
 from .._scopes.slices import Slices, reduce
 from .bootstrapping import Plan
 from .dependence import dependence_of
@@ -173,8 +173,8 @@ def compare(
         low,
         high,
         _verdict(low, high, margin),
-        outliers(Slices(baseline, None, "omit"), 3.0, True, "both"),
-        outliers(Slices(candidate, None, "omit"), 3.0, True, "both"),
+        outliers(Slices(baseline, None, "omit"), Rule(log=True)),
+        outliers(Slices(candidate, None, "omit"), Rule(log=True)),
         tuple(notes),
         (before, after),
         blocks,

@@ -54,7 +54,7 @@ def _prototype(job: Job, block: Block, space: Floats, output: Output) -> int:
     raise NotImplementedError
 
 
-_call_method = by_address(_prototype)
+call_method = by_address(_prototype)
 
 
 @kernel
@@ -213,7 +213,7 @@ def roll(
     if scoring.formula:
         output = Output(planes, output.singles, 2, count)
     block = Block(values, starts, stops, 0 if scoring.formula else at, own, windows.step)
-    status = _call_method(cut.method, job, block, rest(space, cut.room), output)
+    status = call_method(cut.method, job, block, rest(space, cut.room), output)
     for done in range(0, count if scoring.formula else 0, points.BLOCK):
         part = minimum(points.BLOCK, count - done)
         x = floats_at(block_address(layout, lane, first + done, span(space, 0, part)), part)
@@ -236,4 +236,4 @@ def roll_vector(
         values, span(cut.ramp, 0, count), span(cut.ramp, width, count), 0, back, as_number(1)
     )
     output = Output(planes, singles_at(0, 0), len(planes) // count, count)
-    return _call_method(cut.method, job, block, rest(space, cut.room), output)
+    return call_method(cut.method, job, block, rest(space, cut.room), output)

@@ -98,7 +98,7 @@ by_copy = Entry(_by_copy, no_cpython_wrapper=True)
 
 def rank_tree_space(job: Job, values: int) -> int:
     _, words, counters = tree_shape(values)
-    return 8 * values + words + counters // 2 + _BATCH * job.slots + 2 * WIDTH
+    return 10 * values + words + counters // 2 + _BATCH * job.slots + 2 * WIDTH
 
 
 @kernel
@@ -111,7 +111,7 @@ def empty_set(ordered: Floats, space: Floats, with_sums: bool, with_distances: b
         used[i] = 0.0
     bits = ints_at(address_of(rest(used, counters // 2)), words)
     sums, shrunk = span(used, sums_start, nodes), rest(used, sums_start + nodes)
-    distances = span(space, len(used), 2 * len(ordered) * with_distances)
+    distances = span(space, len(used), 4 * len(ordered) * with_distances)
     if len(distances):
         distances[ORIGIN] = nan
     counted = short_ints_at(address_of(used), counters)
