@@ -120,5 +120,6 @@ WORKLOADS = {
     **TABLES,
     **IMAGES,
     **MONITORING,
+    **STUDIES,
 }
 # fmt: on

@@ -4,6 +4,7 @@ from . import _overloads  # noqa: F401
 from ._adapters.chunks import Chunks
 from ._engine.diagnostics import ConvergenceWarning, SmallSampleWarning
 from .applied import apply
+from .benchmarks import Benchmarks, SuiteComparison, compare_suites, read_benchmarks
 from .comparison import Comparison, compare
 from .control import threads, warmup
 from .covariance import MCD, ExactFitWarning, mcd
@@ -38,6 +39,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Background",
+    "Benchmarks",
     "Biweight",
     "Blocks",
     "Bootstrap",
@@ -70,6 +72,7 @@ __all__ = [
     "SmallSampleWarning",
     "Standardize",
     "StreamScorer",
+    "SuiteComparison",
     "Summary",
     "Trend",
     "apply",
@@ -80,6 +83,7 @@ __all__ = [
     "bootstrap",
     "changepoints",
     "compare",
+    "compare_suites",
     "expanding",
     "fit_location",
     "groupby",
@@ -101,6 +105,7 @@ __all__ = [
     "outliers",
     "qn",
     "quantile",
+    "read_benchmarks",
     "regress",
     "resample",
     "robust_scale",

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ._engine.types import Container, Integer, Number, RowPolicy, Seed
 from ._studies import comparing
 from ._studies.bootstrapping import Block, checked_plan
-from ._studies.comparing import Comparison
+from ._studies.comparison import Comparison
 from .quantiles import median
 
 __all__ = ["Comparison", "compare"]
@@ -22,14 +22,23 @@ def compare(
     block: Block = "auto",
     rng: Seed = None,
     nan_policy: RowPolicy = "raise",
+    paired: bool = False,
 ) -> Comparison:
-    """statistic(candidate) / statistic(baseline), with a block-bootstrap percentile interval.
+    """statistic(candidate) / statistic(baseline), with an interval and a verdict.
+
+    For runs, the interval is the wider of a block bootstrap's percentiles and Student's t on its
+    standard error. For processes it is Student's t on the logarithms of each one's statistic, and
+    the ratio is that of their geometric means, which are trimmed if that narrows the interval.
 
     Parameters
     ----------
     baseline, candidate
         Positive measurements, in the order they were taken. With fewer than 3 on a side, the
-        interval is from 0 to infinity.
+        interval is from 0 to infinity. A 2-D array, or a list of arrays, has a row for each
+        process; with fewer than 3 processes on a side the runs are pooled, and a note says so.
+    paired
+        Run or process i of each side was taken together, so that drift cancels. The ratio is then
+        the statistic of the pairs' ratios.
     min_effect
         The verdict is ``"higher"`` when low > 1 + min_effect, ``"lower"`` when
         high < 1 - min_effect, and otherwise ``"inconclusive"``.
@@ -46,7 +55,8 @@ def compare(
     References
     ----------
     Kalibera and Jones (2013), "Rigorous benchmarking in reasonable time"; Politis and White
-    (2004), "Automatic block-length selection for the dependent bootstrap".
+    (2004), "Automatic block-length selection for the dependent bootstrap"; Yuen (1974), "The
+    two-sample trimmed t for unequal population variances".
 
     Examples
     --------
@@ -55,4 +65,4 @@ def compare(
     'higher'
     """
     plan = checked_plan(n_resamples, confidence_level, block, rng)
-    return comparing.compare(baseline, candidate, statistic, min_effect, plan, nan_policy)
+    return comparing.compare(baseline, candidate, statistic, min_effect, plan, nan_policy, paired)

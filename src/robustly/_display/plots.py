@@ -1,5 +1,6 @@
 """Drawing for the ``plot`` methods of results. matplotlib is imported on first use."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -15,10 +16,11 @@ KEPT, FLAGGED, ESTIMATE = "#0072b2", "#d55e00", "#222222"  # Distinct for colour
 PAIR = KEPT, "#e69f00"
 
 
-def axes(ax: "Axes | None") -> "Axes":
+def axes(ax: "Axes | None", size: tuple[float, float] | None = None) -> "Axes":
     if ax is not None:
         return ax
-    return optional_import("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
+    pyplot = optional_import("matplotlib.pyplot", "plot")
+    return pyplot.subplots(layout="constrained", figsize=size)[1]
 
 
 def plain(text: object) -> str:
@@ -26,11 +28,34 @@ def plain(text: object) -> str:
     return printable(str(text)).replace("$", r"\$")
 
 
+def label(name: object, longest: int) -> str:
+    """A long name keeps its end, where names differ."""
+    text = str(name)
+    return plain(text if len(text) <= longest else "…" + text[1 - longest :])
+
+
 def finish(ax: "Axes", title: str, xlabel: str, ylabel: str) -> "Axes":
     ax.set(title=plain(title), xlabel=plain(xlabel), ylabel=plain(ylabel))
     if ax.get_legend_handles_labels()[0]:
         ax.legend(fontsize="small")
     return ax
+
+
+def plain_log_ticks(axis: Any, label: Callable[[float], str], origin: float = 0.0) -> None:
+    """Round numbers in place of powers of ten. Over a short range they count from ``origin``."""
+    ticker = optional_import("matplotlib.ticker", "plot")
+    low, high = axis.get_view_interval()
+    if high < 5 * low:
+        ticks = origin + ticker.MaxNLocator(6, steps=[1, 2, 5]).tick_values(
+            low - origin, high - origin
+        )
+    else:
+        ticks = ticker.LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)).tick_values(
+            low, high
+        )
+    axis.set_major_locator(ticker.FixedLocator(ticks[(low <= ticks) & (ticks <= high)]))
+    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: label(value)))
+    axis.set_minor_locator(ticker.NullLocator())
 
 
 def series(values: Any) -> np.ndarray:

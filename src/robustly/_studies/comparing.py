@@ -1,184 +1,239 @@
 """The ratio of two sets of timings, its interval, and what casts doubt on it."""
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._adapters.unwrap import unwrap
-from .._display import plots
-from .._display.results import Result
+from .._display import plots, quantities
 from .._engine import checks
 from .._engine.types import Container, Number
-from .._estimators import order
+from .._estimators.order import MEDIAN
 from .._estimators.scores import Outliers, Rule, outliers
-from .._scopes.slices import Slices, reduce
+from .._scopes.slices import Slices
+from . import evidence
 from .bootstrapping import Plan
-from .dependence import dependence_of
-from .samples import replicator_of, sample_of
+from .comparison import SIDES, Comparison, Verdict
+from .dependence import Dependence, dependence_of
+from .evidence import Evidence
+from .samples import estimate_of, replicator_of
+from .timings import Timings, check_estimate, resolution, timings_of
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+LEAST = 3  # Runs or processes, for an interval.
+_FEW_RUNS, _FEW_BLOCKS = 20, 10
+FEW_PROCESSES = f"With under {LEAST} processes a side"
 
-Verdict = Literal["higher", "lower", "inconclusive"]
-_SIDES = ("baseline", "candidate")
-_LEAST_RUNS, _FEW_RUNS, _FEW_BLOCKS, _LISTED = 3, 20, 10, 8
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Comparison(Result):
-    """The result of `compare`. Printed, it is a Markdown report.
-
-    ``estimates`` and ``blocks`` are pairs, the baseline's first. Each side's outliers are those
-    of ``outliers(runs, log=True)``; they are listed, and never removed.
-    """
-
-    __module__ = "robustly.comparison"
-
-    ratio: float
-    low: float
-    high: float
-    verdict: Verdict
-    baseline_outliers: Outliers[Any, Any]
-    candidate_outliers: Outliers[Any, Any]
-    notes: tuple[str, ...]
-    estimates: tuple[float, ...]
-    blocks: tuple[int, ...]
-    confidence_level: float
-    min_effect: float
-    _statistic: str = "statistic"
-
-    def _sides(self) -> Iterable[tuple[str, float, int, Outliers[Any, Any]]]:
-        flagged = self.baseline_outliers, self.candidate_outliers
-        return zip(_SIDES, self.estimates, self.blocks, flagged, strict=True)
-
-    def _headline(self) -> str:
-        level = f"{100 * self.confidence_level:g}%"
-        return f"{self.ratio:.4g} ({level} interval {self.low:.4g} to {self.high:.4g})"
-
-    def _rows(self) -> dict[str, str]:
-        rows = {"ratio": self._headline(), "verdict": self.verdict}
-        for side, estimate, _, flagged in self._sides():
-            rows |= {side: f"{estimate:.4g}", f"{side}_outliers": _list_runs(flagged)}
-        return rows | {"notes": " ".join(self.notes) or "none"}
-
-    def __str__(self) -> str:
-        margin = f", for an effect of at least {100 * self.min_effect:g}%" * (self.min_effect > 0)
-        lines = [
-            f"candidate / baseline = {self._headline()}: **{self.verdict}**{margin}\n",
-            f"| | runs | {self._statistic} | block | outliers (positions from 0) |",
-            "|---|---|---|---|---|",
-        ]
-        for side, estimate, block, flagged in self._sides():
-            runs = np.count_nonzero(~np.isnan(plots.series(flagged.scores)))
-            lines.append(f"| {side} | {runs} | {estimate:.4g} | {block} | {_list_runs(flagged)} |")
-        return "\n".join([*lines, "", *[f"- {note}" for note in self.notes]]).rstrip()
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw each side's runs in order, with its estimate and outliers. Returns the axes."""
-        ax = plots.axes(ax)
-        for (side, estimate, _, flagged), colour in zip(self._sides(), plots.PAIR, strict=True):
-            values, far = plots.series(flagged._values), plots.series(flagged.mask) == 1
-            ax.plot(np.flatnonzero(~far), values[~far], ".", color=colour, markersize=4, label=side)
-            ax.plot(
-                np.flatnonzero(far), values[far], "x", color=colour, label=f"outliers ({far.sum()})"
-            )
-            ax.axhline(estimate, color=colour, linewidth=1)
-        ax.set_yscale("log")
-        return plots.finish(ax, f"{self._headline()}: {self.verdict}", "run", "value")
+Statistic = Callable[..., object]
 
 
-def _list_runs(flagged: Outliers[Any, Any]) -> str:
-    runs = np.flatnonzero(plots.series(flagged.mask) == 1)
-    listed = ", ".join(map(str, runs[:_LISTED])) + ", ..." * (len(runs) > _LISTED)
-    return f"{len(runs)}: {listed}" if len(runs) else "none"
+class Finding(NamedTuple):
+    estimates: Sequence[float]
+    evidence: Evidence
+    blocks: Sequence[int]
+    notes: list[str]
 
 
-def _checked_runs(x: Container, side: str, nan_policy: str) -> np.ndarray:
-    values = sample_of(unwrap(x, side))
-    if nan_policy == "omit":
-        values = values[~np.isnan(values)]
-    if not len(values):
-        raise ValueError(f"{side} must have at least one run; got none")
-    for bad in values[~(values > 0)][:1]:
-        remedy = "; nan_policy='omit' leaves NaN out" if np.isnan(bad) else ""
-        raise ValueError(f"{side} must be positive, since the result is a ratio; got {bad}{remedy}")
-    return values
-
-
-def _notes(side: str, values: np.ndarray, block: int) -> list[str]:
-    found, n, notes = dependence_of(values), len(values), []
-    if n < _FEW_RUNS:
-        effect = "there is no interval" if n < _LEAST_RUNS else "the interval may be too narrow"
-        notes.append(f"The {side} has too few runs ({n}), so {effect}: take {_FEW_RUNS} or more.")
+def _order_notes(subject: str, counts: str, found: Dependence, remedy: str) -> list[str]:
+    notes = []
     if found.dependent:
-        remedy = f"it was resampled in blocks of {block}"
-        if block == 1 and found.block > 1:
-            remedy = "the interval ignores this dependence: pass block='auto'"
-        elif n < _FEW_BLOCKS * block:
-            remedy += ", of which it has too few to trust the interval"
         notes.append(
-            f"The {side}'s runs are dependent "
+            f"The {subject}'s {counts} are dependent "
             f"(lag-1 autocorrelation {found.lag_one:.2f}); {remedy}."
         )
     if found.drifting:
+        advice = "the change itself is not steady"
+        if subject in SIDES:
+            advice = "warm up, and interleave the two sides"
         notes.append(
-            f"The {side} is drifting {'up' if found.trend > 0 else 'down'} (rank correlation with "
-            f"run order {found.trend:.2f}), which no interval allows for: warm up, and interleave "
-            "the two sides."
+            f"The {subject} is drifting {'up' if found.trend > 0 else 'down'} (rank correlation "
+            f"with run order {found.trend:.2f}), which no interval allows for: {advice}."
         )
     return notes
 
 
-def _verdict(low: float, high: float, margin: float) -> Verdict:
+def _run_notes(subject: str, values: np.ndarray, block: int) -> list[str]:
+    found, n, notes = dependence_of(values), len(values), []
+    if n < _FEW_RUNS:
+        effect = "there is no interval" if n < LEAST else "the interval is wide"
+        notes.append(
+            f"The {subject} has too few runs ({n}), so {effect}: take {_FEW_RUNS} or more."
+        )
+    remedy = f"it was resampled in blocks of {block}"
+    if block == 1:
+        remedy = "the interval ignores this dependence" + ": pass block='auto'" * (found.block > 1)
+    elif n < _FEW_BLOCKS * block:
+        remedy += ", of which it has too few to trust the interval"
+    return notes + _order_notes(subject, "runs", found, remedy)
+
+
+class _Resampled(NamedTuple):
+    estimate: float
+    replicates: np.ndarray
+    error: evidence.Error | None  # None with too few values.
+    block: int
+    notes: list[str]
+
+
+def _resampled(subject: str, values: np.ndarray, statistic: Statistic, plan: Plan) -> _Resampled:
+    block, error = plan.block_length(values), None
+    estimate, replicator = replicator_of(values, statistic, False)
+    check_estimate(estimate, subject)
+    replicates = replicator.bootstrap(plan.resamples, block, plan.rng)
+    if len(values) >= LEAST:
+        is_median = replicator.compiled is MEDIAN or statistic is np.median
+        error = evidence.of_replicates(replicates, len(values), block, is_median)
+    return _Resampled(estimate, replicates, error, block, _run_notes(subject, values, block))
+
+
+def _of_runs(sides: Sequence[Timings], statistic: Statistic, plan: Plan) -> Finding:
+    old, new = (_resampled(side.side, side.present, statistic, plan) for side in sides)
+    found = Evidence(new.estimate / old.estimate)
+    if old.error and new.error:
+        with np.errstate(all="ignore"):
+            ratios = np.where(
+                new.replicates == old.replicates, 1.0, new.replicates / old.replicates
+            )
+        errors = evidence.of_difference(old.error, new.error)
+        found = found._replace(errors=errors, replicates=np.sort(ratios[ratios == ratios]))
+    estimates, blocks = (old.estimate, new.estimate), (old.block, new.block)
+    return Finding(estimates, found, blocks, old.notes + new.notes)
+
+
+def _of_pairs(old: np.ndarray, new: np.ndarray, statistic: Statistic, plan: Plan) -> Finding:
+    if len(old) != len(new):
+        raise ValueError(
+            f"paired=True needs sides of one length; got {len(old)} in the baseline and "
+            f"{len(new)} in the candidate"
+        )
+    whole = (old == old) & (new == new)
+    if not whole.any():
+        raise ValueError("paired=True needs a pair with both of its runs; got none")
+    old, new = old[whole], new[whole]
+    with np.errstate(all="ignore"):
+        each = np.where(new == old, 1.0, new / old)
+        ratios, inverse = (
+            _resampled("ratio", each, statistic, plan),
+            estimate_of(1 / each, statistic),
+        )
+    # A mean of noisy ratios is above 1 whichever side is on top, so the interval holds both ways.
+    lean = 1 / (inverse * ratios.estimate) if 0 < inverse < math.inf else 1.0
+    found = Evidence(ratios.estimate).blurred(min(lean, 1), max(lean, 1))
+    if ratios.error:
+        found = found._replace(errors=[ratios.error], replicates=np.sort(ratios.replicates))
+    estimates = [estimate_of(side, statistic) for side in (old, new)]
+    return Finding(estimates, found, (ratios.block, ratios.block), ratios.notes)
+
+
+def _of_processes(levels: Sequence[np.ndarray], plan: Plan) -> Finding:
+    logs, memories, notes = [np.log(side[side == side]) for side in levels], [], []
+    for side, values in zip(SIDES, logs, strict=True):
+        found = dependence_of(values) if len(values) >= _FEW_RUNS else Dependence()
+        found = found._replace(dependent=found.dependent and found.lag_one > 0)
+        memories.append(found.lag_one if found.dependent else 0.0)
+        notes += _order_notes(side, "processes", found, "the interval allows for that")
+    estimates, between = evidence.between_processes(logs, memories, 2 * plan.tail)
+    return Finding(estimates, between, (1, 1), notes)
+
+
+def _blurred(finding: Finding, sides: Sequence[Timings], chance: float) -> Finding:
+    tick, down, up = resolution([side.present for side in sides], finding.estimates)
+    if not tick:
+        return finding
+    notes = list(finding.notes)
+    if math.log(up) > finding.evidence.reach(chance) / 4:
+        notes.append(
+            f"The timer's resolution ({quantities.amount(tick, sides[0].unit)}) is coarse beside "
+            "these values, and the interval allows for it: time more iterations in each run."
+        )
+    return finding._replace(evidence=finding.evidence.blurred(down, up), notes=notes)
+
+
+def verdict_of(low: float, high: float, margin: float) -> Verdict:
     return "higher" if low > 1 + margin else "lower" if high < 1 - margin else "inconclusive"
+
+
+def _flagged(values: Container) -> Outliers[Any, Any]:
+    return outliers(Slices(values, None, "omit"), Rule(log=True))
+
+
+def _as_given(x: Container, side: Timings) -> Container:
+    """Outliers keep the labels of runs that came as one series."""
+    return x if side.bounds is None and side.unit is None else side.runs
+
+
+class Study(NamedTuple):
+    comparison: Comparison
+    evidence: Evidence
+    levels: Sequence[np.ndarray] | None  # Each process's statistic, if those are the evidence.
+
+
+def study(
+    given: Sequence[Container],
+    statistic: Statistic,
+    margin: float,
+    plan: Plan,
+    nan_policy: str,
+    paired: bool = False,
+    name: str = "",
+    unit: str | None = None,
+) -> Study:
+    first = timings_of(given[0], "baseline", nan_policy)
+    second = timings_of(given[1], "candidate", nan_policy, first.unit)
+    sides = first._replace(unit=first.unit or unit), second
+    levels = [side.by_process(statistic) for side in sides if side.bounds is not None]
+    counted = iter(int(np.count_nonzero(side == side)) for side in levels)
+    processes = tuple(1 if side.bounds is None else next(counted) for side in sides)
+    by_process, chance = min(processes) >= LEAST, 2 * plan.tail
+    if paired:
+        old, new = levels if by_process else [side.runs for side in sides]
+        finding = _of_pairs(old, new, statistic, plan)
+    else:
+        finding = _of_processes(levels, plan) if by_process else _of_runs(sides, statistic, plan)
+    finding = _blurred(finding, sides, chance)
+    if levels and not by_process:
+        finding.notes.insert(0, few_processes(processes))
+    low, high = finding.evidence.interval(chance)
+    old_shown, new_shown = levels if by_process else map(_as_given, given, sides)
+    label = getattr(getattr(statistic, "func", statistic), "__name__", "statistic")
+    comparison = Comparison(
+        ratio=finding.evidence.ratio,
+        low=low,
+        high=high,
+        verdict=verdict_of(low, high, margin),
+        baseline_outliers=_flagged(old_shown),
+        candidate_outliers=_flagged(new_shown),
+        notes=tuple(finding.notes),
+        estimates=tuple(finding.estimates),
+        blocks=tuple(finding.blocks),
+        confidence_level=plan.confidence_level,
+        min_effect=margin,
+        pvalue=finding.evidence.pvalue(0.0),
+        processes=processes,
+        _statistic=label if label.isidentifier() else "statistic",
+        _counts="process" if by_process else "run",
+        _name=name or ("" if levels else plots.name_of(given[0], "")),
+        _unit=sides[0].unit,
+    )
+    return Study(comparison, finding.evidence, levels if by_process else None)
+
+
+def few_processes(processes: Sequence[int]) -> str:
+    return (
+        f"{FEW_PROCESSES} ({processes[0]} and {processes[1]}), the variation "
+        "between processes is unknown, and the interval may be far too narrow."
+    )
 
 
 def compare(
     baseline: Container,
     candidate: Container,
-    statistic: Callable[..., object],
+    statistic: Statistic,
     min_effect: Number,
     plan: Plan,
     nan_policy: str,
+    paired: bool,
 ) -> Comparison:
-    margin = checks.non_negative("min_effect", min_effect)
+    margin, paired = checks.non_negative("min_effect", min_effect), checks.flag("paired", paired)
     checks.choice("nan_policy", nan_policy, ("raise", "omit"))
-    first, second = unwrap(baseline, "baseline"), unwrap(candidate, "candidate")
-    if second.unit not in (None, first.unit):
-        candidate = first.in_own_unit(second).in_memory().as_masked()
-    given = zip((baseline, candidate), _SIDES, strict=True)
-    samples = [_checked_runs(x, side, nan_policy) for x, side in given]
-    blocks = tuple(plan.block_length(values) for values in samples)
-    estimates, replicates, notes = [], [], []
-    for side, values, length in zip(_SIDES, samples, blocks, strict=True):
-        estimate, replicator = replicator_of(values, statistic, False)
-        if not 0 < estimate < math.inf:
-            raise ValueError(f"the statistic of {side} must be positive and finite; got {estimate}")
-        estimates.append(estimate)
-        replicates.append(replicator.bootstrap(plan.resamples, length, plan.rng))
-        notes += _notes(side, values, length)
-    low, high = 0.0, math.inf
-    if min(map(len, samples)) >= _LEAST_RUNS:
-        old, new = replicates
-        with np.errstate(all="ignore"):
-            ratios = np.where(new == old, 1.0, new / old)
-        low, high = reduce(order.quantile([plan.tail, 1 - plan.tail], "linear"), ratios).tolist()
-    name = getattr(getattr(statistic, "func", statistic), "__name__", "statistic")
-    before, after = estimates
-    return Comparison(
-        after / before,
-        low,
-        high,
-        _verdict(low, high, margin),
-        outliers(Slices(baseline, None, "omit"), Rule(log=True)),
-        outliers(Slices(candidate, None, "omit"), Rule(log=True)),
-        tuple(notes),
-        (before, after),
-        blocks,
-        plan.confidence_level,
-        margin,
-        name if name.isidentifier() else "statistic",
-    )
+    return study((baseline, candidate), statistic, margin, plan, nan_policy, paired).comparison

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 LEAST_LENGTH = 8  # Nothing can be told from a shorter series.
+_LEAST_FOR_BLOCKS = 20  # In a shorter one, blocks follow chance patterns and narrow the interval.
 
 
 class Dependence(NamedTuple):
@@ -57,7 +58,7 @@ def dependence_of(values: np.ndarray) -> Dependence:
     # Dependence about the trend makes a chance trend likelier, as if the series were shorter.
     memory = max(_correlations(ranks - slope * positions)[1], 0)
     return Dependence(
-        block,
+        block if n >= _LEAST_FOR_BLOCKS and (last > 0 or correlations[1] > 0) else 1,
         float(correlations[1]),
         bool(last > 0 or abs(correlations[1]) > max(2.58 / math.sqrt(n), 0.1)),
         float(trend),

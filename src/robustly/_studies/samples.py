@@ -22,7 +22,7 @@ def sample_of(box: Box) -> np.ndarray:
     return np.ma.compressed(array.as_masked()).astype(np.float64)
 
 
-def _statistic_of(function: Any) -> Statistic | None:
+def statistic_of(function: Any) -> Statistic | None:
     """What one of our reductions, or a partial of one, computes; None if Python must call it."""
     is_partial = isinstance(function, functools.partial)
     reduction, keywords = (function.func, function.keywords) if is_partial else (function, {})
@@ -39,11 +39,16 @@ def _statistic_of(function: Any) -> Statistic | None:
     return statistic if statistic.given is None else None
 
 
-def replicator_of(values: np.ndarray, function: Any, progress: bool) -> tuple[float, Replicator]:
-    """The estimate, and a way to replicate it."""
+def estimate_of(values: np.ndarray, function: Any) -> float:
     if not callable(function):
         raise TypeError(f"statistic must be a function, such as rb.median; got {brief(function)}")
-    statistic, estimate = _statistic_of(function), function(values.copy())
+    estimate = function(values.copy())
     if np.shape(estimate) != () or np.asarray(estimate).dtype.kind not in "biuf":
         raise TypeError(f"statistic must give one real number; got {brief(estimate)}")
-    return float(estimate), Replicator(values, function, statistic, progress)
+    return float(estimate)
+
+
+def replicator_of(values: np.ndarray, function: Any, progress: bool) -> tuple[float, Replicator]:
+    """The estimate, and a way to replicate it."""
+    statistic = statistic_of(function)
+    return estimate_of(values, function), Replicator(values, function, statistic, progress)
