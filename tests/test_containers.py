@@ -134,6 +134,7 @@ def test_companions_of_unlabelled_data_must_agree_with_each_other():
     assert rb.median(x, weights=series, where=series > 2) == 25
 
 
+@pytest.mark.filterwarnings("ignore::robustly.ExactFitWarning")
 def test_predictions_match_labelled_features_by_name(rng):
     features = xr.DataArray(rng.random((20, 2)), {"f": ["a", "b"]}, ("t", "f"))
     y = features.values @ [1, 5]

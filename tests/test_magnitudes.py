@@ -110,6 +110,7 @@ def test_huge_sample_weights(rng):
     assert_close(fits[1].stderr * 1e144 / fits[0].stderr, [1], 1e-5)
 
 
+@pytest.mark.filterwarnings("ignore::robustly.ExactFitWarning")
 def test_a_weight_may_be_missing_where_its_value_is():
     masked, series = np.ma.array([1.0, 2, 3], mask=[0, 1, 0]), pd.Series([1, np.nan, 3])
     assert rb.mean(masked, weights=masked) == 2.5

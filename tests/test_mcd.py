@@ -73,3 +73,20 @@ def test_frames_and_bad_input(rng):
     ]:
         with pytest.raises(ValueError, match=message):
             rb.mcd(X, **options)
+
+
+def test_contamination_does_not_inflate_the_variances(rng):
+    X = rng.standard_normal((20_000, 3))
+    X[:6000] += 50
+    assert_close(rb.mcd(X, rng=0).covariance, np.eye(3), 0.1)
+
+
+@pytest.mark.parametrize("fill", [1e11, 1e20, -1e300])
+def test_fill_values_are_flagged_or_refused(fill, rng):
+    X, chances = rng.standard_normal((1000, 8)), rng.random((1000, 8))
+    assert rb.mcd(np.where(chances < 0.03, fill, X), rng=0).mask[chances.min(axis=1) < 0.03].all()
+    if abs(fill) < 1e12:
+        assert np.isfinite(rb.mcd(np.where(chances < 0.1, fill, X), rng=0).covariance).all()
+    else:
+        with pytest.raises(ValueError, match="fill values"):
+            rb.mcd(np.where(chances < 0.1, fill, X), rng=0)

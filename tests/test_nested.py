@@ -69,6 +69,7 @@ def test_parts_that_are_combined_must_have_the_same_labels():
 
 
 @quantities
+@pytest.mark.filterwarnings("ignore::robustly.ExactFitWarning")
 def test_other_arguments_are_converted_to_the_first_unit(having, rng):
     km, metres = having(np.array([1.0, 2, 3, 4, 50]), "km"), having(2000.0, "m")
     plain, runs = np.array([1.0, 2, 3, 4, 50]), rng.lognormal(0, 0.1, 30)
@@ -111,6 +112,7 @@ def test_a_spread_has_no_zero_point():
     assert_close(rb.hampel_filter(kelvin, 3, min_scale=celsius).scale, [2, 2, 2])
 
 
+@pytest.mark.filterwarnings("ignore::robustly.ExactFitWarning")
 def test_dask_frames_are_matched_by_label(rng):
     frame = pd.DataFrame(rng.standard_normal((40, 2)), columns=["a", "b"])
     y, lazy = frame.a + 5 * frame.b, dd.from_pandas(frame, 2)

@@ -63,7 +63,10 @@ def test_a_generic_cpu_gives_the_same_bits(tmp_path):
 def test_warmup_leaves_nothing_common_to_compile():
     run("rb.warmup()")
     output = run(
-        "rb.mad(x), rb.var(x.astype('f4')), rb.rolling(x, 11).median()", NUMBA_DEBUG_CACHE=1
+        "rb.mad(x), rb.var(x.astype('f4')), rb.rolling(x, 11).median(), rb.changepoints(x[:999]),"
+        "rb.median_filter(x[:90_000].reshape(300, 300), 5), rb.regress(x[:99], x[99:198]),"
+        "rb.groupby(x, np.arange(len(x)) % 7).rolling(9).median()",
+        NUMBA_DEBUG_CACHE=1,
     )
     assert "data loaded" in output and "data saved" not in output
 

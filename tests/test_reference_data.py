@@ -92,14 +92,12 @@ def test_r_on_one_variable(name, classic):
     assert np.isfinite(rb.bootstrap(x, rng=0).low)
 
 
-@pytest.mark.parametrize(
-    "name, stderr", [("stackloss", [0.117429, 0.262964, 0.06989]), ("starsCYG", [0.769061])]
-)
-def test_lmrob(name, stderr, classic):
+@pytest.mark.parametrize("name", ["stackloss", "starsCYG"])
+def test_lmrob(name, classic):
     table, r = classic(name)
     fit = rb.regress(table[:, :-1], table[:, -1], rng=0)
-    theirs = [*r["mm_intercept_then_coef"], r["mm_scale"], *stderr]
-    assert_close([fit.intercept, *fit.coef, fit.scale, *fit.stderr], theirs, 2e-5)
+    theirs = [*r["mm_intercept_then_coef"], r["mm_scale"]]
+    assert_close([fit.intercept, *fit.coef, fit.scale], theirs, 2e-5)
 
 
 def test_only_mm_resists_the_giant_stars(classic):
@@ -115,4 +113,4 @@ def test_covmcd(seed, classic):
         np.linalg.slogdet(np.cov(table[fit.support, :3].T))[1], r["log_det_of_best_subset"]
     )
     assert np.flatnonzero(fit.mask).tolist() == r["flagged_rows_from_0"]
-    assert_close(fit.covariance[0], [1.65275399, 0.07409893, 0.17130591])  # robustbase's
+    assert_close(fit.covariance.diagonal(), [1.22688941, 1.248801745, 1.159808053])  # In 0.99.7.

@@ -8,7 +8,7 @@ from statsmodels.robust import norms
 
 import robustly as rb
 from robustly._models.design import GLANCE
-from robustly._models.irls import SEARCH_ROWS
+from robustly._models.s_search import SEARCH_ROWS
 
 methods = pytest.mark.parametrize("method", ["mm", "huber"])
 
@@ -64,11 +64,13 @@ def test_a_perfect_fit(method, wild, rng):
     X = rng.standard_normal((50, 2))
     y = X @ [0.1, 7] + 3
     y[:3] += wild
-    fit = rb.regress(X, y, method=method, rng=0)
+    with pytest.warns(rb.ExactFitWarning):
+        fit = rb.regress(X, y, method=method, rng=0)
+        flat = rb.regress(X, np.full(50, 4), method=method)
     assert fit.converged and fit.scale == 0
     assert_close(numbers(fit), [3, 0.1, 7, 0, 0, 0, 0], 1e-10)
     assert fit.weights.tolist() == [not wild] * 3 + [1] * 47
-    assert_close(numbers(rb.regress(X, np.full(50, 4), method=method)), [4] + [0] * 6)
+    assert_close(numbers(flat), [4] + [0] * 6)
 
 
 @methods
@@ -168,4 +170,6 @@ def test_mm_is_lmrobs_on_data_of_our_own():
     X = np.c_[i * 37 % 101 / 10, i * i % 17]
     y = 1 + X @ [2, -1] + np.sin(i * i) * np.where(i % 9, 1, 21)
     theirs = [1.19161881, 1.9311374, -1.00006296, 0.77539978, 0.36400366, 0.05186981, 0.02327355]
-    np.testing.assert_allclose(numbers(rb.regress(X, y, rng=0)), theirs, 1e-4)
+    ours = numbers(rb.regress(X, y, rng=0))
+    np.testing.assert_allclose(ours[:4], theirs[:4], 1e-4)
+    np.testing.assert_allclose(ours[4:], theirs[4:], 0.25)  # Its errors ignore leverage.

@@ -36,6 +36,7 @@ def test_the_detector_agrees_with_mcd(rng):
 
 
 @pytest.mark.parametrize("method", ["mm", "huber"])
+@pytest.mark.filterwarnings("ignore::robustly.ExactFitWarning")
 def test_only_distinct_rows_of_some_weight_are_spare(method):
     x, y = np.repeat([0.0, 1, 2], [40, 40, 1])[:, None], np.repeat([1.0, 3, 90], [40, 40, 1])
     model = RobustRegressor(method, random_state=0)

@@ -60,6 +60,13 @@ def regression(rows, columns):
     return design, design.sum(axis=1) + errors
 
 
+def factor(rows, levels):
+    """Indicators of a factor with an effect for each level, and contaminated errors."""
+    errors = sample(rows)
+    level = np.random.default_rng(4).integers(0, min(levels, len(errors) // 30), len(errors))
+    return 1.0 * (level[:, None] == np.arange(1, level.max() + 1)), level + errors
+
+
 def cloud(rows, columns):
     """Normal rows, of which 5% are shifted far away."""
     points = regression(rows, columns)[0]

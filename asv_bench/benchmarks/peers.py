@@ -103,6 +103,11 @@ def sklearn_huber(data):
     return lambda: regressor().fit(*data).coef_
 
 
+def statsmodels_rlm(data):
+    api = resolve_name("statsmodels.api")
+    return lambda: api.RLM(data[1], api.add_constant(data[0])).fit().params[1:]
+
+
 def scipy_bootstrap(x):
     bootstrap = resolve_name("scipy.stats.bootstrap")
     return lambda: bootstrap((x,), np.median, rng=0).confidence_interval

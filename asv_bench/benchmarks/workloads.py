@@ -10,6 +10,7 @@ from .everyday import EVERYDAY
 from .images import IMAGES
 from .monitoring import MONITORING
 from .peers import FIVE, calling, polars, robustbase, rolling_medians
+from .studies import STUDIES
 from .tables import TABLES
 from .workload import Workload
 
@@ -109,6 +110,9 @@ WORKLOADS = {
         partial(data.regression, 10_000, 10), lambda pair: rb.regress(*pair, rng=0).coef,
         {"robustbase": robustbase("coef(lmrob(x[, 11] ~ x[, -11]))[-1]")}, 2, 40, 1e-4,
         orders=False),
+    "MM regression, 3,000 rows of 100 levels": Workload(
+        partial(data.factor, 3000, 100), lambda pair: rb.regress(*pair, rng=0).coef,
+        {"statsmodels' RLM": peers.statsmodels_rlm}, 0.3, 2, 0.5, orders=False),
     "MCD, 1e4x10": Workload(
         partial(data.cloud, 10_000, 10), lambda x: rb.mcd(x, rng=0).location,
         {"robustbase": robustbase("covMcd(x)$center")}, 2, 15, 0.01, orders=False),

@@ -35,7 +35,7 @@ from .streaming import RunningStats
 from .transforms import NotFittedError, Standardize
 from .trimming import trimmed_mean, winsorize, winsorized_mean
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Background",

@@ -5,7 +5,8 @@ from typing import Literal
 from ._engine.types import Axis, Container, Integer, Labelled, NanPolicy, Number, RowPolicy, Seed
 from ._estimators.losses import Loss
 from ._models import trend as trends
-from ._models.regress import Regression, fit_regression
+from ._models.linear_fit import Regression
+from ._models.regress import fit_regression
 from ._models.theil_sen import Line, fit_line
 from ._models.trend import Trend
 from ._scopes.base import Scope
@@ -34,6 +35,8 @@ def regress(
     ----------
     X
         A row for each observation; a vector is one column. A data frame names the coefficients.
+        Its categorical and text columns become indicators against their first level, named
+        ``column[level]``. A column may have 2,000 levels, and 2**28 levels times rows.
     method
         ``"mm"`` starts from an S-estimate, as R's ``lmrob`` does, and resists outliers in X too.
         ``"huber"`` is statsmodels' ``RLM``. It is faster, but **does not resist leverage points**.
@@ -51,11 +54,15 @@ def regress(
     Returns
     -------
     Regression
-        The coefficients and their standard errors, the scale, and each row's residual and weight.
+        The coefficients with their errors, intervals and tests, the scale, and each row's residual
+        and weight.
 
     References
     ----------
-    Yohai (1987), "High breakdown-point and high efficiency robust estimates for regression".
+    Yohai (1987), "High breakdown-point and high efficiency robust estimates for regression";
+    Maronna and Yohai (2000), "Robust regression with both continuous and categorical predictors";
+    Koller and Stahel (2011), "Sharpening Wald-type inference in robust regression for small
+    samples".
 
     Examples
     --------

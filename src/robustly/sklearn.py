@@ -30,13 +30,25 @@ def _rng(state: Seed | np.random.RandomState) -> Seed:
 class RobustScaler(base.OneToOneFeatureMixin, base.TransformerMixin, base.BaseEstimator):
     """(X - median) / `robustly.robust_scale` for each column; NaN stays in its place.
 
-    scikit-learn's own divides by the raw IQR. Fitting sets ``center_`` and ``scale_``.
+    scikit-learn's own divides by the raw IQR. Fitting sets ``center_`` and ``scale_``, each of
+    which is None if its step is switched off.
 
     Examples
     --------
     >>> RobustScaler().fit([[1], [2], [900]]).center_
     array([2.])
     """
+
+    with_centering = with_scaling = True  # For scalers that were pickled without them.
+
+    def __init__(self, with_centering: bool = True, with_scaling: bool = True) -> None:
+        self.with_centering, self.with_scaling = with_centering, with_scaling
+
+    def _center_and_scale(self) -> tuple[Any, Any]:
+        return (
+            0 if self.center_ is None else self.center_,
+            1 if self.scale_ is None else self.scale_,
+        )
 
     def _checked(self, X: Any, reset: bool) -> np.ndarray:
         kinds = (np.float64, np.float32)
@@ -46,15 +58,19 @@ class RobustScaler(base.OneToOneFeatureMixin, base.TransformerMixin, base.BaseEs
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's centre and scale. Returns itself."""
+        centring = checks.flag("with_centering", self.with_centering)
+        scaling = checks.flag("with_scaling", self.with_scaling)
         fitted = Standardize("robust").fit(self._checked(X, True))
-        self.center_, self.scale_ = fitted.center_, fitted.scale_
+        self.center_ = fitted.center_ if centring else None
+        self.scale_ = fitted.scale_ if scaling else None
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         """Returns the scaled array."""
         validation.check_is_fitted(self)
         X = self._checked(X, False)
-        return ((X - self.center_) / self.scale_).astype(X.dtype, copy=False)
+        center, scale = self._center_and_scale()
+        return ((X - center) / scale).astype(X.dtype, copy=False)
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """Returns the array in its first units."""
@@ -62,7 +78,8 @@ class RobustScaler(base.OneToOneFeatureMixin, base.TransformerMixin, base.BaseEs
         X = validation.check_array(X, dtype=(np.float64, np.float32), ensure_all_finite="allow-nan")
         if X.shape[1] != self.n_features_in_:
             raise ValueError(f"X must have {self.n_features_in_} columns; got {X.shape[1]}")
-        return (X * self.scale_ + self.center_).astype(X.dtype, copy=False)
+        center, scale = self._center_and_scale()
+        return (X * scale + center).astype(X.dtype, copy=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -72,15 +89,18 @@ class RobustScaler(base.OneToOneFeatureMixin, base.TransformerMixin, base.BaseEs
 
 
 class RobustRegressor(base.RegressorMixin, base.BaseEstimator):
-    """`robustly.regress` as a regressor, with ``coef_``, ``intercept_``, ``scale_``, ``weights_``.
+    """`robustly.regress` as a regressor.
+
+    Fitting sets ``coef_``, ``stderr_``, ``intercept_``, ``scale_`` and ``weights_``.
 
     Pipelines make collinear columns, such as one-hot ones, so here a column that depends on
-    earlier ones gets a coefficient of 0. With no row to spare, the fit passes through every row.
+    earlier ones gets a coefficient of 0, and a standard error of NaN. With no row to spare, the fit
+    passes through every row.
 
     Examples
     --------
-    >>> model = RobustRegressor(random_state=0).fit(np.c_[0:6], [1, 3, 5, 7, 9, 900])
-    >>> model.predict([[10]]).round(6)
+    >>> model = RobustRegressor(random_state=0).fit(np.c_[0:6], [1, 3.1, 4.9, 7, 9, 900])
+    >>> model.predict([[10]]).round()
     array([21.])
     """
 
@@ -105,7 +125,7 @@ class RobustRegressor(base.RegressorMixin, base.BaseEstimator):
         if not used.any():
             raise ValueError("sample_weight must not be all zero")
         columns, self.coef_ = independent_columns(X[used], intercept), np.zeros(X.shape[1])
-        unknowns = len(columns) + intercept
+        unknowns, self.stderr_ = len(columns) + intercept, np.full(X.shape[1], np.nan)
         if unknowns and has_spare_row(X, y, used, unknowns):
             fit = regress(
                 X[:, columns],
@@ -118,6 +138,7 @@ class RobustRegressor(base.RegressorMixin, base.BaseEstimator):
             )
             self.coef_[columns], self.intercept_ = fit.coef, fit.intercept
             self.scale_, self.weights_ = fit.scale, fit.weights
+            self.stderr_[columns] = fit.stderr
         else:
             ones = np.ones((used.sum(), int(intercept)))
             solution = np.linalg.lstsq(np.hstack([ones, X[used][:, columns]]), y[used])[0]

@@ -345,6 +345,10 @@ class Box:
         """Label a matrix that has a row and a column for each column."""
         return result
 
+    def matrix(self, values: np.ndarray, rows: Sequence[Any], columns: Sequence[Any]) -> Any:
+        """A table in its library, with labels that are not its own."""
+        return values
+
     def grouped(self, result: Any, axis: int, keys: Any, key_name: Any, q: Any) -> Any:
         return result
 

@@ -63,6 +63,18 @@ class ColumnarBox(FrameBox):
     def null_count(self, column: Any) -> int:
         raise NotImplementedError
 
+    def beside(self, values: np.ndarray, like: Any) -> Any:
+        nulls = values != values
+        return self.with_nulls(values, nulls if nulls.any() else None)
+
+    def with_columns(self, columns: Mapping[Any, Any]) -> FrameBox:
+        return self._box_of(self.from_columns(columns))
+
+    def matrix(self, values: np.ndarray, rows: Sequence[Any], columns: Sequence[Any]) -> Any:
+        """With no row labels, a first column names the rows, unless the columns do."""
+        named = dict(zip(columns, np.ascontiguousarray(values.T), strict=True))
+        return self.from_columns(named if rows == columns else {"term": list(rows), **named})
+
     def read(self) -> Data:
         if self.column_names is None:
             return self.read_column(self.source, self.name)

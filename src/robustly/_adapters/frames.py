@@ -32,6 +32,23 @@ class FrameBox(Box):
     def is_time(column_type: Any) -> bool:
         raise NotImplementedError
 
+    @staticmethod
+    def is_categorical(column: Any) -> bool:
+        """Text is, too."""
+        raise NotImplementedError
+
+    def categorical_names(self) -> list[Any]:
+        named = zip(self.column_names or (), self.columns(), strict=False)
+        return [name for name, column in named if self.is_categorical(column)]
+
+    def beside(self, values: np.ndarray, like: Any) -> Any:
+        """A column of floats, whose NaN is missing in the way that ``like`` has it."""
+        raise NotImplementedError
+
+    def with_columns(self, columns: Mapping[Any, Any]) -> "FrameBox":
+        """A frame of other columns for the same rows."""
+        raise NotImplementedError
+
     def _box_of(self, source: Any, name: str | None = None) -> Any:
         return type(self)(source, name or self.name)
 

@@ -101,6 +101,27 @@ class PandasBox(FrameBox):
     def is_time(column_type: Any) -> bool:
         return getattr(column_type, "kind", None) in ("M", "m")
 
+    @staticmethod
+    def is_categorical(column: Any) -> bool:
+        if column.dtype == object:
+            return any(isinstance(value, str) for value in column.dropna()[:1])
+        if isinstance(column.dtype, pd.ArrowDtype):
+            from .pyarrow import PyarrowBox
+
+            return PyarrowBox.is_categorical(column.array.__arrow_array__())
+        return isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype)
+
+    def beside(self, values: np.ndarray, like: Any) -> Any:
+        nullable = getattr(like.dtype, "na_value", None) is pd.NA
+        return pd.arrays.FloatingArray(values, values != values) if nullable else values
+
+    def with_columns(self, columns: Mapping[Any, Any]) -> FrameBox:
+        bare = {name: getattr(column, "array", column) for name, column in columns.items()}
+        return self._box_of(pd.DataFrame(bare, self.source.index))
+
+    def matrix(self, values: np.ndarray, rows: Sequence[Any], columns: Sequence[Any]) -> Any:
+        return pd.DataFrame(values, list(rows), list(columns))
+
     def holds_times(self) -> bool:
         if self.column_names is None and getattr(self.source, "dtype", None) == np.dtype("O"):
             return first_time(np.asarray(self.source)) is not None

@@ -50,6 +50,10 @@ class PolarsBox(ColumnarBox):
     def is_time(column_type: Any) -> bool:
         return isinstance(column_type, pl.Datetime | pl.Duration | pl.Date)
 
+    @staticmethod
+    def is_categorical(column: Any) -> bool:
+        return column.dtype in (pl.String, pl.Categorical, pl.Enum)
+
     @property
     def time_zone(self) -> datetime.tzinfo | None:
         name = getattr(self.column_types()[0], "time_zone", None)

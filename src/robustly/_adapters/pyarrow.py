@@ -39,6 +39,12 @@ class PyarrowBox(ColumnarBox):
         tests = pa.types.is_timestamp, pa.types.is_duration, pa.types.is_date
         return any(test(column_type) for test in tests)
 
+    @staticmethod
+    def is_categorical(column: Any) -> bool:
+        """A dictionary of numbers is only a way to store them."""
+        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        return kind in (pa.string(), pa.large_string(), pa.string_view())
+
     @property
     def time_zone(self) -> datetime.tzinfo | None:
         name = getattr(self.column_types()[0], "tz", None)

@@ -47,3 +47,9 @@ def optional_import(module: str, extra: str) -> Any:
             f"this needs {module.partition('.')[0]}: "
             f'run pip install ".[{extra}]" in a clone of robustly (the extra robustly[{extra}])'
         ) from error
+
+
+class ExactFitWarning(RuntimeWarning):
+    """Most rows lie on one hyperplane, so a regression's scale is 0, or a covariance singular."""
+
+    __module__ = "robustly.covariance"

@@ -37,7 +37,7 @@ def upper_root(rows: np.ndarray) -> np.ndarray:
     while True:
         rows = np.pad(rows, ((0, -len(rows) % block), (0, 0))).reshape(-1, block, size)
         rows = np.reshape(np.linalg.qr(rows, mode="r"), (-1, size))
-        if len(rows) == size:
+        if len(rows) <= size:
             return rows
 
 
@@ -48,6 +48,11 @@ def run_candidates(task: Task, table: np.ndarray, steps: int, *args: Any) -> Non
     workers = workers_for(len(args[-1]), cost)
     spaces = workspace(workers, 2 * length + size * (size + 1))
     task.run(len(args[-1]), workers, cost, table, *args, spaces)
+
+
+def longest_step(rows: int, columns: int) -> float:
+    """About how many nanoseconds a fit may go without a chance to see Ctrl-C."""
+    return 3.0 * rows * (columns + 4) ** 2
 
 
 class Design:
@@ -79,9 +84,10 @@ class Design:
             self.center[k] = np.sort(row[seen])[len(seen) // 2]
             row -= self.center[k]
         sizes = abs(row[seen] if row[seen].any() else row)
-        sizes = np.sort(sizes[sizes > 0])
+        sizes = sizes[sizes > 0]
         if len(sizes):
-            self.unit[k] = min(sizes[(len(sizes) - 1) // 2], 1e308)
+            middle = (len(sizes) - 1) // 2
+            self.unit[k] = min(np.partition(sizes, middle)[middle], 1e308)
         np.clip(np.divide(row, self.unit[k], row), -FARTHEST, FARTHEST, row)
 
     def over_observations(self, task: Task, work: int, *args: Any) -> None:

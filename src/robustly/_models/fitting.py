@@ -2,9 +2,9 @@
 
 from .._drivers.shards import Task
 from .._jit.memory import rest, row_of, span
-from .._jit.simd import WIDTH, minimum, store
+from .._jit.simd import WIDTH, load, minimum, splat, store
 from .._jit.types import Floats, FloatTable, IntTable
-from .._kernels.losses import Psi
+from .._kernels.losses import Psi, terms
 from . import concentration, linear, s_steps
 
 SHARD = 1 << 12
@@ -33,6 +33,29 @@ def products(
 def residuals(shard: int, worker: int, table: FloatTable, coef: Floats, out: Floats) -> int:
     start = shard * SHARD
     s_steps.find_residuals(table, coef, start, span(out, start, minimum(len(out) - start, SHARD)))
+    return 0
+
+
+@Task
+def leverages(shard: int, worker: int, table: FloatTable, root: FloatTable, out: Floats) -> int:
+    """Each observation's squared length, once it is multiplied by a lower triangle."""
+    for i in range(shard * SHARD, minimum((shard + 1) * SHARD, len(out)), WIDTH):
+        total = splat(0.0)
+        for j in range(len(root)):
+            score = linear.combine(table, span(row_of(root, j), 0, j + 1), i)
+            total += score * score
+        store(out, i, total)
+    return 0
+
+
+@Task
+def loss_terms(shard: int, worker: int, r: Floats, scale: float, loss: Psi, out: FloatTable) -> int:
+    """A row of ``out`` for each of the `Terms`."""
+    for i in range(shard * SHARD, minimum((shard + 1) * SHARD, len(r)), WIDTH):
+        psi, weight, slope = terms(load(r, i) / scale, loss)
+        store(row_of(out, 0), i, psi)
+        store(row_of(out, 1), i, weight)
+        store(row_of(out, 2), i, slope)
     return 0
 
 

@@ -1,7 +1,6 @@
-"""Huber and MM regression on a whitened `Design`, in its standardised units.
+"""Reweighted least squares and Huber regression on a whitened `Design`, in its standardised units.
 
-Huber (1973), "Robust regression: asymptotics, conjectures and Monte Carlo"; Yohai (1987), "High
-breakdown-point and high efficiency robust estimates for regression".
+Huber (1973), "Robust regression: asymptotics, conjectures and Monte Carlo".
 """
 
 from collections.abc import Callable
@@ -9,16 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._drivers.shards import workers_for
 from .._jit.entry import Entry
 from .._jit.types import Floats
-from .._kernels.losses import Psi, Terms, biweight_terms, terms
+from .._kernels.losses import Psi, Terms
 from . import fitting, linear
-from .design import Design, padded, run_candidates
-from .linear import BODY, OBJECTIVE, SETTLED
-from .s_steps import S_CONSTANT, S_LOSS, rounding_of
+from .design import Design
+from .s_steps import rounding_of
 
-SEARCH_ROWS = 400  # With more observations, the first steps are taken on a subsample.
-_STEPS_A_CALL = 20
 _FAR_LEVERAGE = 1e3
 _MOST_REPEATS = 2.0**64
 
@@ -39,6 +36,14 @@ def scaled_counts(weights: np.ndarray) -> tuple[np.ndarray, float]:
     return weights / repeats, repeats
 
 
+def terms_of(residuals: np.ndarray, scale: float, loss: Psi) -> Terms:
+    """``residuals`` is padded."""
+    out, shards = np.empty((3, len(residuals))), -(-len(residuals) // fitting.SHARD)
+    cost = 2.0 * len(residuals)
+    fitting.loss_terms.run(shards, workers_for(shards, cost), cost, residuals, scale, loss, out)
+    return Terms(*out)
+
+
 class Problem(NamedTuple):
     design: Design
     counts: np.ndarray  # Sample weights, padded.
@@ -50,9 +55,6 @@ class Problem(NamedTuple):
         out = np.empty(len(self.counts))
         self.design.over_observations(fitting.residuals, 2 * len(coef), coef, out)
         return out
-
-    def terms(self, r: np.ndarray) -> Terms:
-        return terms(r, self.loss)
 
     def step(self, residuals: np.ndarray, scale: float) -> np.ndarray:
         size = self.design.size
@@ -74,13 +76,17 @@ class Fit(NamedTuple):
     covariance: np.ndarray
 
 
-def _reweight(problem: Problem, coef: np.ndarray, scale_of: Callable[[np.ndarray], float]) -> Fit:
+def is_exact(scale: float, coef: np.ndarray) -> bool:
+    return not scale > 16 * rounding_of(coef)
+
+
+def reweight(problem: Problem, coef: np.ndarray, scale_of: Callable[[np.ndarray], float]) -> Fit:
     iterations, converged = 0, False
     while True:
         residuals, rounding = problem.residuals(coef), rounding_of(coef)
         scale = scale_of(residuals)
         if converged or iterations == problem.max_iter:
-            scale = scale if scale > 16 * rounding else 0.0
+            scale = 0.0 if is_exact(scale, coef) else scale
             return Fit(coef, residuals, scale, iterations, converged, np.zeros((len(coef),) * 2))
         step = problem.step(residuals, max(scale, rounding))
         coef, iterations = coef + step, iterations + 1
@@ -94,67 +100,12 @@ def fit_huber(problem: Problem, mad_about_zero: Callable[[np.ndarray], float]) -
         design.whiten(bounded=False)  # Here far points keep their say.
     # A response of 1e100 would otherwise take hundreds of steps to forget.
     start = problem.step(np.clip(design.table[-1], -1e6, 1e6), 1e7 / problem.loss.a)
-    fit = _reweight(problem, start, mad_about_zero)
+    fit = reweight(problem, start, mad_about_zero)
     if fit.scale == 0:
         return fit
-    psi, _, slope = problem.terms(fit.residuals / fit.scale)
+    psi, _, slope = terms_of(fit.residuals, fit.scale, problem.loss)
     n, p = counts.sum(), design.size
     inside = (counts * slope).sum() / n
     correction = 1 + p / n * (1 - inside) / inside
     variance = (counts * psi * psi).sum() / (n - p) * (correction * fit.scale / inside) ** 2
     return fit._replace(covariance=variance * np.linalg.pinv(design.gram(counts), hermitian=True))
-
-
-def _search(problem: Problem, rng: np.random.Generator) -> np.ndarray:
-    """The state of the S-estimate: many starts, of which fewer and fewer are refined further."""
-    design, counts = problem.design, problem.counts
-    size, n = design.size, counts.sum()
-    chances = None if np.ptp(counts[: design.count]) == 0 else counts[: design.count] / n
-    states = np.zeros((1000 if size <= 20 else 500, BODY + size))
-    draws = rng.choice(design.count, (len(states) - 1, 3 * size), p=chances)
-    run_candidates(fitting.elemental_fits, design.table, 0, design.count, draws, states[1:])
-    states[:, OBJECTIVE] = 1  # The first candidate is the flat fit through the medians.
-    least = max(SEARCH_ROWS, 10 * size)
-    for rows, steps, kept in ((least, 2, 20), (5 * least, 8, 4)):
-        table, weights = design.table, counts
-        if design.count > 2 * rows:
-            table = padded(table[:, rng.choice(design.count, rows, p=chances)])
-            weights = padded(np.ones(rows))
-        target = (weights.sum() - size) / 2
-        run_candidates(fitting.refinements, table, steps, weights, target, steps, 0.0, states)
-        states = states[np.argsort(states[:, OBJECTIVE], kind="stable")[:kept]]
-    for _ in range(0, problem.max_iter, _STEPS_A_CALL):
-        steps = min(_STEPS_A_CALL, problem.max_iter)
-        arguments = counts, (n - size) / 2, steps, max(problem.tol, 1e-7), states
-        run_candidates(fitting.refinements, design.table, steps, *arguments)
-        states = states[np.argsort(states[:, OBJECTIVE], kind="stable")[:2]]
-        if states[0, SETTLED]:
-            break
-    return states[0]
-
-
-def _mm_covariance(problem: Problem, fit: Fit, first_residuals: np.ndarray) -> np.ndarray:
-    """Croux, Dhaene and Hoorelbeke (2003), "Robust standard errors for robust estimators"."""
-    design, counts, n = problem.design, problem.counts, problem.counts.sum()
-    r, first = fit.residuals / fit.scale, np.clip(first_residuals / fit.scale, -2, 2)
-    psi, _, slope = problem.terms(r)
-    chi = 1 - np.maximum(1 - (first / S_CONSTANT) ** 2, 0) ** 3
-    chi_slope = biweight_terms(first, S_LOSS).psi * 6 / S_CONSTANT**2
-    bread = fit.scale * np.linalg.pinv(design.gram(counts * slope), hermitian=True)
-    drift, overlap = (
-        bread @ np.einsum("kn,n->k", design.table[:-1], counts * factor)
-        for factor in (slope * r, psi * chi)
-    )
-    drift *= n / (counts * chi_slope * first).sum()
-    mixed, spread = np.outer(drift, overlap), (counts * (chi * chi - 0.25)).sum() / n
-    sandwich = bread @ design.gram(counts * psi * psi) @ bread
-    return sandwich + (spread * np.outer(drift, drift) - mixed - mixed.T) / n
-
-
-def fit_mm(problem: Problem, rng: np.random.Generator) -> Fit:
-    state = _search(problem, rng)
-    fit = _reweight(problem, state[BODY:], lambda _: state[OBJECTIVE])
-    fit = fit._replace(converged=fit.converged and bool(state[SETTLED] or fit.scale == 0))
-    if fit.scale == 0:
-        return fit
-    return fit._replace(covariance=_mm_covariance(problem, fit, problem.residuals(state[BODY:])))

@@ -2,27 +2,25 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from .._adapters.unwrap import unwrap
 from .._display.results import Result
 from .._engine import checks
-from .._engine.diagnostics import warn
+from .._engine.diagnostics import ExactFitWarning, warn
 from .._engine.types import Container, Labelled, Number, Seed
 from .._estimators.moments import var
+from .._jit.interrupts import interruptibly
 from .._kernels.missing import NO_RESULT
 from .._kernels.ranks import EPSILON
 from .._scopes.windows import Windowed
 from . import mcd_factors, observations
-from .design import Design
-from .mcd_search import search, spread_about
+from .design import Design, longest_step
+from .mcd_search import Spread, search, spread_about
 
-
-class ExactFitWarning(RuntimeWarning):
-    """Most rows lie on one hyperplane, so their covariance is singular."""
-
-    __module__ = "robustly.covariance"
+_RESOLVED = 1e12  # In a column's usual deviations.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -67,6 +65,44 @@ def _tightest_run(values: np.ndarray, h: int) -> np.ndarray:
     return support
 
 
+class _Subsets(NamedTuple):
+    center: np.ndarray
+    support: np.ndarray
+    kept: np.ndarray
+    spread: Spread  # About the rows that are kept.
+
+
+def _refuse_fill_values(design: Design, rows: np.ndarray, support: np.ndarray) -> None:
+    """Beside such values, rounding leaves nothing of the others."""
+    if abs(design.table[:, : design.count] * support).max() <= _RESOLVED:
+        return
+    with np.errstate(over="ignore"):
+        far = abs(rows - design.center[1:]) / design.unit[1:]
+    row, column = np.unravel_index(np.argmax(np.where(support[:, None], far, 0)), far.shape)
+    raise ValueError(
+        f"too many rows of X have values vastly far from the rest, such as {rows[row, column]:g} "
+        f"in column {column}: no {support.sum()} rows are free of them. If they are fill values, "
+        "mask them, or make them NaN and pass nan_policy='omit'"
+    )
+
+
+def _subsets(
+    rows: np.ndarray, h: int, fraction: float, cutoff: float, rng: np.random.Generator
+) -> _Subsets:
+    (n, p), design = rows.shape, Design(rows, True)
+    design.whiten()
+    support = _tightest_run(design.table[1, :n], h) if p == 1 else search(design, h, rng)
+    if p > 1:
+        _refuse_fill_values(design, rows, support)
+    spread = spread_about(design, support)
+    kept = np.isfinite(spread.distances)
+    if not spread.singular:
+        raw = mcd_factors.consistency(p, h / n)
+        raw *= mcd_factors.small_sample(mcd_factors.RAW, p, n, fraction)
+        kept = spread.distances < cutoff * raw
+    return _Subsets(design.center[1:], support, kept, spread_about(design, kept))
+
+
 def fit_mcd(X: Container, support_fraction: Number | None, rng: Seed, nan_policy: str) -> MCD:
     generator, box = checks.generator(rng), unwrap(X, "X")
     matrix = observations.matrix_of(box)
@@ -74,17 +110,10 @@ def fit_mcd(X: Container, support_fraction: Number | None, rng: Seed, nan_policy
     rows = matrix if usable.all() else matrix[usable]
     n, p = rows.shape
     h, fraction = _subset_size(n, p, support_fraction)
-    design = Design(rows, True)
-    design.whiten()
-    support = _tightest_run(design.table[1, :n], h) if p == 1 else search(design, h, generator)
     cutoff, factor = mcd_factors.chi_square_quantile(0.975, p), 1.0
-    spread = spread_about(design, support)
-    kept = np.isfinite(spread.distances)
-    if not spread.singular:
-        raw = mcd_factors.consistency(p, h / n)
-        raw *= mcd_factors.small_sample(mcd_factors.RAW, p, n, fraction)
-        kept = spread.distances < cutoff * raw
-    spread = spread_about(design, kept)
+    center, support, kept, spread = interruptibly(
+        longest_step(n, p), _subsets, rows, h, fraction, cutoff, generator
+    )
     if spread.singular:
         warn(
             f"exact fit: {kept.sum()} of {n} rows of X lie on one hyperplane, so the covariance "
@@ -92,15 +121,15 @@ def fit_mcd(X: Container, support_fraction: Number | None, rng: Seed, nan_policy
             ExactFitWarning,
         )
     elif not kept.all():
-        factor = mcd_factors.consistency(p, kept.mean())
+        factor = mcd_factors.consistency(p, 0.975)  # The share of clean rows that is kept.
         factor *= mcd_factors.small_sample(mcd_factors.REWEIGHTED, p, n, fraction)
-    gaps = np.ascontiguousarray((rows[kept] - design.center[1:]).T)
+    gaps = np.ascontiguousarray((rows[kept] - center).T)
     shift = gaps.mean(axis=1)
     gaps -= shift[:, None]
     covariance = np.einsum("jn,kn->jk", gaps, gaps) * (factor / (kept.sum() - 1))
     members, distances = np.zeros(len(matrix), bool), np.full(len(matrix), NO_RESULT)
     members[usable], distances[usable] = support, spread.distances / factor
-    location, flagged = design.center[1:] + shift, distances > cutoff
+    location, flagged = center + shift, distances > cutoff
     with np.errstate(over="ignore"):
         location, covariance, distances = (
             part.astype(box.data.dtype, copy=False) for part in (location, covariance, distances)

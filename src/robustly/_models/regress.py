@@ -1,78 +1,28 @@
 """A linear fit from end to end: the caller's rows in, the result in their units and labels out."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple
 
 import numpy as np
 
 from .._adapters.box import Box
 from .._adapters.companions import read_raw_weights
 from .._adapters.unwrap import unwrap
-from .._display import plots
-from .._display.results import Result
 from .._engine import checks
-from .._engine.diagnostics import report
-from .._engine.types import Container, Integer, Labelled, Number, Seed
+from .._engine.diagnostics import ExactFitWarning, report, warn
+from .._engine.types import Container, Integer, Number, Seed
 from .._estimators.losses import Biweight, Huber, Loss, psi_of
 from .._estimators.scale import mad
-from .._kernels.losses import HUBER, Psi, terms
+from .._jit.interrupts import interruptibly
+from .._kernels.losses import HUBER, Psi
 from .._kernels.missing import NO_RESULT
 from .._kernels.status import UNCONVERGED
 from .._scopes.slices import reduce
-from . import irls, observations
-from .design import Design, padded
+from . import categories, irls, observations
+from .design import Design, longest_step, padded
+from .linear_fit import Regression
+from .mm import fit_mm
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Regression(Result):
-    """The result of `regress`.
-
-    ``stderr`` goes with ``coef``. ``weights`` are the robustness weights, from 0 to 1; they and
-    ``residuals`` have a place for every row, with NaN for the incomplete. A perfect fit of most
-    rows has a ``scale`` of 0, and weights of 1 on it and 0 off it.
-    """
-
-    __module__ = "robustly.regression"
-
-    intercept: float
-    coef: Labelled
-    scale: float
-    stderr: Labelled
-    intercept_stderr: float
-    weights: Labelled
-    residuals: Labelled
-    iterations: int
-    converged: bool
-    _line: Any = None  # The intercept and coefficients in float64, which predictions need.
-    _names: Any = None
-    _along: Any = None  # What a plot has along its x axis: the only column, or the fitted values.
-    _fitted: Any = None
-    _unit: str | None = None  # Of X.
-
-    def predict(self, X: Container) -> Labelled:
-        """Returns intercept + X @ coef. A data frame's columns are matched by name."""
-        box, coef = unwrap(X, "X").converted(self._unit), self._line[1:]
-        matrix = observations.in_order_of(self._names, box, len(coef))
-        fitted = self._line[0] + np.einsum("nk,k->n", matrix, coef)
-        if np.isnan(fitted).any() and len(fitted) == box.data.shape[0]:
-            fitted[observations.rows_with_nulls(box)] = NO_RESULT
-        fitted = fitted.astype(np.result_type(self.scale, box.data.dtype), copy=False)
-        return observations.by_row([box], fitted) if len(fitted) == box.data.shape[0] else fitted
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw y, coloured by weight, against the only column or the fit. Returns the axes."""
-        ax, order = plots.axes(ax), np.argsort(self._along)
-        observed = self._fitted + plots.series(self.residuals)
-        plots.weighted_points(ax, self._along, observed, plots.series(self.weights))
-        line, reach = self._fitted[order], 2.5 * self.scale
-        plots.band(
-            ax, self._along[order], line, line - reach, line + reach, ("fit", "± 2.5 scales")
-        )
-        along = "fitted value" if self._along is self._fitted else (self._names or ["x"])[0]
-        return plots.finish(ax, "Robust regression", str(along), "y")
+_ENDLESS = 1e8  # Degrees of freedom. Past this, Student's t is the normal.
 
 
 def checked_method(method: str, loss: Loss | None) -> Psi:
@@ -106,17 +56,68 @@ def _whitened(box: Box, X: np.ndarray, y: np.ndarray, intercept: bool, rows: flo
     return design
 
 
-def _in_data_units(design: Design, fit: irls.Fit, intercept: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The coefficients and their standard errors, each with the intercept's first."""
+class _Line(NamedTuple):
+    """In the data's units, each with the intercept's first."""
+
+    coef: np.ndarray
+    errors: np.ndarray
+    correlation: np.ndarray
+
+
+def _in_data_units(design: Design, fit: irls.Fit, intercept: bool) -> _Line:
     center, unit, back = design.center, design.unit, design.mixing.T.copy()
     if intercept:
         back[0] -= center[1:-1] / unit[1:-1] @ back[1:]
-    variances = np.maximum(np.einsum("ij,jk,ik->i", back, fit.covariance, back), 0)
-    coef, errors = (values * unit[-1] / unit[:-1] for values in (back @ fit.coef, variances**0.5))
+    covariance = back @ fit.covariance @ back.T
+    spreads = np.sqrt(np.maximum(covariance.diagonal(), 0))
+    correlation = np.nan_to_num((covariance + covariance.T) / 2 / np.outer(spreads, spreads))
+    coef, errors = (values * unit[-1] / unit[:-1] for values in (back @ fit.coef, spreads))
     if not intercept:
-        return np.r_[0, coef], np.r_[0, errors]
+        return _Line(np.r_[0, coef], np.r_[0, errors], np.pad(correlation, (1, 0)))
     coef[0] += center[-1]
-    return coef, errors
+    return _Line(coef, errors, correlation)
+
+
+class _Rows(NamedTuple):
+    boxes: list[Box]  # Of X and y.
+    matrix: np.ndarray
+    response: np.ndarray
+    counts: np.ndarray
+    usable: np.ndarray
+
+
+def _rows(box: Box, y: Container, sample_weight: Container, nan_policy: str) -> _Rows:
+    matrix, boxes = observations.matrix_of(box), [box, observations.vector_beside(box, y, "y")]
+    response, counts = observations.matrix_of(boxes[1]), np.ones(len(matrix))
+    if sample_weight is not None:
+        weighing = observations.vector_beside(box, sample_weight, "sample_weight")
+        counts[:] = read_raw_weights(weighing).ravel()
+        complete = ~np.isnan(matrix).any(axis=1) & ~np.isnan(response[:, 0])
+        unusable = ~((counts >= 0) & (counts < np.inf))
+        for bad in counts[unusable & complete][:1]:
+            raise ValueError(
+                f"sample_weight must be finite, not negative and not missing; got {bad}"
+            )
+        counts[unusable] = 1  # Their rows are dropped or refused anyway.
+    usable = observations.usable_rows(boxes, [matrix, response], nan_policy, counts > 0)
+    return _Rows(boxes, matrix, response[:, 0], counts, usable)
+
+
+def _coded_rows(
+    box: Box, y: Container, sample_weight: Container, nan_policy: str
+) -> tuple[_Rows, categories.Levels | None]:
+    """A level that only dropped rows have gets no coefficient."""
+    frame = categories.frame_of(box)
+    if frame is None:
+        return _rows(box, y, sample_weight, nan_policy), None
+    levels = categories.levels_of(frame)
+    rows = _rows(categories.coded(frame, levels), y, sample_weight, nan_policy)
+    used = categories.levels_of(frame, rows.usable)
+    if used != levels:
+        rows = _rows(categories.coded(frame, used), y, sample_weight, "omit")._replace(
+            usable=rows.usable
+        )
+    return rows, used
 
 
 def fit_regression(
@@ -133,44 +134,45 @@ def fit_regression(
 ) -> Regression:
     psi, intercept = checked_method(method, loss), checks.flag("intercept", intercept)
     limits = checks.non_negative("tol", tol), checks.integer("max_iter", max_iter, 1)
-    generator, box = checks.generator(rng), unwrap(X, "X")
-    matrix, boxes = observations.matrix_of(box), [box, observations.vector_beside(box, y, "y")]
-    response, counts = observations.matrix_of(boxes[1]), np.ones(len(matrix))
-    if sample_weight is not None:
-        weighing = observations.vector_beside(box, sample_weight, "sample_weight")
-        counts[:] = read_raw_weights(weighing).ravel()
-        complete = ~np.isnan(matrix).any(axis=1) & ~np.isnan(response[:, 0])
-        unusable = ~((counts >= 0) & (counts < np.inf))
-        for bad in counts[unusable & complete][:1]:
-            raise ValueError(
-                f"sample_weight must be finite, not negative and not missing; got {bad}"
-            )
-        counts[unusable] = 1  # Their rows are dropped or refused anyway.
-    usable = observations.usable_rows(boxes, [matrix, response], nan_policy, counts > 0)
-    rows = slice(None) if usable.all() else usable
+    generator = checks.generator(rng)
+    read, levels = _coded_rows(unwrap(X, "X"), y, sample_weight, nan_policy)
+    boxes, matrix, response, counts, usable = read
+    box, rows = boxes[0], slice(None) if usable.all() else usable
     counts, repeats = irls.scaled_counts(counts[rows])
-    design = _whitened(box, matrix[rows], response[rows, 0], intercept, counts.sum())
-    problem = irls.Problem(design, padded(counts), psi, *limits)
-    with np.errstate(all="ignore"):
+
+    def solved() -> tuple[Design, irls.Fit]:
+        observed = matrix[rows], response[rows]
+        design = _whitened(box, *observed, intercept, counts.sum())
+        problem = irls.Problem(design, padded(counts), psi, *limits)
         if method == "mm":
-            fit = irls.fit_mm(problem, generator)
-        else:
-            given = None if sample_weight is None else counts
-            fit = irls.fit_huber(
-                problem, lambda r: reduce(mad("normal", 0.0), r[: len(counts)], weights=given)
-            )
-        coef, errors = _in_data_units(design, fit, intercept)
+            return design, fit_mm(problem, *observed, generator)
+        given = None if sample_weight is None else counts
+        return design, irls.fit_huber(
+            problem, lambda r: reduce(mad("normal", 0.0), r[: len(counts)], weights=given)
+        )
+
+    with np.errstate(all="ignore"):
+        design, fit = interruptibly(longest_step(*matrix.shape), solved)
+        coef, errors, correlation = _in_data_units(design, fit, intercept)
         errors /= np.sqrt(repeats)
+        freedom = min(float(counts.sum()) * repeats - design.size, _ENDLESS)
         fitted = coef[0] + np.einsum("nk,k->n", matrix, coef[1:])
-        residuals, scale = response[:, 0] - fitted, fit.scale * design.unit[-1]
+        residuals, scale = response - fitted, fit.scale * design.unit[-1]
         if scale:
-            weights = terms(residuals / scale, psi).weight
+            weights = irls.terms_of(padded(residuals), scale, psi).weight[: len(residuals)]
         else:
             sizes = abs(coef[0]) + np.einsum("nk,k->n", abs(matrix), abs(coef[1:]))
             weights = 1.0 * (abs(residuals) <= 1e-10 * design.unit[-1] + 1e-13 * sizes)
+    if not scale:
+        warn(
+            f"exact fit: {weights[rows].sum():.0f} of {len(counts)} rows lie on the fit, so the "
+            "scale and the standard errors are 0; look for a mostly tied y",
+            ExactFitWarning,
+        )
     report(0 if fit.converged else UNCONVERGED, nan_policy)
-    weights, residuals = np.where(np.isnan(residuals), NO_RESULT, [weights, residuals])
-    line = coef
+    incomplete = np.isnan(residuals)
+    weights[incomplete] = residuals[incomplete] = NO_RESULT
+    line, line_errors = coef.copy(), errors.copy()
     dtype = np.result_type(*[given.data.dtype for given in boxes])
     with np.errstate(over="ignore"):
         coef, errors, weights, residuals = (
@@ -187,9 +189,13 @@ def fit_regression(
         observations.by_row(boxes, residuals),
         fit.iterations,
         fit.converged,
-        line.copy(),
+        line,
         observations.column_names(box),
         matrix[:, 0].copy() if matrix.shape[1] == 1 else fitted,
         fitted,
         box.unit,
+        levels,
+        line_errors,
+        correlation,
+        freedom,
     )

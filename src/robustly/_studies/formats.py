@@ -49,6 +49,13 @@ def _pyperf(document: Any) -> Iterator[Process]:
             yield _process(own["name"], run.get("values", []), own.get("unit", "second"))
 
 
+def _succeeded(code: Any) -> bool:
+    """A run that a signal ended has no exit code."""
+    if code is not None and not isinstance(code, int):
+        raise ValueError(f"an exit code must be a whole number; got {brief(code)}")
+    return code == 0
+
+
 def _hyperfine(document: Any) -> Iterator[Process]:
     if document.get("schema_version", 1) not in (1, 2):
         raise ValueError(f"hyperfine's format {brief(document['schema_version'])} is not known")
@@ -59,15 +66,16 @@ def _hyperfine(document: Any) -> Iterator[Process]:
         name = name if seen[name] == 1 else f"{name} ({seen[name]})"
         if "measurements" in result:
             for run in result["measurements"]:
-                values = [run[metric]["value"]] if run.get("exit_code", 0) == 0 else []
+                values = [run[metric]["value"]] if _succeeded(run.get("exit_code", 0)) else []
                 yield _process(name, values, run[metric].get("unit", OTHER))
         else:
             times, codes = result.get("times"), result.get("exit_codes")
             if not times:
-                yield _process(name, [] if any(c != 0 for c in codes or []) else [result["median"]])
+                failed = not all(map(_succeeded, codes or []))
+                yield _process(name, [] if failed else [result["median"]])
                 continue
             for time, code in zip(times, codes or [0] * len(times), strict=True):
-                yield _process(name, [time] if code == 0 else [])
+                yield _process(name, [time] if _succeeded(code) else [])
 
 
 _AGGREGATE = re.compile(r"(.*)_(mean|median|stddev|cv|BigO|RMS)", re.DOTALL)
@@ -124,7 +132,7 @@ _GO_NAME = re.compile(r"Benchmark(?![a-z])")
 
 def go(text: str) -> Iterator[Process]:
     """A result line is a name, a count of iterations, and pairs of a value and its unit."""
-    package, found, lines = "", [], text.split("\n")
+    package, found, lines = "", [], re.split(r"\r\n?|\n", text)
     for number, line in enumerate(lines, 1):
         package = line[4:].strip() if line.startswith("pkg:") else package
         if not _GO_NAME.match(line):
