@@ -11,9 +11,6 @@ import robustly as rb
 from robustly.__main__ import main
 from robustly._studies import files
 
-SAMPLES = Path(__file__).parents[2] / "shared/data/benchmarks"
-real = pytest.mark.skipif(not SAMPLES.exists(), reason="needs the shared data")
-
 GO = """goos: linux
 pkg: a
 BenchmarkÉté/n=1-8   \t 100\t 1500 ns/op\t 64 B/op
@@ -97,6 +94,8 @@ def test_each_format_however_it_was_saved(tool, tmp_path):
     plain = written(tmp_path / "a", content).read_bytes()
     for form in (plain, b"\xef\xbb\xbf" + plain.replace(b"\n", b"\r\n"), gzip.compress(plain)):
         assert listed(rb.read_benchmarks(written(tmp_path / "b", form))) == expected
+    failed = {"go": ("BenchmarkBroken",), "google": ("c", "d")}
+    assert tool not in failed or rb.read_benchmarks(tmp_path / "a").failed == failed[tool]
     doubled = rb.read_benchmarks(tmp_path / "a", tmp_path / "b")
     assert listed(doubled) == {name: 2 * runs for name, runs in expected.items()}
 
@@ -117,7 +116,6 @@ def test_what_pyperf_and_pytest_benchmark_write(tmp_path, monkeypatch):
     assert np.median(found["test_it.py::test_sum"]) == pytest.approx(stats["median"])
 
 
-@real
 @pytest.mark.parametrize(
     "path, name, shape, first, unit",
     [
@@ -132,15 +130,14 @@ def test_what_pyperf_and_pytest_benchmark_write(tmp_path, monkeypatch):
          (1, 1), 220.16644e-9, "seconds"),
     ],
 )  # fmt: skip
-def test_real_files(path, name, shape, first, unit):
-    found = rb.read_benchmarks(SAMPLES / path)
+def test_real_files(path, name, shape, first, unit, reference_data):
+    found = rb.read_benchmarks(reference_data / "benchmarks" / path)
     assert (np.shape(found[name]), found.units[name]) == (shape, unit)
     assert found[name][0][0] == pytest.approx(first, 1e-6, 0)
 
 
-@real
-def test_the_gate_on_unchanged_and_on_slowed_runs(command, tmp_path):
-    paths = sorted((SAMPLES / "pytest-benchmark/unchanged").iterdir())
+def test_the_gate_on_unchanged_and_on_slowed_runs(command, tmp_path, reference_data):
+    paths = sorted((reference_data / "benchmarks/pytest-benchmark/unchanged").iterdir())
     gate = "compare", "--fail-above", "5%", "--baseline", *paths[:6], "--candidate"
     assert command(*gate, *paths[6:])[0] == 0
     slowed = [

@@ -91,3 +91,10 @@ def test_tigerbeetle(reference_data):
     x = json.loads((reference_data / "benchmarks" / "tigerbeetle.json").read_text())
     positions = rb.changepoints(x).positions
     assert {15, 61, 71} <= set(positions) and not {10, 11} & set(positions) and len(positions) < 20
+
+
+@pytest.mark.parametrize("length", [3, 4, 5])
+def test_a_burst_is_a_level_only_from_min_size(length, rng):
+    for x in rng.standard_normal((20, 200)):
+        x[30 : 30 + length] += 50
+        assert rb.changepoints(x).positions.tolist() == [30, 35] * (length == 5)

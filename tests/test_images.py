@@ -211,3 +211,9 @@ def test_m13_is_combined_cleaned_and_levelled(reference_data):
     mesh = by_boxes(lambda box: astro.sigma_clipped_stats(box)[1], image, (32, 32))
     assert_close(sky.level_mesh[1:-1, 1:-1], ndimage.median_filter(mesh, 3)[1:-1, 1:-1])
     assert abs(astro.sigma_clipped_stats(image - sky.level)[1]) < 0.2 * np.median(sky.noise)
+
+
+def test_the_noise_does_not_dip_beside_a_noisy_region(rng):
+    image = rng.standard_normal((256, 256))
+    image[:64, :64] *= 10
+    assert rb.background(image, 32).noise.min() > 0.9

@@ -65,6 +65,22 @@ def test_coverage_for_rare_indicators(rng):
     assert np.mean(held, axis=0).min() > 0.9
 
 
+def test_a_small_noisy_group_has_its_own_error(rng):
+    x = 1.0 * (np.arange(200) < 30)
+    held = [holds_zero(rb.regress(x, rng.normal(0, 1 + 2 * x), rng=rng)) for _ in range(200)]
+    assert np.mean(held) > 0.8
+
+
+@pytest.mark.filterwarnings("ignore::robustly.ConvergenceWarning")
+@pytest.mark.parametrize("levels", [5, 25])
+def test_a_fill_value_alone_in_its_level_spoils_no_other(levels, rng):
+    level = np.r_[np.arange(250) % levels, levels]
+    x = rng.normal(size=251)
+    y = np.r_[(x + level + rng.normal(size=251))[:-1], 1e20]
+    fit = rb.regress(np.c_[x, level[:, None] == np.arange(1, levels + 1)], y, rng=0)
+    assert abs(fit.coef[0] - 1) < 4 * fit.stderr[0] < 0.4 and 0.7 < fit.scale < 1.3
+
+
 def test_many_rows_allow_for_unequal_variances(rng):
     x = rng.normal(size=20_000)
     y = rng.normal(size=20_000) * (0.3 + abs(x))
@@ -162,6 +178,10 @@ def test_missing_dropped_and_excessive_levels(rng, monkeypatch):
     assert_close(rb.regress(ordered, y[2:], rng=0).coef["g[m]"], -clean.coef["g[z]"], 1e-6)
     with pytest.raises(ValueError, match="row 0.*NaN"):
         rb.regress(g[1:].astype("category"), y[1:])
+    declared = pa.DictionaryArray.from_arrays(np.arange(38) % 2, ["z", "m"], ordered=True)
+    assert rb.regress(pa.table({"g": declared}), y[2:]).coef.column_names == ["g[m]"]
+    with pytest.raises(ValueError, match="'g' needs 2 levels"):
+        rb.regress(g.where(g == "m"), y)
     monkeypatch.setattr(categories, "MOST_LEVELS", 2)
     with pytest.raises(ValueError, match="'g' has 3 levels"):
         rb.regress(g, y)

@@ -133,3 +133,17 @@ def test_long_series_are_checked_for_order(rng, swapped):
         seconds[swapped] = 0
     series = pd.Series(rng.random(len(seconds)), pd.to_datetime(seconds, unit="s"))
     assert_series_equal(rb.resample(series, "5min").median(), series.resample("5min").median())
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_keys_and_text_are_counted_and_large_integers_keep_their_digits(frame):
+    times = np.array([0, 1, 70], "M8[s]").astype("M8[ms]")
+    table = frame({"k": [1, 1, 2], "t": times, "name": ["a", None, "b"], "n": 2**60 + np.arange(3)})
+    for groups, key in (
+        (rb.groupby(table, by="k"), "k"), (rb.resample(table, "1min", times="t"), "t"),
+    ):  # fmt: skip
+        found = groups.agg(rows=(key, "count"), named=("name", "count"))
+        assert (list(found["rows"]), list(found["named"])) == ([2, 1], [1, 1])
+        with pytest.raises(ValueError, match="is a key"):
+            groups.agg(middle=(key, "median"))
+    assert np.ravel(rb.mad(table[["n"]], scale="raw")) == [1]

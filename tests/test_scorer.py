@@ -137,3 +137,19 @@ def test_threads_lose_nothing():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda i: scorer.score(np.ones(5), keys=i % 7), range(280)))
     assert scorer.to_dict()["counts"] == [200] * 7
+
+
+def test_large_integers_keep_their_digits(rng):
+    values, scorer = 2**60 + rng.integers(0, 99, 40), rb.StreamScorer(5)
+    first = scorer.score(values[:17])
+    rest = rb.StreamScorer.from_dict(scorer.to_dict()).score(values[17:])
+    expected = rb.rolling(values - 2**60, 5, closed="left").robust_zscores()
+    np.testing.assert_array_equal(np.r_[first, rest], expected)
+
+
+def test_keys_in_parts_any_collection_of_keys_and_a_bare_nat():
+    scorer, wait = rb.StreamScorer(3), np.timedelta64(1, "s")
+    for key in (("a", 1), ("a", 2), "b", "c", "d"):
+        scorer.score(wait, keys=key)
+    assert np.isnan(scorer.score(pd.NaT, keys="d"))
+    assert len(scorer.forget([("a", 1)]).forget({"b": 0}.keys()).forget(iter("c"))) == 2

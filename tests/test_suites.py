@@ -90,6 +90,11 @@ def test_a_coarse_timer(rng):
     ):  # fmt: skip
         assert result.low <= 1.56 / 1.45 <= result.high and "resolution" in " ".join(result.notes)
     assert rb.compare(old, new, statistic=rb.mean).verdict == "higher"
+    starts = 5000 + 1e-7 * rng.integers(0, 10**7, 1000)
+    clocked = rb.compare(*[(starts + 1e-7 * ticks) - starts for ticks in (old, new)])
+    assert clocked.low <= 1.56 / 1.45 and "resolution" in clocked.notes[-1]
+    assert rb.compare([1] * 30, [2] * 29 + [3]).verdict == "higher"
+    assert rb.compare([100] * 30, [100] * 29 + [1000], min_effect=0.01).equivalent
     assert rb.compare(old + 100, new + 120).verdict == "higher"
     assert rb.compare([568] * 3, [600] * 3).verdict == "higher"
     assert rb.compare([[0.1]] * 3, [[0.1]] * 7).equivalent

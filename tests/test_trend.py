@@ -106,3 +106,9 @@ def test_theil_sen_intercepts(method, rng):
     assert_close(
         rb.theil_sen(x, y, method=method).intercept, stats.theilslopes(y, x, method=method)[1]
     )
+
+
+def test_a_slope_under_one_tick():
+    seconds = np.arange(100) // 10
+    slope = rb.trend(seconds * np.timedelta64(1, "s")).slope
+    assert slope / np.timedelta64(1, "s") == pytest.approx(rb.trend(seconds).slope, abs=1e-6)

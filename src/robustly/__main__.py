@@ -92,7 +92,7 @@ def _sides(options: argparse.Namespace) -> tuple[list[str], list[str]]:
     raise ValueError("give --baseline FILE... and --candidate FILE..., or two files")
 
 
-def _gate(result: SuiteComparison, trusting: bool) -> int:
+def _gate(result: SuiteComparison, shared: list[str], trusting: bool) -> int:
     bounded = {name: c for name, c in result.comparisons.items() if c.high < math.inf}
     if not bounded:
         raise ValueError(f"too little evidence to gate on: a side needs at least {LEAST} runs")
@@ -102,8 +102,8 @@ def _gate(result: SuiteComparison, trusting: bool) -> int:
             f"too little evidence to gate on: --fail-above needs {LEAST} processes a side; give "
             "more files, or pass --trust-single-run"
         )
-    if left_out := [name for name in result.comparisons if name not in gated]:
-        _complain(f"left out of the gate, for too little evidence: {', '.join(left_out)}")
+    if left_out := [name for name in shared if name not in gated]:
+        _complain(f"left out of the gate, as the notes explain: {', '.join(left_out)}")
     return SLOWER if gated.intersection(result.regressions) else PASSED
 
 
@@ -113,15 +113,15 @@ def _compare(options: argparse.Namespace) -> int:
     sides = (files.gathered(old), files.gathered(new)) if new else _against_first(old[0])
     margin, level = options.fail_above or 0.0, options.confidence_level
     result = compare_suites(*sides, min_effect=margin, confidence_level=level, rng=0)
-    if not result.comparisons:
-        shared = sides[0].keys() & sides[1].keys()
-        cause = " ".join(result.notes[-2:]) if shared else "they have no benchmark in common"
-        raise ValueError(f"{old[0].path} and {(new or old)[0].path}: {cause}")
+    shared = [name for name in sides[0] if name in sides[1]]
     if not new:
         note = f"The baseline is the first command, {old[0].processes[0].name}."
-        result = dataclasses.replace(result, notes=(note, *result.notes))
+        result = dataclasses.replace(result, notes=(*result.notes, note))
+    if not result.comparisons:
+        cause = " ".join(result.notes[-3:]) if shared else "they have no benchmark in common"
+        raise ValueError(f"{' and '.join(side[0].path for side in (old, new) if side)}: {cause}")
     _show(result, lambda: result.plot().figure, options)
-    return PASSED if options.fail_above is None else _gate(result, options.trust_single_run)
+    return PASSED if options.fail_above is None else _gate(result, shared, options.trust_single_run)
 
 
 def _history(options: argparse.Namespace) -> int:
@@ -156,7 +156,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(options.run(options))
     except OSError as error:
         _complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except (ValueError, ImportError) as error:
+    except (ValueError, ImportError, RuntimeError) as error:  # The last is from plotting.
         _complain(str(error))
     return REFUSED
 

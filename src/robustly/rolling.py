@@ -59,7 +59,8 @@ class Rolling(Windowed[Results], Methods[Results], TrendMethods[Results]):
         """Returns the rank of each point in its window, from 1, with ties averaged.
 
         With ``pct`` it is divided by the number of values. A point that its window leaves out, as
-        ``closed="left"`` does, is ranked as if it were added.
+        ``closed="left"`` does, is ranked as if it were added. With ``center`` or ``closed``, pandas
+        ranks the window's last value instead.
         """
         return self._ranks(checks.flag("pct", pct))
 

@@ -37,6 +37,11 @@ class FrameBox(Box):
         """Text is, too."""
         raise NotImplementedError
 
+    @staticmethod
+    def in_own_order(column: Any, keys: list[Any]) -> list[Any]:
+        """Keys of its groups, in the order that a categorical column declares."""
+        return keys
+
     def categorical_names(self) -> list[Any]:
         named = zip(self.column_names or (), self.columns(), strict=False)
         return [name for name, column in named if self.is_categorical(column)]

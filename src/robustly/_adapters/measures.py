@@ -1,10 +1,11 @@
 """Dates, durations and very large integers, as numbers counted from an origin of their own."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .._engine.data import Array, Data, Table
+from .._engine.durations import tick_of
 from .._engine.gate import Mask
 from .._engine.kinds import LOCATION, NUMBER, SPREAD, SQUARE, TOTAL, Kind
 
@@ -47,6 +48,12 @@ class Measure(NamedTuple):
         if self.dtype == _DAYS:  # Whole days are too coarse for a spread.
             return _as_ticks(plane * 86_400_000, 0).astype("m8[ms]")
         return _as_ticks(plane, 0).astype(self.dtype.str.replace("M", "m"))
+
+    def finer(self) -> tuple[Self, float]:
+        """With ticks of a microsecond at most, and how many of those make one of its own."""
+        ticks = float(tick_of(self.dtype)) / 1000
+        fine = self._replace(dtype=np.dtype(f"{self.dtype.kind}8[us]"))
+        return (fine, ticks) if ticks > 1 else (self, 1.0)
 
     def numbers(self, other: Any, name: str, spread: bool) -> Data:
         """Another argument's times or integers, counted as the data's are."""
@@ -140,6 +147,8 @@ def starts_large(integers: np.ndarray) -> bool:
 
 
 def of_integers(data: Data) -> tuple[Data, Measure | None]:
+    if isinstance(data, Table) and len(data.columns) == 1 and has_large_integers(data):
+        data = data.in_memory()
     if not (isinstance(data, Array) and has_large_integers(data)):
         return data, None
     present = data.as_masked()

@@ -45,6 +45,13 @@ class PyarrowBox(ColumnarBox):
         kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
         return kind in (pa.string(), pa.large_string(), pa.string_view())
 
+    @staticmethod
+    def in_own_order(column: Any, keys: list[Any]) -> list[Any]:
+        if not getattr(column.type, "ordered", False):
+            return keys
+        whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        return sorted(keys, key=whole.dictionary.to_pylist().index)
+
     @property
     def time_zone(self) -> datetime.tzinfo | None:
         name = getattr(self.column_types()[0], "tz", None)

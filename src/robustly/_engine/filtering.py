@@ -77,7 +77,8 @@ def _writer(planes: np.ndarray, plan: Plan, mending: bool) -> Writer:
     dtype = np.dtype(np.uint8) if planes.dtype == bool else planes.dtype
     write, read_back = converter(plan.results, dtype), converter(dtype, FLOAT64) if mending else 0
     sizes = dtype.itemsize, len(planes), planes[0].size
-    return Writer(data_address(planes), *sizes, write, plan.results.itemsize, read_back)
+    direct = bool(plan.window.select) and not plan.window.widen and plan.results == dtype
+    return Writer(data_address(planes), *sizes, write, plan.results.itemsize, read_back, direct)
 
 
 def _sweep(

@@ -12,7 +12,7 @@ from .._drivers.patches.reading import Grid, converter
 from .._drivers.patches.sweep import Edges, Window
 from .._drivers.tiles import Tiling
 from .._jit.entry import Entry
-from .._jit.selectors import Selection
+from .._jit.selectors import Selection, vector_bytes
 from .._jit.simd import WIDTH
 from .._kernels.ranks import locate_among
 from .._kernels.ranktree import Ranked
@@ -157,12 +157,14 @@ def _by_network(request: Request) -> Plan:
         grid.pitch,
         min(_ROWS_TOGETHER, grid.rows) if request.extent[-2] > 1 else 1,
         tuple(range(low, high + 1)),
-        grid.columns,
         grid.rows * grid.columns,
     )
     widen = converter(cells, FLOAT64) if high > low else 0
     select = selecting.network(selection, cells)
     window = mender.window._replace(select=select, widen=widen, position=fraction)
+    window = window._replace(
+        step_rows=selection.rows, step_columns=vector_bytes() // cells.itemsize
+    )
     space, cost = selecting.network_space(grid), 0.5 + request.size * cells.itemsize / 40
     results = FLOAT64 if high > low else cells
     return Plan(selecting.by_network, mender.job, grid, window, space, cost, cells, results, mender)

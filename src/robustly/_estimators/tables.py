@@ -4,6 +4,9 @@ import functools
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from .._adapters.frames import FrameBox
 from .._display.results import Result
 from .._engine.checks import brief
 from .._engine.statistic import Statistic
@@ -78,6 +81,25 @@ def _columns_of(scope: AlongAxis[Any], named: Mapping[str, Any]) -> dict[str, An
     return columns | dict(zip(statistics, scope._each(list(statistics.values())), strict=True))
 
 
+def _of_column(scope: AlongAxis[Any], name: Hashable, asked: Mapping[str, Any]) -> AlongAxis[Any]:
+    """Text and keys can only be counted, so ones stand in for them."""
+    box = scope._box
+    if not isinstance(box, FrameBox):
+        return scope._member(name)
+    is_data, counted = name in (box.column_names or ()), all(w == "count" for w in asked.values())
+    if is_data and counted and box.is_categorical(box.named(name)):
+        found = box.member(name).as_groups()
+        ones = np.where(found.codes < len(found.keys), 1, np.nan)
+    elif is_data or not isinstance(scope, Grouped) or name not in scope._key_names():
+        return scope._member(name)
+    elif counted:
+        ones = np.ones(scope._groups.rows)
+    else:
+        raise ValueError(f"{brief(name)} is a key and not data, so it can only be counted")
+    standing_in = box.with_columns({name: box.beside(ones, ones)})
+    return scope._reopened(standing_in, scope._along)._member(name)
+
+
 def aggregate(scope: AlongAxis[Any], named: Mapping[str, Aggregate]) -> Any:
     if not named:
         raise TypeError("agg needs at least one statistic, such as agg(middle='median')")
@@ -101,7 +123,9 @@ def aggregate(scope: AlongAxis[Any], named: Mapping[str, Aggregate]) -> Any:
         _check(scope, name, wanted)
         by_column.setdefault(column, {})[name] = wanted
     unkeyed, columns = scope._unkeyed(), dict[str, Any]()
-    scopes = [unkeyed._member(column) if has_columns else unkeyed for column in by_column]
+    scopes = [
+        _of_column(unkeyed, *asked) if has_columns else unkeyed for asked in by_column.items()
+    ]
     for own, asked in zip(scopes, by_column.values(), strict=True):
         columns |= _columns_of(own, asked)
     return box.table_of({name: columns[name] for name in named}, scope._key_columns())

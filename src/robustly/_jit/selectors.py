@@ -27,7 +27,6 @@ class Selection(NamedTuple):
     pitch: int
     rows: int  # The windows that are taken together.
     ranks: tuple[int, ...]  # One, or two that are adjacent.
-    result_pitch: int
     result_plane: int  # From the results for one rank to those for the next.
 
 
@@ -87,15 +86,15 @@ def vector_bytes() -> int:
     return 64 // part_count()
 
 
-def selector(selection: Selection, dtype: np.dtype) -> Callable[[int, int], None]:
-    """``select(source, target)``, on the addresses of `vector_bytes` of pixels in each row."""
+def selector(selection: Selection, dtype: np.dtype) -> Callable[[int, int, int], None]:
+    """``select(source, target, target_pitch)``, on `vector_bytes` of pixels in each row."""
 
     @builtin(types.none)
     def select(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         floats = {"f": ir.FloatType(), "d": ir.DoubleType()}
         element = floats.get(dtype.char, ir.IntType(8 * dtype.itemsize))
         vector = ir.VectorType(element, vector_bytes() // dtype.itemsize)
-        source, target = (builder.inttoptr(arg, element.as_pointer()) for arg in args)
+        source, target = (builder.inttoptr(arg, element.as_pointer()) for arg in args[:2])
 
         def pointer(start: Value, cell: int) -> Value:
             return builder.bitcast(builder.gep(start, [WORD(cell)]), vector.as_pointer())
@@ -116,8 +115,8 @@ def selector(selection: Selection, dtype: np.dtype) -> Callable[[int, int], None
                 values[node] = _extreme(builder, operation, dtype, values[a], values[b])
         for row, run in enumerate(results):
             for plane, node in enumerate(run):
-                at = plane * selection.result_plane + row * selection.result_pitch
-                builder.store(values[node], pointer(target, at), align=1)
+                start = builder.gep(target, [builder.mul(args[2], WORD(row))])
+                builder.store(values[node], pointer(start, plane * selection.result_plane), align=1)
         return context.get_dummy_value()
 
     return select

@@ -77,6 +77,7 @@ def background(scope: Tiled[Any], clipping: Statistic, smooth: Any) -> Backgroun
         level = _smoothed_level(regular(_filled(level), sides), size)
         noise = _medians(_filled(noise), size, "nearest")
     level_map = scope._shaped(surface(level, sides, -math.inf, dtype), LOCATION, keep_missing=False)
-    noise_map = scope._shaped(surface(noise, sides, 0.0, dtype), SPREAD, keep_missing=False)
+    quietest = float(noise.min())  # A spline would dip to 0 beside a noisy box.
+    noise_map = scope._shaped(surface(noise, sides, quietest, dtype), SPREAD, keep_missing=False)
     level_mesh = scope._report(regular(level, sides, back=True), LOCATION)
     return Background(level_map, noise_map, level_mesh, scope._report(noise, SPREAD))

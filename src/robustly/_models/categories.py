@@ -25,7 +25,12 @@ def levels_of(frame: FrameBox, rows: np.ndarray | slice = slice(None)) -> Levels
                 f"column {name!r} has {count:,} levels, and at most {most:,} can be fitted with "
                 f"{found.rows:,} rows; merge levels, or leave the column out"
             )
-        levels[name] = [key for key, seen in zip(found.keys.tolist(), present, strict=True) if seen]
+        if count < 2:
+            raise ValueError(
+                f"column {name!r} needs 2 levels in the usable rows; got {count}: drop it"
+            )
+        keys = [key for key, seen in zip(found.keys.tolist(), present, strict=True) if seen]
+        levels[name] = frame.in_own_order(frame.named(name), keys)
     return levels
 
 

@@ -15,7 +15,7 @@ from .s_search import search
 
 _SPARSE = 0.9  # A column with this share of one value matters to few rows, as an indicator does.
 _MOST_STEPS, _ROUNDS = 60, 12
-_LEAST_WEIGHT = 1e-10
+_LEAST_WEIGHT, _RESOLVED = 1e-10, 1e11
 
 
 def grouping_columns(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -110,6 +110,7 @@ class Factors:
     def start(self, slopes: np.ndarray) -> np.ndarray:
         """Coefficients of the whitened design."""
         values, coef = self.y - slopes @ self.others, np.empty(len(self.grouping))
+        values[abs(values) > _RESOLVED] = 0  # Fitting one would round away all other residuals.
         effects = self.effects(values)
         self._take_sides(effects, values)
         coef[self.grouping], coef[~self.grouping] = effects, slopes

@@ -17,6 +17,7 @@ from .design import Design
 from .s_steps import rounding_of
 
 _FAR_LEVERAGE = 1e3
+_CHANCE_EXCESS = 1.3, 2.0
 _MOST_REPEATS = 2.0**64
 
 
@@ -73,7 +74,13 @@ class Fit(NamedTuple):
     scale: float  # 0 for a perfect fit.
     iterations: int
     converged: bool
-    covariance: np.ndarray
+    covariances: list[np.ndarray]  # The usual one; then any that is noisier, for `cautious`.
+
+
+def cautious(usual: np.ndarray, noisier: np.ndarray) -> np.ndarray:
+    """The usual standard errors, which give way as the others pass what chance explains."""
+    belief = np.interp(np.nan_to_num(noisier / usual), _CHANCE_EXCESS, (0, 1))
+    return usual + belief * (noisier - usual)
 
 
 def is_exact(scale: float, coef: np.ndarray) -> bool:
@@ -87,7 +94,7 @@ def reweight(problem: Problem, coef: np.ndarray, scale_of: Callable[[np.ndarray]
         scale = scale_of(residuals)
         if converged or iterations == problem.max_iter:
             scale = 0.0 if is_exact(scale, coef) else scale
-            return Fit(coef, residuals, scale, iterations, converged, np.zeros((len(coef),) * 2))
+            return Fit(coef, residuals, scale, iterations, converged, [np.zeros((len(coef),) * 2)])
         step = problem.step(residuals, max(scale, rounding))
         coef, iterations = coef + step, iterations + 1
         converged = bool(np.linalg.norm(step) <= problem.tol * scale + rounding)
@@ -108,4 +115,6 @@ def fit_huber(problem: Problem, mad_about_zero: Callable[[np.ndarray], float]) -
     inside = (counts * slope).sum() / n
     correction = 1 + p / n * (1 - inside) / inside
     variance = (counts * psi * psi).sum() / (n - p) * (correction * fit.scale / inside) ** 2
-    return fit._replace(covariance=variance * np.linalg.pinv(design.gram(counts), hermitian=True))
+    return fit._replace(
+        covariances=[variance * np.linalg.pinv(design.gram(counts), hermitian=True)]
+    )

@@ -54,12 +54,14 @@ class Regression(Result):
     _errors: Any = None  # Of the line, in float64.
     _correlation: Any = None
     _freedom: float = 0.0
+    _has_intercept: bool = True
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if "_errors" not in state:  # Release 0.1.0 stored no covariances between coefficients.
             errors = np.append(self.intercept_stderr, plots.series(self.stderr))
-            unknowns = len(errors) - (self.intercept == self.intercept_stderr == 0)
+            vars(self)["_has_intercept"] = bool(self.intercept or self.intercept_stderr)
+            unknowns = len(errors) - (not self._has_intercept)
             rows = np.count_nonzero(~np.isnan(plots.series(self.weights)))
             correlation = np.where(np.eye(len(errors)), 1, np.nan)
             vars(self).update(_errors=errors, _correlation=correlation, _freedom=rows - unknowns)
@@ -120,7 +122,7 @@ class Regression(Result):
         for term, *numbers in zip(self._terms(), *columns, strict=True):
             digits = zip(numbers, (5, 3, 3, 2, 5, 5), strict=True)
             rows.append([str(term), *(f"{number:.{count}g}" for number, count in digits)])
-        if self._line[0] == self._errors[0] == 0:
+        if not self._has_intercept:
             del rows[1]
         headline = (
             f"Scale {self.scale:.4g} on {self._freedom:,.0f} degrees of freedom; "

@@ -17,6 +17,7 @@ from .s_search import FINE, search, settled
 
 MANY_INDICATORS = 20  # From here on, random starts are slow and seldom clean.
 _COARSE = 0.01
+_FLATTEST = 0.25  # Of the average curvature.
 _PEERS = 20  # Where fewer rows settle a fitted value, their own residuals tell nothing.
 
 
@@ -31,30 +32,37 @@ def _inverse_root(gram: np.ndarray) -> np.ndarray:
     return root
 
 
-def _covariance(problem: Problem, fit: Fit) -> np.ndarray:
-    """A sandwich, in which a row of high leverage has the average terms in place of its own.
+def _covariances(problem: Problem, fit: Fit) -> list[np.ndarray]:
+    """Sandwiches, in which a row of high leverage has the average terms in place of its own.
 
-    The fit passes near such a row whatever its error. With many rows this is the usual sandwich,
-    which allows for unequal variances. With few it is the weighted form of Koller and Stahel
-    (2011), "Sharpening Wald-type inference in robust regression for small samples".
+    The fit passes near such a row whatever its error. With many rows both are the usual sandwich,
+    which allows for unequal variances. With few the first is the weighted form of Koller and Stahel
+    (2011), "Sharpening Wald-type inference in robust regression for small samples". The second
+    pools little, and so is the larger for a small group that is noisier than the rest.
     """
     design, counts = problem.design, problem.counts
     psi, weights, slopes = terms_of(fit.residuals, fit.scale, problem.loss)
     n, p, kept = counts.sum(), design.size, (counts * weights).sum()
-    leverages = np.empty(len(counts))
+    leverages, inside = np.empty(len(counts)), (counts * slopes).sum()
     root = _inverse_root(design.gram(counts * weights))
     design.over_observations(fitting.leverages, p * p, root, leverages)
-    pooled = np.minimum(_PEERS * leverages, 1)
 
-    def gram_of(terms: np.ndarray) -> np.ndarray:
-        average = weights * ((counts * terms).sum() / kept)
-        return design.gram(counts * (terms + pooled * (average - terms)))
+    def sandwich(peers: int) -> np.ndarray:
+        pooled = np.minimum(peers * leverages, 1)
 
-    root = _inverse_root(gram_of(slopes))
-    bread, inside = root.T @ root, (counts * slopes).sum() / n
-    spread = (counts * (slopes - inside) ** 2).sum() / n
-    correction = (1 + p / n * spread / inside**2) ** 2 * n / (n - p)  # Huber's (1973).
-    return bread @ gram_of(psi * psi) @ bread * (correction * fit.scale**2)
+        def gram_of(terms: np.ndarray) -> np.ndarray:
+            average = weights * ((counts * terms).sum() / kept)
+            return design.gram(counts * (terms + pooled * (average - terms)))
+
+        # A loss that redescends can leave a few rows with no curvature at all.
+        curvatures, axes = np.linalg.eigh(root @ gram_of(slopes) @ root.T)
+        axes = root.T @ axes
+        bread = axes / np.maximum(curvatures, _FLATTEST * inside / kept) @ axes.T
+        return bread @ gram_of(psi * psi) @ bread * fit.scale**2
+
+    spread = (counts * (slopes * (n / inside) - 1) ** 2).sum() / n
+    correction = (1 + p / n * spread) ** 2 * n / (n - p)  # Huber's (1973).
+    return [sandwich(_PEERS) * correction, sandwich(1)]
 
 
 def _rejected(problem: Problem, fit: Fit, scale: float) -> float:
@@ -96,4 +104,4 @@ def _best_fit(problem: Problem, X: np.ndarray, y: np.ndarray, rng: np.random.Gen
 
 def fit_mm(problem: Problem, X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Fit:
     fit = _best_fit(problem, X, y, rng)
-    return fit._replace(covariance=_covariance(problem, fit)) if fit.scale else fit
+    return fit._replace(covariances=_covariances(problem, fit)) if fit.scale else fit

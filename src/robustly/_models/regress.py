@@ -68,9 +68,10 @@ def _in_data_units(design: Design, fit: irls.Fit, intercept: bool) -> _Line:
     center, unit, back = design.center, design.unit, design.mixing.T.copy()
     if intercept:
         back[0] -= center[1:-1] / unit[1:-1] @ back[1:]
-    covariance = back @ fit.covariance @ back.T
-    spreads = np.sqrt(np.maximum(covariance.diagonal(), 0))
-    correlation = np.nan_to_num((covariance + covariance.T) / 2 / np.outer(spreads, spreads))
+    covariances = np.array([back @ covariance @ back.T for covariance in fit.covariances])
+    each, first = np.sqrt(np.maximum(covariances.diagonal(0, 1, 2), 0)), covariances[0]
+    correlation = np.nan_to_num((first + first.T) / 2 / np.outer(each[0], each[0]))
+    spreads = irls.cautious(each[0], each[-1])
     coef, errors = (values * unit[-1] / unit[:-1] for values in (back @ fit.coef, spreads))
     if not intercept:
         return _Line(np.r_[0, coef], np.r_[0, errors], np.pad(correlation, (1, 0)))
@@ -198,4 +199,5 @@ def fit_regression(
         line_errors,
         correlation,
         freedom,
+        intercept,
     )

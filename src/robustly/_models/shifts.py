@@ -85,7 +85,7 @@ def _penalty(noise: _Noise, n: int, rate: float) -> float:
     return noise.variance * student * (1 + noise.correlation) / (1 - noise.correlation)
 
 
-def _log_chances(x: np.ndarray, edges: np.ndarray, levels: np.ndarray) -> np.ndarray:
+def _log_chances(x: np.ndarray, edges: np.ndarray, levels: np.ndarray, least: int) -> np.ndarray:
     """Of each cut's points lying so much on their own side of its middle, in Fisher's test."""
     sizes, middles, ways = (
         np.diff(edges),
@@ -107,7 +107,8 @@ def _log_chances(x: np.ndarray, edges: np.ndarray, levels: np.ndarray) -> np.nda
     first -= log_choose(sizes[:-1] + sizes[1:], early + late)
     ratio = early * (sizes[1:] - late) / ((late + 1) * (sizes[:-1] - early + 1))  # Of later terms.
     tail = first - np.log1p(-np.minimum(ratio, 0.999))
-    return np.where((ways == 0) | (ratio >= 1), 0.0, np.minimum(tail + math.log(2), 0.0))
+    padded = (late < least) | (sizes[:-1] - early < least)  # A shorter burst, with its neighbours.
+    return np.where((ways == 0) | (ratio >= 1) | padded, 0.0, np.minimum(tail + math.log(2), 0.0))
 
 
 def _settled(x: np.ndarray, edges: np.ndarray, least: int, rate: float, scale: float) -> np.ndarray:
@@ -121,7 +122,7 @@ def _settled(x: np.ndarray, edges: np.ndarray, least: int, rate: float, scale: f
         slight = abs(np.diff(levels)) <= scale * np.where(places > _ROOMY, _SLIGHT, _CLIP)
         places[slight] = 1
         allowance = np.minimum(places, 0.25 + 100 / places).clip(max=6)  # Few places overlap much.
-        doubts = _log_chances(x, edges, levels) + np.log(places / allowance / rate)
+        doubts = _log_chances(x, edges, levels, least) + np.log(places / allowance / rate)
         if not (doubts > 0).any():
             break
         doubts[::2] *= 1 + 1e-9  # Of a run of equal doubts every other goes, not one a round.

@@ -111,13 +111,20 @@ def _trend(scope: Scope[Any], x: Container, per: Span | None, z: float) -> Trend
     planes = data.condensed(sides, work, form, values)
     fit = Fit(*(planes.squeeze(tuple(a + 1 for a in axes)) if stretches is None else planes))
     measure = scope._box.measure
-    rate = SPREAD if measure is not None and measure.is_time else NUMBER
+
+    def rate(plane: Any) -> Any:
+        """That of times is often under one of their ticks."""
+        if measure is None or not measure.is_time:
+            return scope._report(plane, NUMBER)
+        fine, ticks = measure.finer()
+        return scope._placed(fine.restored(plane * ticks, SPREAD), SPREAD, None)
+
     intercept = fit.intercept - fit.slope * float(origin) if origin else fit.intercept
     result = Trend(
-        scope._report(fit.slope, rate),
+        rate(fit.slope),
         scope._report(intercept, LOCATION),
-        scope._report(fit.low, rate),
-        scope._report(fit.high, rate),
+        rate(fit.low),
+        rate(fit.high),
         scope._label(fit.pvalue, NUMBER),
         scope._label(as_counts(fit.size), NUMBER),
     )

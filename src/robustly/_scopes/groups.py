@@ -71,6 +71,9 @@ class Grouped(AlongAxis[Results]):
     def _key_columns(self) -> Mapping[str, Any]:
         return self._columns
 
+    def _key_names(self) -> Sequence[Any]:
+        return getattr(self._groups.keys, "names", [self._key_name])
+
     def _unkeyed(self) -> Self:
         return self._twin(_columns={})
 

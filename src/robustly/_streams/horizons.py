@@ -109,22 +109,30 @@ class Gauge(NamedTuple):
 
     unit: str | None
     tick: float | None  # In nanoseconds, if they were durations.
+    origin: int = 0  # Of integers that float64 cannot hold.
 
 
-def restored_gauge(unit: Any, tick: Any) -> Gauge:
+def restored_gauge(unit: Any, tick: Any, origin: Any = 0) -> Gauge:
     require(isinstance(unit, str | None), "unit must be text")
-    return Gauge(unit, None if tick is None else checks.positive("tick", tick))
+    tick = None if tick is None else checks.positive("tick", tick)
+    return Gauge(unit, tick, checks.integer("origin", origin, -(2**64), 2**64))
 
 
 def gauged(box: Box, gauge: Gauge | None) -> tuple[np.ndarray, Gauge]:
     """The values as floats."""
     measure = box.opened().measure
     if measure is not None and measure.from_zero is None:
+        if gauge is not None and np.isnan(missing := box.data.in_memory().as_floats()).all():
+            return missing, gauge  # A bare NaT passes for a date.
         raise TypeError("values must be numbers or durations; subtract a start from dates")
     timed = measure is not None and measure.is_time
     tick = float(durations.tick_of(measure.dtype)) if measure is not None and timed else None
-    gauge = gauge or Gauge(box.unit, tick)
-    numbers = box.from_zero().in_unit(gauge.unit).in_memory().as_floats()
+    origin = 0 if measure is None or timed else int(measure.origin)
+    gauge = gauge or Gauge(box.unit, tick, origin)
+    if origin and gauge.origin:
+        numbers = box.in_unit(gauge.unit).in_memory().as_floats() + float(origin - gauge.origin)
+    else:
+        numbers = box.from_zero().in_unit(gauge.unit).in_memory().as_floats() - float(gauge.origin)
     if tick is not None and gauge.tick is not None:
         return numbers * (tick / gauge.tick), gauge
     if tick != gauge.tick and len(numbers):

@@ -1,6 +1,6 @@
 """Robust scores of points as they arrive, each against the past of its own key."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Set, ValuesView
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -37,7 +37,8 @@ def _is_one(given: Any) -> bool:
 
 
 def _grouping(box: Box, keys: Container) -> tuple[groups.Grouping, list[Hashable]]:
-    if keys is not None and not _is_one(keys):
+    compound = isinstance(keys, tuple) and len(keys) != box.extent[0]  # One key, in parts.
+    if keys is not None and not compound and not _is_one(keys):
         found = keying.by_labels(box, keys, 0).groups
         return found, identities(found.keys)
     named = [] if keys is not None and groups.is_missing(keys) else [identity(keys)]
@@ -178,8 +179,10 @@ class StreamScorer(Stored):
 
     def forget(self, keys: Container) -> Self:
         """Drop one key or several, and ignore any that is unknown. Returns itself."""
-        if isinstance(keys, tuple | set | frozenset):
-            names = [*map(identity, keys), *[identity(keys)] * isinstance(keys, tuple)]
+        paired = isinstance(keys, list) and any(isinstance(key, tuple) for key in keys)
+        if paired or isinstance(keys, tuple | Set | Iterator | ValuesView):
+            names = list(map(identity, keys))  # type: ignore[call-overload]
+            names += [identity(keys)] if isinstance(keys, tuple) else []
         elif _is_one(keys):
             names = [identity(keys)]
         else:

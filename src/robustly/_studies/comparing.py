@@ -17,8 +17,9 @@ from .bootstrapping import Plan
 from .comparison import SIDES, Comparison, Verdict
 from .dependence import Dependence, dependence_of
 from .evidence import Evidence
+from .resolution import resolution
 from .samples import estimate_of, replicator_of
-from .timings import Timings, check_estimate, resolution, timings_of
+from .timings import Timings, check_estimate, timings_of
 
 LEAST = 3  # Runs or processes, for an interval.
 _FEW_RUNS, _FEW_BLOCKS = 20, 10
@@ -137,7 +138,7 @@ def _of_processes(levels: Sequence[np.ndarray], plan: Plan) -> Finding:
 
 
 def _blurred(finding: Finding, sides: Sequence[Timings], chance: float) -> Finding:
-    tick, down, up = resolution([side.present for side in sides], finding.estimates)
+    tick, down, up = resolution([side.runs for side in sides], finding.estimates)
     if not tick:
         return finding
     notes = list(finding.notes)

@@ -128,6 +128,7 @@ def _asv(document: Any) -> Iterator[Process]:
 
 
 _GO_NAME = re.compile(r"Benchmark(?![a-z])")
+_GO_FAILURE = re.compile(r"\s*--- FAIL: (Benchmark\S*)")
 
 
 def go(text: str) -> Iterator[Process]:
@@ -135,6 +136,8 @@ def go(text: str) -> Iterator[Process]:
     package, found, lines = "", [], re.split(r"\r\n?|\n", text)
     for number, line in enumerate(lines, 1):
         package = line[4:].strip() if line.startswith("pkg:") else package
+        if failed := _GO_FAILURE.match(line):
+            found.append((package, _process(failed[1], [])))
         if not _GO_NAME.match(line):
             continue
         name, *fields = line.split()

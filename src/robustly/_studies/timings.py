@@ -1,4 +1,4 @@
-"""One side of a comparison: its runs, the processes that they came from, and its timer's tick."""
+"""One side of a comparison: its runs, and the processes that they came from."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -14,9 +14,6 @@ from .._engine.data import Array
 from .._engine.types import Container
 from .._scopes.base import FLOAT64
 from .samples import estimate_of, statistic_of
-
-_ALIKE = 1e-9  # Values closer than this differ by rounding alone.
-_HALF = 0.501  # Of a tick. The excess keeps rounding from making one tick a verdict.
 
 
 class Timings(NamedTuple):
@@ -106,35 +103,3 @@ def timings_of(x: Container, side: str, nan_policy: str, unit: str | None = None
         raise ValueError(f"{side} must be positive, since the result is a ratio; got {bad}{remedy}")
     bounds = None if sizes is None else np.cumsum([0, *sizes])
     return Timings(side, np.ma.filled(values, np.nan), bounds, own)
-
-
-def _gaps(runs: np.ndarray) -> np.ndarray:
-    ordered = np.sort(runs[runs < math.inf])
-    gaps = ordered[1:] - ordered[:-1]
-    return gaps[gaps > _ALIKE * ordered[1:]]
-
-
-def _rests_on_ties(runs: np.ndarray, estimate: float) -> bool:
-    """A mean sees between the ticks, since a run starts at any point of one."""
-    distances = abs(runs - estimate)
-    nearest = distances.min()
-    tied = np.count_nonzero(distances <= nearest + _ALIKE * estimate)
-    if nearest <= _ALIKE * estimate:
-        return bool(tied > 1)
-    return bool(tied > max(len(runs) / 4, 2) and not math.isclose(runs.mean(), estimate))
-
-
-def resolution(
-    sides: Sequence[np.ndarray], estimates: Sequence[float]
-) -> tuple[float, float, float]:
-    """The timer's tick where it limits an estimate, else 0, and its factors on the ratio's ends."""
-    limited = list(map(_rests_on_ties, sides, estimates))
-    if not any(limited) or not any(len(_gaps(runs)) for runs in sides):
-        return 0.0, 1.0, 1.0
-    gaps = _gaps(np.concatenate(sides))
-    tick = float(gaps.min())
-    ticks = gaps[gaps < 10 * tick] / tick
-    if (abs(ticks - ticks.round()) > 0.05).any():
-        return 0.0, 1.0, 1.0
-    old, new = (min(_HALF * tick / e, _HALF) * on for e, on in zip(estimates, limited, strict=True))
-    return tick, (1 - new) / (1 + old), (1 + new) / (1 - old)

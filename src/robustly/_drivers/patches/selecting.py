@@ -9,7 +9,7 @@ from ..._jit.compile import kernel
 from ..._jit.entry import Entry, by_address
 from ..._jit.memory import address_of, bytes_at, cell, shorts_at, span
 from ..._jit.selectors import Selection, selector, vector_bytes
-from ..._jit.simd import WIDTH, load, store
+from ..._jit.simd import WIDTH, load, maximum, minimum, store
 from ..._jit.types import Bytes, Floats
 from ..._kernels.ranks import interpolate
 from ..binding import Job
@@ -20,7 +20,7 @@ LEVELS = 256  # Of a byte.
 _NOTHING: Any = np.uint8(0)  # No level is below it.
 
 
-def _prototype(cells: int, rows: int, columns: int, results: int) -> int:
+def _prototype(cells: int, rows: int, columns: int, results: int, result_pitch: int) -> int:
     raise NotImplementedError
 
 
@@ -29,15 +29,18 @@ _call_network = by_address(_prototype)
 
 @functools.cache
 def network(selection: Selection, dtype: np.dtype) -> int:
-    """The address of a loop over a patch. It rounds rows and columns up to whole steps."""
+    """The address of a loop over a patch. It overruns only a patch smaller than one step."""
     select, size, step = selector(selection, dtype), dtype.itemsize, vector_bytes()
-    together, pitch, result_pitch = selection.rows, selection.pitch, selection.result_pitch
+    together, pitch = selection.rows, selection.pitch
 
-    def select_all(cells: int, rows: int, columns: int, results: int) -> int:
-        for row in range(0, rows, together):
+    def select_all(cells: int, rows: int, columns: int, results: int, result_pitch: int) -> int:
+        last_row, last_offset = maximum(rows - together, 0), maximum(columns * size - step, 0)
+        for first in range(0, rows, together):
+            row = minimum(first, last_row)  # The last step overlaps the one before.
             source, target = cells + row * pitch * size, results + row * result_pitch * size
-            for offset in range(0, columns * size, step):
-                select(source + offset, target + offset)
+            for start in range(0, columns * size, step):
+                offset = minimum(start, last_offset)
+                select(source + offset, target + offset, result_pitch)
         return size
 
     label = f"{len(selection.cells)}_{dtype.name}"
@@ -51,7 +54,9 @@ def network_space(grid: Grid) -> int:
 def _by_network(job: Job, grid: Grid, window: Window, patch: Patch, space: Floats) -> int:
     lows, highs = span(space, 0, grid.columns), span(space, grid.columns, grid.columns)
     picked = address_of(space) + 16 * grid.columns if window.widen else address_of(patch.results)
-    size = _call_network(window.select, address_of(patch.cells), patch.rows, patch.columns, picked)
+    target, pitch = (patch.final, grid.shape[-1]) if patch.final else (picked, grid.columns)
+    cells = address_of(patch.cells)
+    size = _call_network(window.select, cells, patch.rows, patch.columns, target, pitch)
     for row in range(patch.rows if window.widen else 0):
         low = picked + row * grid.columns * size
         convert(window.widen, low, 1, address_of(lows), patch.columns)

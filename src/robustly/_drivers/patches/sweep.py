@@ -38,6 +38,8 @@ class Window(NamedTuple):
     widen: int = 0  # The `converter` from its cells, if it picks two ranks to interpolate.
     position: float = 0.0  # The rank that is wanted, or the fraction from one to the next.
     cursors: int = 0
+    step_rows: int = 0  # What its network takes at once.
+    step_columns: int = 0
 
 
 class Patch(NamedTuple):
@@ -48,6 +50,7 @@ class Patch(NamedTuple):
     rows: int
     columns: int
     mending: bool  # Whether only the windows that have missing values still need results.
+    final: int  # The address of its place in the output, if the method is to write there.
 
 
 def _prototype(job: Job, grid: Grid, window: Window, patch: Patch, space: Floats) -> int:
@@ -75,6 +78,7 @@ class Writer(NamedTuple):
     write: int  # The `converter` from a patch's results,
     result_size: int  # which have this many bytes each.
     read_back: int
+    direct: bool = False  # Whether a network's results need no converting.
 
 
 @kernel
@@ -134,10 +138,16 @@ def sweep_patches(
         sweep.flawed[number] = read_patch(grid, reader, place, address_of(cells))
         if sweep.mending:
             _transfer(grid, place, writer, results, True)
-        patch = Patch(cells, results, place.rows, place.columns, sweep.mending)
+        direct = (
+            writer.direct
+            and place.rows >= window.step_rows
+            and place.columns >= window.step_columns
+        )
+        final = writer.address + _start_of(grid, place, 0) * writer.itemsize if direct else 0
+        patch = Patch(cells, results, place.rows, place.columns, sweep.mending, final)
         status |= _call_method(sweep.method, job, grid, window, patch, spare)
         if scoring.formula:
             status |= _score(grid, place, window.centre, patch, scoring)
-        else:
+        elif not direct:
             _transfer(grid, place, writer, results, False)
     return status
