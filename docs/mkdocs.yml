@@ -10,17 +10,21 @@ validation:
 nav:
   - index.md
   - choosing.md
-  - pipelines.md
   - tables.md
   - rolling.md
+  - images.md
   - large-data.md
-  - regression.md
+  - monitoring.md
   - benchmarking.md
+  - regression.md
+  - pipelines.md
   - migrating.md
+  - upgrading.md
   - performance.md
   - runtime.md
   - reference.md
   - architecture.md
+  - contributing.md
 plugins:
   - search
   - mkdocstrings:
