@@ -66,29 +66,30 @@ class Design:
         self.table = np.empty((self.size + (y is not None), self.count + -self.count % WIDTH))
         self.table[:, self.count :] = 0
         self.shards = -(-self.count // fitting.SHARD)
-        rows = self.table[:, : self.count]
+        rows, seen = self.table[:, : self.count], glance(self.count)
+        self.center, self.unit = np.zeros(len(rows)), np.ones(len(rows))
+        self.mixing = np.eye(self.size)
         rows[:centred] = 1
         for start in range(0, self.count, fitting.SHARD):  # Blocks transpose within the cache.
             part = slice(start, start + fitting.SHARD)
             rows[centred : self.size, part] = X[part].T
         if y is not None:
             rows[-1] = y
-        self.center, self.unit = np.zeros(len(rows)), np.ones(len(rows))
-        self.mixing, seen = np.eye(self.size), glance(self.count)
         with np.errstate(over="ignore"):
             for k in range(centred, len(rows)):
-                self._standardise(k, rows[k], seen, centred)
+                self._measure(k, rows[k], rows[k][seen], centred)
+        self.over_observations(
+            fitting.standardise, 4 * len(rows), self.count, self.center, self.unit, FARTHEST
+        )
 
-    def _standardise(self, k: int, row: np.ndarray, seen: np.ndarray, centred: bool) -> None:
+    def _measure(self, k: int, row: np.ndarray, seen: np.ndarray, centred: bool) -> None:
         if centred:
-            self.center[k] = np.sort(row[seen])[len(seen) // 2]
-            row -= self.center[k]
-        sizes = abs(row[seen] if row[seen].any() else row)
+            self.center[k] = np.partition(seen, len(seen) // 2)[len(seen) // 2]
+        sizes = abs((seen if (seen != self.center[k]).any() else row) - self.center[k])
         sizes = sizes[sizes > 0]
         if len(sizes):
             middle = (len(sizes) - 1) // 2
             self.unit[k] = min(np.partition(sizes, middle)[middle], 1e308)
-        np.clip(np.divide(row, self.unit[k], row), -FARTHEST, FARTHEST, row)
 
     def over_observations(self, task: Task, work: int, *args: Any) -> None:
         cost = self.count * work / 4

@@ -1,13 +1,31 @@
 """Loops over the observations of a table, and over the candidates of a random search."""
 
 from .._drivers.shards import Task
-from .._jit.memory import rest, row_of, span
-from .._jit.simd import WIDTH, load, minimum, splat, store
+from .._jit.memory import cell, rest, row_of, span
+from .._jit.simd import WIDTH, load, maximum, minimum, splat, store
 from .._jit.types import Floats, FloatTable, IntTable
 from .._kernels.losses import Psi, terms
 from . import concentration, linear, s_steps
 
 SHARD = 1 << 12
+
+
+@Task
+def standardise(
+    shard: int,
+    worker: int,
+    table: FloatTable,
+    count: int,
+    center: Floats,
+    unit: Floats,
+    most: float,
+) -> int:
+    for k in range(len(table)):
+        row = span(row_of(table, k), shard * SHARD, minimum(count - shard * SHARD, SHARD))
+        origin, size = center[k], unit[k]
+        for i in range(len(row)):
+            store(row, i, minimum(maximum((cell(row, i) - origin) / size, -most), most))
+    return 0
 
 
 @Task

@@ -13,6 +13,7 @@ from .linear import BODY, OBJECTIVE, SETTLED
 
 SEARCH_ROWS = 300  # With twice as many observations, the first steps are taken on a subsample.
 _STEPS_A_CALL = 12
+_WELL_SPREAD = 1e-5  # Of the least to the largest variance; with less, products lose digits.
 _FLAT = 1e-7  # A spread this small, in whitened units, is a hyperplane.
 
 
@@ -36,6 +37,8 @@ def search(design: Design, h: int, rng: np.random.Generator) -> np.ndarray:
         table, count = design.table, n
         if n > 2 * rows:
             table, count = padded(table[:, rng.choice(n, rows, replace=False)]), rows
+            if rows > least:  # More would only follow the subsample's own noise.
+                steps, kept = 4, 2
         if rows == least:
             draws = rng.integers(count, size=(starts - 1, 4 * size))
             run_candidates(fitting.elemental_subsets, table, 0, draws, states[1:])
@@ -43,7 +46,7 @@ def search(design: Design, h: int, rng: np.random.Generator) -> np.ndarray:
             fitting.concentrations, table, steps, count, -(-h * count // n), steps, states
         )
         states = _best(states, kept)
-    lowest = np.inf
+    lowest, steps = np.inf, _STEPS_A_CALL
     while True:
         run_candidates(fitting.concentrations, design.table, steps, n, h, steps, states)
         states = _best(states, 2)
@@ -62,6 +65,16 @@ class Spread(NamedTuple):
 
 def spread_about(design: Design, members: np.ndarray) -> Spread:
     """Mahalanobis distances from the mean and covariance of some observations."""
+    products = design.gram(padded(members))
+    sizes, count = np.linalg.eigvalsh(products), members.sum()
+    if sizes[0] > _WELL_SPREAD * sizes[-1]:  # The row of ones takes the mean off.
+        root, distances = (
+            np.linalg.inv(np.linalg.cholesky(products)),
+            padded(np.empty(design.count)),
+        )
+        root[0] = 0
+        design.over_observations(fitting.leverages, design.size**2, root, distances)
+        return Spread(distances[: design.count] * (count - 1), False)
     points = design.table[1:, : design.count]
     points = points - points[:, members].mean(axis=1, keepdims=True)
     _, sizes, axes = np.linalg.svd(upper_root(points[:, members].T) / np.sqrt(members.sum() - 1))

@@ -35,6 +35,7 @@ def search(problem: Problem, rng: np.random.Generator) -> np.ndarray:
         if design.count > 2 * rows:
             table = padded(table[:, rng.choice(design.count, rows, p=chances)])
             weights = padded(np.ones(rows))
+            steps = min(steps, 4)  # More would only follow the subsample's own noise.
         target = (weights.sum() - size) / 2
         run_candidates(fitting.refinements, table, steps, weights, target, steps, 0.0, states)
         states = states[np.argsort(states[:, OBJECTIVE], kind="stable")[:kept]]

@@ -69,7 +69,9 @@ def add_equations(
 
 
 @routine
-def m_scale(residuals: Floats, counts: Floats, target: float, guess: float, least: float) -> float:
+def m_scale(
+    residuals: Floats, counts: Floats, target: float, guess: float, least: float, tol: float
+) -> float:
     """Solve sum(rho(r / s)) = target. It is concave in v = 1 / (c s)², so Newton steps are safe."""
     reach, shortest = S_CONSTANT * guess, S_CONSTANT * least
     v, most = 1 / (reach * reach), 1 / (shortest * shortest)
@@ -82,7 +84,7 @@ def m_scale(residuals: Floats, counts: Floats, target: float, guess: float, leas
             slopes += load(counts, i) * (square * room * room)
         step = (target - lane_sum(rhos)) / (3 * lane_sum(slopes) + 1e-300)
         previous, v = v, minimum(maximum(v + step, 0.0), most)
-        if absolute(v - previous) <= 1e-7 * v:
+        if absolute(v - previous) <= tol * v:
             break
     return least if v == most else 1 / (S_CONSTANT * sqrt(v))
 
@@ -103,7 +105,9 @@ def refine(
     state[SETTLED] = False
     for done in range(steps + 1):
         find_residuals(table, coef, 0, residuals)
-        state[OBJECTIVE] = m_scale(residuals, counts, target, state[OBJECTIVE], rounding_of(coef))
+        # Newton's steps leave an error of about the square of the last, and a search needs little.
+        guess, precision = state[OBJECTIVE], 1e-5 if tol else 0.03
+        state[OBJECTIVE] = m_scale(residuals, counts, target, guess, rounding_of(coef), precision)
         if done == steps or state[SETTLED]:
             break
         fill(equations, 0.0)
