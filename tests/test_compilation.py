@@ -97,6 +97,16 @@ def test_the_cache_hits_and_survives_damage_and_edits(zipped, tmp_path):
     assert median() == (3, True)
 
 
+def test_cached_code_runs_without_numbas_library_and_users_can_still_compile():
+    code = """
+        import sys, numba
+        print(rb.median(x) == np.median(x), "numba.np.linalg" in sys.modules)
+        print(numba.njit(lambda: np.ones(3).sum())())
+    """
+    run(code)
+    assert run(code).split() == ["True", "False", "3.0"]
+
+
 def test_no_cache_can_be_written():
     code = """
         import tempfile
@@ -120,9 +130,7 @@ def test_a_switched_off_jit_is_named():
     assert "NUMBA_DISABLE_JIT" in run(code, NUMBA_DISABLE_JIT=1)
 
 
-@pytest.mark.parametrize(
-    "moved", ["numba.np.arrayobj.populate_array", "numba.core.registry.cpu_target"]
-)
+@pytest.mark.parametrize("moved", ["numba.core.runtime.rtsys", "numba.core.registry.cpu_target"])
 def test_a_moved_internal_is_named(moved):
     code = f"""
         import {moved.rpartition(".")[0]}

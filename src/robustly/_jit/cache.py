@@ -6,6 +6,7 @@ import pickle
 from typing import Any
 
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 
 
 def _checksum(payload: bytes, codegen: Any) -> bytes:
@@ -33,8 +34,11 @@ class _SafeCache(caching.FunctionCache):
         return codegen.magic_tuple()
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first import all that it can compile, a third of a short process's life.
+        # Our machine code links against the runtime alone.
+        rtsys.initialize(target_context)
         try:
-            return super().load_overload(sig, target_context)
+            return self._load_overload(sig, target_context)
         except Exception:  # Unpickling a damaged file can raise anything.
             with contextlib.suppress(OSError):
                 self.flush()

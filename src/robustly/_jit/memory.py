@@ -10,7 +10,6 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.np.arrayobj import populate_array
 
 from .compile import Builder, Context, Signature, Value, Values, builtin
 
@@ -34,7 +33,9 @@ def element_pointer(
 def _view(context: Context, builder: Builder, kind: types.Type, data: Value, count: Value) -> Any:
     array = context.make_array(kind)(context, builder)
     itemsize = WORD(kind.dtype.bitwidth // 8)
-    populate_array(array, data, [count], [itemsize], itemsize, meminfo=None)
+    context.populate_array(
+        array, data=data, shape=[count], strides=[itemsize], itemsize=itemsize, meminfo=None
+    )
     return array._getvalue()
 
 
