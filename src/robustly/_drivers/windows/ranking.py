@@ -7,7 +7,7 @@ from ..._jit.compile import kernel
 from ..._jit.entry import Entry
 from ..._jit.memory import address_of, cell, ints_at, rest, span
 from ..._jit.simd import WIDTH, count_true, load, load_padded, splat, store, where
-from ..._jit.types import Floats, Real
+from ..._jit.types import Floats, Ints, Real
 from ..._kernels.missing import NO_RESULT, count_present
 from ..._kernels.ranktree import rank_block
 from ..binding import Job, Output, emit
@@ -70,12 +70,34 @@ def _by_counting_together(job: Job, block: Block, space: Floats, output: Output)
     return 0
 
 
+@kernel
+def _find_ties(ordered: Floats, starts: Ints, stops: Ints) -> bool:
+    """Whether any values are equal; if so, the run of ranks that shares each rank's value."""
+    count, ties = len(ordered), 0
+    for rank in range(1, count):
+        ties += cell(ordered, rank) == cell(ordered, rank - 1)
+    if not ties:
+        return False
+    start, stop = 0, count
+    starts[0], stops[count - 1] = start, stop
+    for rank in range(1, count):
+        mirrored = count - rank
+        start = where(cell(ordered, rank) == cell(ordered, rank - 1), start, rank)
+        stop = where(cell(ordered, mirrored) == cell(ordered, mirrored - 1), stop, mirrored)
+        store(starts, rank, start)
+        store(stops, mirrored - 1, stop)
+    return True
+
+
 def _by_rank_tree(job: Job, block: Block, space: Floats, output: Output) -> int:
     size = (len(block.values) + WIDTH - 1) & -WIDTH
     rank_of = ints_at(address_of(span(space, size, size)), size)
     ordered = span(space, 0, rank_block(block.values, span(space, 0, size), rank_of))
     results = span(space, 2 * size, len(block.starts))
-    members = empty_set(ordered, rest(space, 3 * size), False, False)
+    tie_starts = ints_at(address_of(span(space, 3 * size, size)), size)
+    tie_stops = ints_at(address_of(span(space, 4 * size, size)), size)
+    tied = _find_ties(ordered, tie_starts, tie_stops)
+    members = empty_set(ordered, rest(space, 5 * size), False, False)
     left, entered, count = 0, 0, 0
     for i in range(len(results)):
         while entered < cell(block.stops, i):
@@ -85,13 +107,10 @@ def _by_rank_tree(job: Job, block: Block, space: Floats, output: Output) -> int:
         at, added = block.own + i * block.step, _left_out(block, i)
         point, rank, below, at_most = cell(block.values, at), cell(rank_of, at), 0, 0
         if rank >= 0:
-            tied = rank > 0 and cell(ordered, rank - 1) == point
-            below = members.members_below(
-                members.ranks_below(point, False) if tied else rank, count
-            )
+            below = members.members_below(cell(tie_starts, rank) if tied else rank, count)
             at_most = below + 1 - int(added)
-            if tied or (rank + 1 < len(ordered) and cell(ordered, rank + 1) == point):
-                at_most = members.members_below(members.ranks_below(point, True), count)
+            if tied:
+                at_most = members.members_below(cell(tie_stops, rank), count)
         store(results, i, _rank(job, point, float(below), float(at_most), float(count), added))
     emit(results, 1, 1, len(results), output, block.at)
     return 0
