@@ -48,6 +48,8 @@ def _by_two_keys(giant):
 
 
 def _within(groups, window, giant=False):
+    groups = groups // 100 if data.SMALL else groups  # So that the windows still fill.
+
     def ours(frame):
         return rb.groupby(frame, by="id").rolling(window).median()
 
