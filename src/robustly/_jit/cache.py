@@ -35,7 +35,7 @@ class _SafeCache(caching.FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba would first import all that it can compile, a third of a short process's life.
-        # Our machine code links against the runtime alone.
+        # Our machine code needs only the runtime, and the thread pool, which Numba reloads itself.
         rtsys.initialize(target_context)
         try:
             return self._load_overload(sig, target_context)
