@@ -159,3 +159,8 @@ def generator(rng: Any) -> np.random.Generator:
     except (TypeError, ValueError) as error:
         message = f"rng must be None, a non-negative integer seed or a Generator; got {brief(rng)}"
         raise type(error)(message) from None
+
+
+def steady_generator(rng: Any) -> np.random.Generator:
+    """For work where randomness is only a means: without a seed, the same draws each time."""
+    return generator(0 if rng is None else rng)

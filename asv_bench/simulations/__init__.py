@@ -1,0 +1,1 @@
+"""Seeded simulations of error rates and power. Each module has one `report`."""
