@@ -112,7 +112,7 @@ def _compare(options: argparse.Namespace) -> int:
     files.check_units(old + new)
     sides = (files.gathered(old), files.gathered(new)) if new else _against_first(old[0])
     margin, level = options.fail_above or 0.0, options.confidence_level
-    result = compare_suites(*sides, min_effect=margin, confidence_level=level, rng=0)
+    result = compare_suites(*sides, min_effect=margin, confidence_level=level)
     shared = [name for name in sides[0] if name in sides[1]]
     if not new:
         note = f"The baseline is the first command, {old[0].processes[0].name}."

@@ -1,5 +1,6 @@
 """Whole suites of benchmarks, read from the files that their tools write."""
 
+from ._engine import checks
 from ._engine.types import Container, Number, Seed
 from ._studies import files, suites
 from ._studies.bootstrapping import checked_plan
@@ -56,6 +57,8 @@ def compare_suites(
         A regression or an improvement must be larger than this fraction.
     confidence_level
         The chance that an unchanged suite has neither.
+    rng
+        A seed or a generator. Without one, the same call gives the same result each time.
 
     Returns
     -------
@@ -73,5 +76,5 @@ def compare_suites(
     >>> rb.compare_suites(old, new).regressions
     ['parse']
     """
-    plan = checked_plan(9999, confidence_level, "auto", rng)
+    plan = checked_plan(9999, confidence_level, "auto", checks.steady_generator(rng))
     return suites.compare_suites(baseline, candidate, median, min_effect, plan)

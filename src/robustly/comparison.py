@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ._engine import checks
 from ._engine.types import Container, Integer, Number, RowPolicy, Seed
 from ._studies import comparing
 from ._studies.bootstrapping import Block, checked_plan
@@ -44,8 +45,10 @@ def compare(
         high < 1 - min_effect, and otherwise ``"inconclusive"``.
     nan_policy
         ``"raise"`` or ``"omit"``.
-    statistic, n_resamples, confidence_level, block, rng
+    statistic, n_resamples, confidence_level, block
         As in `bootstrap`.
+    rng
+        A seed or a generator. Without one, the same call gives the same result each time.
 
     Returns
     -------
@@ -61,8 +64,8 @@ def compare(
     Examples
     --------
     >>> old, new = np.random.default_rng(0).lognormal(0, 0.05, (2, 200))
-    >>> rb.compare(old, 1.1 * new, rng=0).verdict
+    >>> rb.compare(old, 1.1 * new).verdict
     'higher'
     """
-    plan = checked_plan(n_resamples, confidence_level, block, rng)
+    plan = checked_plan(n_resamples, confidence_level, block, checks.steady_generator(rng))
     return comparing.compare(baseline, candidate, statistic, min_effect, plan, nan_policy, paired)
