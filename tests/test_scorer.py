@@ -110,8 +110,8 @@ def test_keys_are_the_same_in_any_container():
 def test_containers_and_single_points():
     index = pd.date_range("2020", periods=6, freq="h", tz="Europe/Paris")
     x = pd.Series([1, 3, 2, 9, 4, 5], index, "f4", name="load")
-    scorer = rb.StreamScorer("3h")
-    theirs = rb.rolling(x, "3h", closed="left").robust_zscores()
+    scorer = rb.StreamScorer("3h", min_periods=1)
+    theirs = rb.rolling(x, "3h", min_periods=1, closed="left").robust_zscores()
     pd.testing.assert_series_equal(scorer.score(x[:5]), theirs[:5])
     assert scorer.score(x.iloc[5], times=index[5].to_pydatetime()) == theirs.iloc[5]
     scores = rb.StreamScorer(1).score(pl.Series([1.0, 2, 1]), keys=["a", None, "a"])

@@ -63,8 +63,8 @@ CASES = {
     ),
     "timed scorer": (
         lambda: scorer_after(rb.StreamScorer("5s"), times=np.arange(120).astype("M8[s]")),
-        lambda s: s.score([0], times=np.array([120_500], "M8[ms]")),
-        [score_of_zero(FIRST[116:])],
+        lambda s: s.score([0, 0], times=np.array([119_500, 120_500], "M8[ms]")),
+        [score_of_zero(FIRST[115:]), score_of_zero(np.r_[FIRST[116:], 0])],
     ),
     "standard": (
         lambda: rb.Standardize().fit(COLUMNS),

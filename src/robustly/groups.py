@@ -73,9 +73,16 @@ class GroupBy(Grouped[Results], WeightedMethods[Results], TrendMethods[Results])
         have the shape and row order of the data, less its key columns.
         """
         axis = self._box.dimension_name(self._axis) or self._axis
+        if isinstance(times, str) and times not in (self._box.member_names or ()):
+            times = self._named(times)
         return Rolling(
             self._box, window, min_periods, center, closed, times, axis, None, self._groups
         )
+
+    def _named(self, name: str) -> Container:
+        """The column, if it was left behind when others were picked."""
+        whole = self._whole or self._box
+        return whole.named(name) if name in (whole.member_names or ()) else name
 
     def expanding(self, *, min_periods: Integer = 1) -> Rolling[Results]:
         """Returns windows that each run from the first row of their group."""

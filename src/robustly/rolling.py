@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import overload
 
 from ._adapters.box import FIRST_AXIS
-from ._engine import checks
+from ._engine import checks, durations
 from ._engine.types import (
     AnyArray,
     Closed,
@@ -111,7 +111,8 @@ def rolling(
         A count, or a duration: a ``timedelta``, a ``np.timedelta64`` or a string like ``"6h"``.
         With numeric ``times`` it is a number in their unit.
     min_periods
-        Windows with fewer values give NaN. By default the whole count, or 1 for a duration.
+        Windows with fewer values give NaN. By default the whole count. For a duration it is 1,
+        but 5 for scores and outliers.
     center
         Put each point in the middle of its window rather than at its end.
     closed
@@ -170,7 +171,7 @@ def hampel_filter(
     threshold: Number = ...,
     *,
     min_scale: Container = ...,
-    min_periods: Integer = ...,
+    min_periods: Integer | None = ...,
     false_alarm_rate: Number | None = ...,
     center: bool = ...,
     times: Container = ...,
@@ -183,7 +184,7 @@ def hampel_filter(
     threshold: Number = ...,
     *,
     min_scale: Container = ...,
-    min_periods: Integer = ...,
+    min_periods: Integer | None = ...,
     false_alarm_rate: Number | None = ...,
     center: bool = ...,
     times: Container = ...,
@@ -195,7 +196,7 @@ def hampel_filter(
     threshold: Number = THREE,
     *,
     min_scale: Container = 0.0,
-    min_periods: Integer = 1,
+    min_periods: Integer | None = None,
     false_alarm_rate: Number | None = None,
     center: bool = True,
     times: Container = None,
@@ -214,7 +215,8 @@ def hampel_filter(
     min_scale
         A floor for the MAD. A quantised sensor needs about one step, or its MAD is often 0.
     min_periods
-        A point with fewer values in its window has a NaN score, and is kept.
+        A point with fewer values in its window has a NaN score, and is kept. By default 1, or 5
+        for a window of time.
     false_alarm_rate
         As in `outliers`.
     x, center, times, axis
@@ -234,9 +236,11 @@ def hampel_filter(
     >>> rb.hampel_filter([1, 2, 90, 4, 5], 5).cleaned
     array([1., 2., 4., 4., 5.])
     """
-    least = checks.integer("min_periods", min_periods, 0)
+    least = 1 if min_periods is None else checks.integer("min_periods", min_periods, 0)
     if not isinstance(window, tuple | list | Mapping):
-        windows = Windowed[Labelled](x, window, least, center, None, times, axis)
+        timed = times is not None or not durations.is_number(window)
+        wanted = min_periods if timed else least
+        windows = Windowed[Labelled](x, window, wanted, center, None, times, axis)._scoring(None)
         return hampel.hampel_filter(windows, threshold, min_scale, false_alarm_rate)
     if times is not None or not checks.flag("center", center):
         raise TypeError("a window of several sides is centred, and takes no times")

@@ -32,6 +32,7 @@ class Box:
     measure: Measure | None = None  # What its numbers are counted in, once it is `opened`.
     is_open = False
     groups_lazily = False
+    is_measured_late = False  # Only as its data is read.
 
     def __init__(self, source: Any, name: str) -> None:
         self.source, self.name = source, name
@@ -101,7 +102,8 @@ class Box:
         """A twin whose numbers have no origin."""
         twin = copy.copy(self)
         if self.measure is not None:
-            twin._data, twin.measure = self.measure.from_zero, self.measure._replace(origin=0)
+            twin._data = self.measure.from_zero
+            twin.measure = self.measure._replace(origin=0, originals=None)
         return twin
 
     @property
@@ -219,9 +221,9 @@ class Box:
     def as_array(self) -> Any:
         """The contents, whatever their dtype, masked where they are null."""
         if isinstance(self.source, list | tuple) and any(
-            isinstance(item, str) for item in self.source
+            isinstance(item, str | bytes) for item in self.source
         ):
-            return np.array(self.source, object)  # NumPy would turn a NaN among strings into "nan".
+            return np.array(self.source, object)  # NumPy would make NaN "nan", and drop a last NUL.
         array = as_masked_array(units.magnitude_of(self.source))
         listed_floats = isinstance(self.source, list | tuple) and array.dtype == np.float64
         if listed_floats and (abs(array) >= 2.0**53).any():
@@ -241,7 +243,7 @@ class Box:
             raise TypeError(
                 f"times must be dates or durations (datetime64, timedelta64); got {times.dtype}"
             )
-        times = times if times.size else times.astype("M8[s]")
+        times = times if times.dtype.kind in "Mm" else times.astype("M8[s]")
         return (
             np.where(given.mask, times.dtype.type("NaT"), times)
             if np.ma.is_masked(given)

@@ -67,7 +67,8 @@ def read_weights(box: Box, weights: Any, axes: tuple[int, ...]) -> np.ndarray:
 def from_origin(box: Box, statistic: Statistic) -> Statistic:
     """A centre or a scale that came as a plain number, still to be counted as the data is."""
     estimator = statistic.estimator
-    if box.measure is None or estimator.mark != PER_SLICE or statistic.given is not None:
+    may_be_measured = box.measure is not None or box.is_measured_late
+    if not may_be_measured or estimator.mark != PER_SLICE or statistic.given is not None:
         return statistic
     number = statistic.params[PER_SLICE_AT]
     given = PerSlice(estimator.parameters[0].name, number)

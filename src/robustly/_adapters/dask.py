@@ -1,6 +1,7 @@
 """dask collections. Results are lazy, and dask schedules all of the work."""
 
-from functools import partial
+from collections.abc import Mapping
+from functools import cached_property, partial
 from typing import Any
 
 import dask.array as da
@@ -10,7 +11,7 @@ from .._engine.checks import brief
 from .._engine.data import Data
 from .._engine.gate import refuse_dtype
 from .._engine.groups import Grouping
-from . import measures
+from . import dask_origins, measures
 from .box import Box
 from .dask_data import DaskData
 from .measures import Measure
@@ -32,6 +33,32 @@ class DaskBox(Box):
         if axis == 0 and hasattr(self.source, "to_dask_array"):
             return self.source.index.compute()
         return super().labels_along(axis)
+
+    def divides(self, axes: tuple[int, ...]) -> bool:
+        return axes == (0,) and self._has_large_integers
+
+    @cached_property
+    def _has_large_integers(self) -> bool:
+        """Whether it is a frame with a column that needs an origin of its own."""
+        if len(self.column_names or ()) < 2:
+            return False
+        wide = self.source.select_dtypes(["int64", "uint64"])
+        if not len(wide.columns):
+            return False
+        return measures.has_large_integers(unwrap(wide.partitions[0].compute(), self.name).data)
+
+    def parts(self, axes: tuple[int, ...]) -> dict[int, tuple[Box, tuple[int, ...]]] | None:
+        if not self.divides(axes):
+            return None
+        columns = [self.source[[name]] for name in self.column_names or ()]
+        return {i: (DaskBox(column, self.name), axes) for i, column in enumerate(columns)}
+
+    def share_of(self, companion: Any, part: int) -> Any:
+        whole = getattr(companion, "shape", ())[1:] == (len(self.column_names or ()),)
+        return getattr(companion, "iloc", companion)[:, [part]] if whole else companion
+
+    def joined(self, results: Mapping[int, da.Array]) -> da.Array:
+        return da.concatenate(list(results.values()), axis=-1)
 
     def _computed(self) -> Box:
         return unwrap(self.source.compute(), self.name)
@@ -57,14 +84,10 @@ class DaskBox(Box):
         return self.source.to_dask_array() if hasattr(self.source, "to_dask_array") else self.source
 
     def read_measured(self) -> tuple[Data, Measure | None]:
-        if not self.holds_times():
+        array = self._array() if self.holds_times() else self.data.array  # type: ignore[attr-defined]
+        if array.dtype.char not in "MmlLqQ":
             return self.data, None
-        times = measures.in_even_ticks(self._array())
-        ticks, is_date = times.astype(np.int64), times.dtype.kind == "M"
-        fine = np.datetime_data(times.dtype)[0] in ("ns", "ps", "fs", "as")
-        origin = ticks.max() if is_date and fine and times.size else 0  # NaT is the least.
-        data = DaskData(measures.counted_from(ticks, origin))
-        return data, Measure(times.dtype, origin, None if is_date else data)
+        return dask_origins.measured(array)
 
     def _frame_values(self) -> Any:
         """Each partition is read as pandas is, so nulls are masked and text is refused by name."""

@@ -33,7 +33,14 @@ def _masked_like(values: np.ndarray, block: np.ndarray) -> np.ndarray:
     return np.ma.MaskedArray(values, np.ma.getmaskarray(block))
 
 
-def _blockwise(function: Callable[..., Any], dtype: Any, *arrays: Any) -> Any:
+def _lazy(array: Any) -> Any:
+    """dask divides by zero when it chooses chunks for an empty array."""
+    if 0 in getattr(array, "shape", ()):
+        return da.from_array(np.empty(array.shape, array.dtype), -1)
+    return da.asarray(array)
+
+
+def blockwise(function: Callable[..., Any], dtype: Any, *arrays: Any) -> Any:
     """Apply a function to blocks that broadcast against those of the first array."""
     index = tuple(range(arrays[0].ndim))
     pairs = [item for array in arrays for item in (array, index[len(index) - array.ndim :])]
@@ -86,6 +93,8 @@ class DaskData(Data):
     is_lazy = True
 
     def __init__(self, array: Any) -> None:
+        if array.size == 0:  # dask cannot line up or recut the chunks of nothing.
+            array = _lazy(np.empty(array.shape, array.dtype))
         self.array, self.shape, self.dtype = array, array.shape, result_dtype(array.dtype)
 
     def in_memory(self) -> Array:
@@ -101,10 +110,10 @@ class DaskData(Data):
 
     def only(self, where: Any) -> "DaskData":
         array = self.with_shape().array
-        return DaskData(_blockwise(_masked, array.dtype, array, da.asarray(where)))
+        return DaskData(blockwise(_masked, array.dtype, array, _lazy(where)))
 
     def with_values(self, values: Any) -> "DaskData":
-        return DaskData(_blockwise(_masked_like, values.dtype, values, self.array))
+        return DaskData(blockwise(_masked_like, values.dtype, values, self.array))
 
     def _reduce_whole(self, statistic: Statistic, nan_policy: str, dtype: np.dtype) -> Any:
         array, meta = self.array, np.empty(0, dtype)
@@ -261,15 +270,15 @@ class DaskData(Data):
     def score(
         self, pointwise: Pointwise, dtype: np.dtype, operands: Sequence[Any]
     ) -> Sequence[Any]:
-        arrays = [self.array, *map(da.asarray, operands)]
+        arrays = [self.array, *map(_lazy, operands)]
         return [
-            _blockwise(partial(_score_block, pointwise, dtype, which), kind, *arrays)
+            blockwise(partial(_score_block, pointwise, dtype, which), kind, *arrays)
             for which, kind in enumerate(pointwise.dtypes(dtype))
         ]
 
     def map(self, function: Elementwise, dtypes: Sequence[Any], *operands: Any) -> Sequence[Any]:
-        arrays = [self.array, *map(da.asarray, operands)]
+        arrays = [self.array, *map(_lazy, operands)]
         return [
-            _blockwise(partial(_map_block, function, dtypes, which), dtype, *arrays)
+            blockwise(partial(_map_block, function, dtypes, which), dtype, *arrays)
             for which, dtype in enumerate(dtypes)
         ]

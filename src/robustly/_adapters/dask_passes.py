@@ -4,7 +4,7 @@ import contextlib
 import contextvars
 import sys
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from types import FrameType
 from typing import Any
@@ -37,18 +37,18 @@ def _merge_all(step: Pass, *summaries: Any) -> Any:
     return on_one_thread(merge_in_pairs, step.merge, summaries)
 
 
-class Passes:
-    """A task that runs one graph a pass, since only the data decides how many there will be."""
+class Rereading:
+    """A task that runs graphs of its own over an array, so that no block waits in memory."""
 
-    def __init__(self, array: Any, statistic: Statistic, nan_policy: str, dtype: np.dtype) -> None:
+    def __init__(self, array: Any, *settings: object) -> None:
         self.graph = dict(array.__dask_optimize__(array.dask, array.__dask_keys__()))
         self.keys = list(dask.core.flatten(array.__dask_keys__()))
-        self.statistic, self.nan_policy, self.dtype = statistic, nan_policy, dtype
-        self.token = tokenize(array, statistic, nan_policy, dtype)
+        self.token = tokenize(type(self).__name__, array, *settings)
 
-    def _run_pass(self, get: Callable[..., Any], step: Pass) -> Any:
+    def gathered(
+        self, get: Callable[..., Any], summarise: Callable[..., Any], merge: Callable[..., Any]
+    ) -> Any:
         name, graph = f"robustly-pass-{uuid.uuid4().hex}", dict(self.graph)
-        summarise, merge = partial(on_one_thread, summarise_chunk, step), partial(_merge_all, step)
         calls: list[Any] = [(summarise, [key]) for key in self.keys]
         while True:
             keys = [(name, len(graph) + i) for i in range(len(calls))]
@@ -61,13 +61,30 @@ class Passes:
     def __dask_tokenize__(self) -> object:
         return self.token
 
+    @staticmethod
+    @contextlib.contextmanager
+    def scheduler() -> Iterator[Callable[..., Any]]:
+        if not _on_worker():
+            yield _running_scheduler()
+            return
+        # Leaves the worker's thread pool while it waits, so passes cannot starve.
+        with sys.modules["distributed"].worker_client() as client:
+            yield client.get
+
+
+class Passes(Rereading):
+    """It runs one graph a pass, since only the data decides how many there will be."""
+
+    def __init__(self, array: Any, statistic: Statistic, nan_policy: str, dtype: np.dtype) -> None:
+        super().__init__(array, statistic, nan_policy, dtype)
+        self.statistic, self.nan_policy, self.dtype = statistic, nan_policy, dtype
+
+    def _run_pass(self, get: Callable[..., Any], step: Pass) -> Any:
+        summarise = partial(on_one_thread, summarise_chunk, step)
+        return self.gathered(get, summarise, partial(_merge_all, step))
+
     def __call__(self, _: np.ndarray) -> np.ndarray:
-        with contextlib.ExitStack() as stack:
-            if _on_worker():
-                # Leaves the worker's thread pool while it waits, so passes cannot starve.
-                get = stack.enter_context(sys.modules["distributed"].worker_client()).get
-            else:
-                get = _running_scheduler()
+        with self.scheduler() as get:
             source = RereadSource(partial(self._run_pass, get))
             omit = self.nan_policy == "omit"
             results, status = on_one_thread(run_in_passes, self.statistic, source, omit)

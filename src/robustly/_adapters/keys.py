@@ -55,6 +55,8 @@ def _boxes(keys: Mapping[Hashable, Any]) -> dict[Hashable, Box]:
 
 
 def by_labels(box: Box, labels: Any, axis: Any) -> Keyed:
+    if isinstance(labels, list) and labels and isinstance(labels[0], tuple):
+        labels = np.fromiter(labels, object, len(labels))  # Each is one key, in parts.
     given = unwrap(labels, "labels")
     several = given.as_keys()
     if several is not None and not several:
@@ -115,6 +117,7 @@ def by_bins(box: Box, every: Any, times: Any, axis: Any) -> Keyed:
         )
     else:
         width = checks.positive("every", every)
+        width = float(str(every)) if isinstance(every, np.floating) else width
         found = bins.of_numbers(
             instants, int(every) if isinstance(every, checks.INTEGERS) else width
         )

@@ -8,17 +8,19 @@ from .._engine.data import Array, Data, Table
 from .._engine.durations import tick_of
 from .._engine.gate import Mask
 from .._engine.kinds import LOCATION, NUMBER, SPREAD, SQUARE, TOTAL, Kind
+from .rounding import EXACT, NAT, Held, Originals, distances
 
-_NAT = np.iinfo(np.int64).min
 LARGE = 1 << 52  # Integers that share an offset with one past 2**53 are all past this.
 _GLANCE = 256  # The origin of dates is the median of about this many.
 _DAYS = np.dtype("M8[D]")
+_FINER = dict.fromkeys("YMWDhm", "ms") | {"s": "us", "ms": "us", "us": "ns"}  # For spreads.
 
 
 class Measure(NamedTuple):
     dtype: np.dtype  # Of the values as they were given.
     origin: Any  # An integer, or a lazy one.
     from_zero: Data | None = None  # The same values without an origin, if they have a true zero.
+    originals: Originals | None = None  # If some may be too far from the origin for float64.
 
     @property
     def is_time(self) -> bool:
@@ -38,16 +40,36 @@ class Measure(NamedTuple):
             )
         return True
 
-    def restored(self, plane: Any, kind: Kind) -> Any:
-        if not self.is_time:
-            return _plus(plane, self.origin) if kind is LOCATION else plane
+    def restored(self, plane: Any, kind: Kind, ranks: np.ndarray | None = None) -> Any:
+        """``ranks`` are the same results of the values' ranks, which tell close values apart."""
         if kind is LOCATION:
-            return _as_ticks(plane, self.origin).astype(self.dtype)
-        if kind in (NUMBER, SQUARE):
-            return plane if kind is NUMBER else plane * np.nan
-        if self.dtype == _DAYS:  # Whole days are too coarse for a spread.
-            return _as_ticks(plane * 86_400_000, 0).astype("m8[ms]")
-        return _as_ticks(plane, 0).astype(self.dtype.str.replace("M", "m"))
+            results = _as_ticks(plane, self.origin) if self.is_time else _plus(plane, self.origin)
+            if isinstance(self.originals, Held):
+                results = self.originals.exact(results, plane, ranks)
+            elif self.originals is not None:
+                results = self.originals.exact(results, plane)
+            return results.astype(self.dtype) if self.is_time else results
+        if not self.is_time or kind is NUMBER:
+            return plane
+        if kind is SQUARE:
+            return plane * np.nan
+        own = np.dtype(self.dtype.str.replace("M", "m"))
+        unit = self._unit_of_spreads(own, plane) if kind is SPREAD else own
+        ticks = np.ones((), np.int64).astype(own).astype(unit).astype(np.float64)
+        return _as_ticks(plane * float(ticks), 0).astype(unit)
+
+    def _unit_of_spreads(self, own: np.dtype, plane: Any) -> np.dtype:
+        """Nanoseconds reach only 292 years, so microseconds give way to them only at need."""
+        name = np.datetime_data(own)[0]
+        if name not in _FINER:
+            return own
+        finer = np.dtype(f"m8[{_FINER[name]}]")
+        if not isinstance(plane, np.ndarray | np.generic):  # It is lazy.
+            return own if name == "us" and self.dtype.kind == "M" else finer
+        sizes = abs(np.asarray(plane)[np.isfinite(plane)])
+        needed = name != "us" or (abs(np.rint(sizes) - sizes) > sizes / 1000).any()
+        ticks = np.ones((), np.int64).astype(own).astype(finer).astype(np.float64)
+        return finer if needed and sizes.max(initial=0) * ticks < 2.0**63 else own
 
     def finer(self) -> tuple[Self, float]:
         """With ticks of a microsecond at most, and how many of those make one of its own."""
@@ -59,29 +81,30 @@ class Measure(NamedTuple):
         """Another argument's times or integers, counted as the data's are."""
         values, hidden = np.asarray(other), np.ma.getmask(other)
         if not self.is_time:
-            exact = values.astype(object) if values.dtype.kind in "iu" else values
-            return _with_mask(np.asarray(exact - (0 if spread else self.origin), float), hidden)
+            counted = values if spread else distances(values, int(self.origin))
+            return _with_mask(np.asarray(counted, float), hidden)
         wanted = "m" if spread else self.dtype.kind
         if values.dtype.kind != wanted:
             kind = "a date" if wanted == "M" else "a duration"
             raise TypeError(f"{name} must be {kind}, as x is {self.dtype}; got {values.dtype}")
+        if not spread and values.dtype == self.dtype:
+            return _with_mask(counted_from(values.view(np.int64), int(self.origin)), hidden)
         if not spread:
             values = values - np.asarray(self.origin).view(self.dtype)
         tick = np.ones((), np.int64).view(self.dtype.str.replace("M", "m"))
         return _with_mask(np.asarray(values / tick), hidden)
 
 
-def _plus(plane: Any, origin: int) -> Any:
+def _plus(plane: Any, origin: Any) -> Any:
     """Rounded once, although float64 cannot hold the origin itself."""
-    rounded = float(origin)
-    return (plane + (origin - int(rounded))) + rounded
+    return (plane + origin % 2048 * 1.0) + origin // 2048 * 2048.0
 
 
 def _as_ticks(plane: Any, origin: Any) -> Any:
     """The nearest whole ticks; NaT for NaN and for what is out of range."""
     fits = abs(plane + origin) < 2.0**63
     whole = np.rint(np.where(fits, plane, 0.0)).astype(np.int64)
-    ticks = np.where(fits, whole + origin, _NAT)
+    ticks = np.where(fits, whole + origin, NAT)
     return ticks[()] if isinstance(ticks, np.ndarray) else ticks
 
 
@@ -95,10 +118,9 @@ def in_even_ticks(times: Any) -> Any:
     return times.astype(_DAYS if coarse else times.dtype.newbyteorder("="), copy=False)
 
 
-def counted_from(ticks: Any, origin: Any) -> Any:
-    """As floats, with NaN for NaT. Halves, since a difference may not fit in 64 bits."""
-    far = abs((ticks >> 1) - (origin >> 1)) >= 1 << 61
-    return np.where(ticks == _NAT, np.nan, np.where(far, ticks - 1.0 * origin, ticks - origin))
+def counted_from(ticks: np.ndarray, origin: int) -> np.ndarray:
+    """As floats, with NaN for NaT."""
+    return np.where(ticks == NAT, np.nan, distances(ticks, origin))
 
 
 def _shared_offset(low: int, high: int) -> int:
@@ -107,26 +129,59 @@ def _shared_offset(low: int, high: int) -> int:
     return near if low * high > 0 and 2 * LARGE < abs(far) <= 2 * abs(near) else 0
 
 
+class Span(NamedTuple):
+    low: int
+    high: int
+    typical: int
+
+    def origin(self, is_date: bool) -> int:
+        if is_date and max(self.high, -self.low) > EXACT:
+            return self.typical
+        return _shared_offset(self.low, self.high)
+
+    def exceeds_floats(self, origin: int) -> bool:
+        return max(self.high - origin, origin - self.low) > EXACT
+
+
+def present_in(values: np.ndarray) -> np.ndarray:
+    """Flat integers or ticks, without those that are masked or NaT."""
+    flat = np.ma.compressed(values)
+    if flat.dtype.kind not in "Mm":
+        return flat
+    ticks = in_even_ticks(flat).view(np.int64)
+    return ticks if ticks.min(initial=0) != NAT else ticks[ticks != NAT]
+
+
+def span_of(present: np.ndarray) -> Span | None:
+    if not present.size:
+        return None
+    glance = np.sort(present[:: present.size // _GLANCE + 1])
+    return Span(int(present.min()), int(present.max()), int(glance[len(glance) // 2]))
+
+
+def joined_spans(*spans: Span | None) -> Span | None:
+    known = [span for span in spans if span is not None]
+    if not known:
+        return None
+    return Span(min(s.low for s in known), max(s.high for s in known), known[0].typical)
+
+
 def of_times(times: np.ndarray) -> tuple[Array, Measure]:
     """``times`` may be masked. NaT becomes NaN."""
     hidden, values = np.ma.getmask(times), in_even_ticks(np.asarray(times))
-    ticks = values.view(np.int64)
-    complete = not np.any(hidden) and ticks.min(initial=0) != _NAT
-    present = ticks if complete else ticks[(ticks != _NAT) & ~hidden]
-    low, high = (int(present.min()), int(present.max())) if present.size else (0, 0)
-    origin = _shared_offset(low, high)
-    if values.dtype.kind == "M" and max(high, -low) > 2 * LARGE:
-        glance = np.sort(present.flat[:: present.size // _GLANCE + 1])
-        origin = int(glance[len(glance) // 2])
+    ticks, present = values.view(np.int64), present_in(times if np.any(hidden) else values)
+    complete, span = present.size == ticks.size, span_of(present) or Span(0, 0, 0)
+    origin = span.origin(values.dtype.kind == "M")
 
     def counted(start: int) -> Array:
-        if complete and high - low < 2**63:
+        if complete and span.high - span.low < 2**63:
             return Array(np.asarray(ticks - start) if start else ticks)
         return _with_mask(counted_from(ticks, start), hidden)
 
     data = counted(origin)
     from_zero = None if values.dtype.kind == "M" else counted(0) if origin else data
-    return data, Measure(values.dtype, origin, from_zero)
+    originals = Held(ticks, present, origin) if span.exceeds_floats(origin) else None
+    return data, Measure(values.dtype, origin, from_zero, originals)
 
 
 def has_large_integers(data: Data) -> bool:
@@ -152,8 +207,10 @@ def of_integers(data: Data) -> tuple[Data, Measure | None]:
     if not (isinstance(data, Array) and has_large_integers(data)):
         return data, None
     present = data.as_masked()
-    origin = _shared_offset(int(present.min()), int(present.max()))
+    low, high = int(present.min()), int(present.max())
+    origin = _shared_offset(low, high)
     if not origin:
         return data, None
     values = np.asarray(data.values - data.values.dtype.type(origin))
-    return Array(values, data.masks), Measure(data.values.dtype, origin, data)
+    originals = Held(data.values, present_in(present), origin) if high - low > EXACT else None
+    return Array(values, data.masks), Measure(data.values.dtype, origin, data, originals)

@@ -48,6 +48,14 @@ def _read_column(column: Any, name: str) -> Array:
     )
 
 
+def _factorized(labels: Any, sort: bool = False) -> tuple[np.ndarray, Any]:
+    """pandas hashes Python's strings only up to their first NUL, unless a None is among them."""
+    if labels.dtype != object and getattr(labels.dtype, "storage", None) != "python":
+        return pd.factorize(labels, sort)
+    codes, distinct = pd.factorize(np.append(np.asarray(labels, object), np.array([None])), sort)
+    return codes[:-1], pd.Index(distinct, labels.dtype, tupleize_cols=False)
+
+
 def index_of(keys: Any, name: Hashable = None) -> pd.Index:
     if isinstance(keys, groups.Combinations):
         levels = [pd.Index(level) for level in keys.levels]
@@ -236,12 +244,22 @@ class PandasBox(FrameBox):
             labels = self.source.array if hasattr(self.source, "array") else self.source
             keys = pd.Categorical.from_codes(range(len(labels.categories)), dtype=labels.dtype)
             return groups.from_codes(labels.codes, keys)
-        codes, distinct = pd.factorize(self.source)
+        if isinstance(self.source.dtype, pd.ArrowDtype) and (found := self._encoded_groups()):
+            return found
+        codes, distinct = _factorized(self.source)
         present, ranks = np.ones(len(distinct), bool), np.full(len(distinct), -1)
         if self.source.dtype == object:  # Such as tuples, of which a part may be missing.
             present[:] = [not groups.is_missing(key) for key in distinct]
-        ranks[present], keys = pd.factorize(distinct[present], sort=True)
+        ranks[present], keys = _factorized(distinct[present], sort=True)
         return groups.from_ranks(codes, ranks, keys)
+
+    def _encoded_groups(self) -> groups.Grouping | None:
+        """pandas cannot sort Arrow's dictionaries, or join those that hold a null."""
+        from .pyarrow import PyarrowBox
+
+        if not hasattr(self.source.dtype.pyarrow_dtype, "index_type"):
+            return None
+        return PyarrowBox(pd.array(self.source).__arrow_array__(), self.name).as_groups()
 
     def _labelled(self, result: Any, indexes: list[Any]) -> Any:
         if not self.indexes or len(indexes) != np.ndim(result) or len(indexes) not in (1, 2):

@@ -136,8 +136,8 @@ class PolarsBox(ColumnarBox):
                 return found
             return _by_number(labels, labels.rank("dense").cast(pl.Int64).fill_null(0))
         found, zone = super().as_groups(), getattr(labels.dtype, "time_zone", None)
-        if zone is None:
-            return found
+        if zone is None or (found.keys != found.keys.astype("M8[us]")).any():
+            return found  # Python's dates would lose the nanoseconds.
         keys = pl.Series(found.keys).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
         return found.with_keys(np.array(keys.to_list(), object))
 

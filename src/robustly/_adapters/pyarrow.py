@@ -15,6 +15,12 @@ from .columnar import ColumnarBox
 _PLAIN = pa.DoubleArray, pa.FloatArray, pa.Int64Array, pa.Int32Array
 
 
+def _has_null_entries(column: pa.Array | pa.ChunkedArray) -> bool:
+    """Arrow cannot join the chunks of such a dictionary."""
+    encoded = isinstance(column, pa.ChunkedArray) and pa.types.is_dictionary(column.type)
+    return encoded and any(chunk.dictionary.null_count for chunk in column.chunks)
+
+
 class PyarrowBox(ColumnarBox):
     def __init__(self, source: Any, name: str) -> None:
         super().__init__(source, name)
@@ -49,8 +55,8 @@ class PyarrowBox(ColumnarBox):
     def in_own_order(column: Any, keys: list[Any]) -> list[Any]:
         if not getattr(column.type, "ordered", False):
             return keys
-        whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-        return sorted(keys, key=whole.dictionary.to_pylist().index)
+        chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+        return sorted(keys, key=[key for c in chunks for key in c.dictionary.to_pylist()].index)
 
     @property
     def time_zone(self) -> datetime.tzinfo | None:
@@ -74,6 +80,8 @@ class PyarrowBox(ColumnarBox):
     def rows_of(self, column: Any, rows: np.ndarray) -> Any:
         if column.type == pa.string_view():  # Which Arrow cannot take from.
             return column.cast(pa.large_string()).take(rows).cast(column.type)
+        if _has_null_entries(column):
+            return column.cast(column.type.value_type).take(rows).dictionary_encode()
         return column.take(rows)
 
     def first_of(self, column: Any) -> Any:
@@ -133,6 +141,7 @@ class PyarrowBox(ColumnarBox):
             pa.string_view(),
         ):
             labels = pa.chunked_array([labels]) if isinstance(labels, pa.Array) else labels
+            labels = labels.cast(kind.value_type) if _has_null_entries(labels) else labels
             encoded = labels.dictionary_encode().combine_chunks()
             distinct = PyarrowBox(encoded.dictionary, self.name).as_groups_of_values()
             codes = encoded.indices.cast(pa.int64()) if encoded.null_count else encoded.indices

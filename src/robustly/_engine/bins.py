@@ -10,7 +10,7 @@ import numpy as np
 
 from .._drivers import grouping
 from .._drivers.shards import workers_for
-from . import groups
+from . import decimals, groups
 from .checks import brief
 from .durations import Duration, tick_of
 
@@ -145,12 +145,25 @@ def of_times(times: np.ndarray, zone: datetime.tzinfo | None, every: Duration) -
 def of_numbers(times: np.ndarray, every: float) -> groups.Grouping:
     """Bins that begin at the multiples of ``every``. ``times`` may be masked."""
     known = ~np.ma.getmaskarray(times) & (np.asarray(times) == np.asarray(times))
-    times = np.asarray(times, np.int64 if times.dtype.kind != "f" else np.float64)
+    times = np.asarray(times)
+    if times.dtype.kind == "u" and times[known].max(initial=0) >= 2**63:
+        raise ValueError(f"times must be below 2**63; got {times[known].max()}")
+    times = decimals.widened(times) if times.dtype.kind == "f" else np.asarray(times, np.int64)
     if not known.any():
         return groups.from_bins(np.full(len(times), -1), times[:0])
     first, last = times[known].min().item(), times[known].max().item()
     _check_count((last - first) / every + 1, every)
-    edges = np.arange(first // every - 1, last // every + 2) * every
+    width = Fraction(str(every))
+    lowest, highest = Fraction(first) // width - 1, Fraction(last) // width + 1
+    places = np.arange(highest - lowest + 1) + (lowest if abs(lowest) < 2**63 else float(lowest))
+    if times.dtype.kind == "i" and width.denominator == 1 and width < 2**62:
+        edges = places * width.numerator
+        keys = edges.astype(type(every))
+    else:
+        short = max(width.numerator, width.denominator) < 2**53
+        keys = places * float(width.numerator) / width.denominator if short else places * every
+        slack = min(decimals.SLACK * max(-first, last), decimals.MOST_SLACK * min(every, 1))
+        edges = keys - slack
     low, high = np.searchsorted(edges, [first, last], "right")
-    edges = edges[low - 1 : high]
-    return _in_bins(times.astype(edges.dtype, copy=False), edges, edges, known)
+    used = slice(max(low - 1, 0), high)
+    return _in_bins(times.astype(edges.dtype, copy=False), edges[used], keys[used], known)

@@ -269,6 +269,8 @@ def from_labels(labels: np.ndarray, hidden: Any) -> Grouping:
         return from_codes(codes, found.keys)
     if len(labels) == 0:
         return from_codes(np.empty(0, np.int32), labels.copy())
+    if labels.dtype.kind == "f" and labels.itemsize > 8:  # No word holds a long double.
+        return from_dictionary(np.arange(len(labels)), labels)
     if labels.dtype.kind in "OT":
         listed = labels.tolist()
         numbers = {label: number for number, label in enumerate(dict.fromkeys(listed))}

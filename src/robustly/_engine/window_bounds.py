@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._drivers.windows import Windows, bounds
+from . import decimals
 from .durations import tick_of
 from .statistic import NO_INTS
 
@@ -58,12 +59,12 @@ def stepped(windows: Windows, length: int) -> Windows:
         return _listed(listed, step)
     listed = windows.listed
     if len(windows.times):
-        listed = _list_timed(windows.times, windows[:2], windows.stops_at_self, edges)
+        listed = _list_timed(windows.times, (*windows[:2], 0, 0, 0), windows.stops_at_self, edges)
     return _listed(listed[:, ::step].copy(), step)
 
 
 def _list_timed(
-    ticks: np.ndarray, reach: tuple[float, float], stops_at_self: bool, edges: np.ndarray
+    ticks: np.ndarray, reach: tuple[float, ...], stops_at_self: bool, edges: np.ndarray
 ) -> np.ndarray:
     listed = _room_for(len(ticks), len(ticks))
     bounds.lister(ticks.dtype).call(
@@ -106,7 +107,7 @@ def own_copy(times: np.ndarray) -> np.ndarray:
         return np.array(times, times.dtype.newbyteorder("=") if even else f"{times.dtype.kind}8[D]")
     if times.dtype.kind == "u" and times.max(initial=0) >= 2**63:
         return (times - times.min()).astype(np.int64)
-    return np.array(times, np.float64 if times.dtype.kind == "f" else np.int64)
+    return decimals.widened(times) if times.dtype.kind == "f" else np.array(times, np.int64)
 
 
 def _most_within(reach: Fraction, inclusive: bool, whole: bool) -> float:
@@ -135,4 +136,10 @@ def by_duration(
     if whole and runs is None:
         return Windows(int(back), int(ahead), ticks, stops_at_self)
     edges = np.array([0, len(ticks)]) if runs is None else runs.edges
-    return _listed(_list_timed(ticks, (back, ahead), stops_at_self, edges))
+    most = 0 if whole else decimals.MOST_SLACK * min(float(reach), 1)
+    leeways = (
+        most if closed in ("left", "both") else -most,
+        center * (most if right_closed else -most),
+    )
+    limits = back, ahead, 0 if whole else decimals.SLACK, *leeways
+    return _listed(_list_timed(ticks, limits, stops_at_self, edges))

@@ -12,6 +12,7 @@ class AlongAxis(Scope[Results]):
     """Groups and windows, which are kept for many calls and may be narrowed to some columns."""
 
     _axis: int
+    _whole: Box | None = None  # The frame that its columns were picked from.
 
     @property
     def _along(self) -> tuple[int, ...]:
@@ -30,10 +31,13 @@ class AlongAxis(Scope[Results]):
 
     def __getitem__(self, names: Hashable | list[Hashable]) -> Self:
         """Returns the same groups or windows of one column or variable, or of a list of them."""
-        if not isinstance(names, list):
-            return self._member(names)
-        box = self._box.members(names)
-        return self._reopened(box, self._box.axes_in(box, self._along) or self._along)
+        if isinstance(names, list):
+            box = self._box.members(names)
+            picked = self._reopened(box, self._box.axes_in(box, self._along) or self._along)
+        else:
+            picked = self._member(names)
+        picked._whole = self._whole or self._box
+        return picked
 
     __iter__ = None  # Or Python would try 0, 1, 2... as names.
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from .._adapters.box import Box
 from .._adapters.companions import read_where
+from .._adapters.rounding import Held
 from .._display.results import Result, Tabular
 from .._engine import statistic as statistics
 from .._engine.data import Data, Elementwise
-from .._engine.kinds import NUMBER, Kind
+from .._engine.kinds import LOCATION, NUMBER, Kind
 from .._engine.pointwise import Pointwise
 from .._engine.statistic import Statistic
 from .._engine.types import Container
@@ -122,6 +123,25 @@ class Scope(Generic[Results]):
         measure = self._box.measure
         return self._placed(plane if measure is None else measure.restored(plane, kind), kind, q)
 
+    def _assembled(self, statistic: Statistic, planes: Any, weights: Container = None) -> Any:
+        """The public result. Times that round to one float are told apart by their ranks."""
+        measure, data = self._box.measure, self._data
+        held = measure.originals if measure is not None and measure.is_time else None
+        if not (
+            isinstance(held, Held) and LOCATION in statistic.kinds and held.is_ambiguous(planes)
+        ):
+            return statistic.assemble(planes, data.dtype, self._label)
+        quiet, ranked = statistic.without_warning(-1), data.with_values(held.ranks())
+        found = self._planes(quiet, FLOAT64, ranked, weights)
+        ranks = iter(found if statistic.result else [found])
+
+        def label(plane: np.ndarray, kind: Kind, q: np.ndarray | None = None) -> object:
+            assert measure is not None
+            own = np.reshape(next(ranks), plane.shape)
+            return self._placed(measure.restored(plane, kind, own), kind, q)
+
+        return statistic.assemble(planes, data.dtype, label)
+
     def _frame_maker(self) -> Any:
         return self._box.frame_maker((), False)
 
@@ -193,7 +213,7 @@ class Scope(Generic[Results]):
         data = scope._data
         planes = scope._planes(statistic, statistic.plane_dtype(data.dtype), data, weights)
         self._giving(statistic.kinds[0])  # Chunks turn out to be times only as they are read.
-        return scope._framed(statistic.assemble(planes, data.dtype, scope._label))
+        return scope._framed(scope._assembled(statistic, planes, weights))
 
     def _exact(self, statistic: Statistic) -> Any:
         """The named results in float64, for scoring or clamping the data with."""
@@ -204,7 +224,10 @@ class Scope(Generic[Results]):
 
     def _shaped(self, result: Any, kind: Kind = NUMBER, keep_missing: bool = True) -> Any:
         box = self._labels_box
-        result = result if box.measure is None else box.measure.restored(result, kind)
+        if box.measure is not None:
+            held = box.measure.originals if kind is LOCATION else None
+            ranks = held.own_ranks(result) if isinstance(held, Held) else None
+            result = box.measure.restored(result, kind, ranks)
         labelled = box.same_shape(result, None, keep_missing and result.dtype != bool)
         return box.dressed(labelled, kind)
 

@@ -59,9 +59,7 @@ class Grouped(AlongAxis[Results]):
             return super()._each(statistics)
         data, ready = self._data, list(map(self._ready, statistics))
         found = data.reduce_groups_once(ready, self._axis, self._groups, self._nan_policy)
-        return [
-            s.assemble(own, data.dtype, self._label) for s, own in zip(ready, found, strict=True)
-        ]
+        return list(map(self._assembled, ready, found))
 
     @by_part
     def _counts(self, count: Statistic) -> Any:

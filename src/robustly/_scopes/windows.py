@@ -4,7 +4,7 @@ import datetime
 import functools
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any, TypeAlias, get_args
+from typing import Any, Self, TypeAlias, get_args
 
 import numpy as np
 
@@ -29,6 +29,7 @@ from .base import FLOAT64, Results, Stretches, by_part
 Span: TypeAlias = Number | str | datetime.timedelta | np.timedelta64
 _CLOSED = get_args(Closed)
 EXPANDING = 2**62  # A window that holds everything so far.
+LEAST_TO_SCORE = 5  # In a window of time. The spread of fewer values makes any change an alarm.
 
 
 @declare_points()
@@ -50,6 +51,8 @@ def length_of(window: Span, times: np.ndarray) -> Fraction:
             f"{times.dtype}, which takes a number as its window"
         )
     length = checks.positive("window", window)
+    if isinstance(window, np.floating):
+        length = float(str(window))  # A float32 stands for its decimal.
     return Fraction(int(window)) if isinstance(window, checks.INTEGERS) else Fraction(length)
 
 
@@ -57,6 +60,7 @@ class Windowed(AlongAxis[Results]):
     _windows: Windows
     _arrangement: within.Arrangement | None = None  # Of the groups, if windows keep within those.
     _looks_back = False  # Only, so that a window leaves its own point out.
+    _least_to_score: int | None = None  # Where it differs from that for statistics.
 
     def __init__(
         self,
@@ -86,6 +90,7 @@ class Windowed(AlongAxis[Results]):
             self._time_off(clock, center, ends, groups)
             self._clock = clock
             self._least = 1 if least is None else checks.integer("min_periods", least, 0, 2**62)
+            self._least_to_score = LEAST_TO_SCORE if least is None else None
         if step is not None:
             step = min(checks.integer("step", step, 1), max(self._length, 1))
             self._windows = self._windows._replace(step=step)
@@ -97,6 +102,10 @@ class Windowed(AlongAxis[Results]):
     @property
     def _holds_its_points(self) -> bool:
         return not self._looks_back
+
+    def _scoring(self, nan_policy: str | None) -> Self:
+        scope, least = super()._scoring(nan_policy), self._least_to_score
+        return scope if least is None else scope._twin(_least=least)
 
     def _count_off(
         self, size: int, least: int | None, center: bool, ends: str, groups: Grouping | None

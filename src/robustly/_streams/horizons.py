@@ -13,7 +13,7 @@ from .._adapters.box import Box
 from .._adapters.unwrap import unwrap
 from .._engine import checks, durations, window_bounds
 from .._engine.types import Container
-from .._scopes.windows import Span, length_of
+from .._scopes.windows import LEAST_TO_SCORE, Span, length_of
 from .stored import require
 
 _DURATIONS = datetime.timedelta, np.timedelta64
@@ -31,7 +31,7 @@ class Horizon(NamedTuple):
 
     def least(self, counted: bool) -> int:
         if self.min_periods is None:
-            return min(int(self.length), 2**62) if counted else 1
+            return min(int(self.length), 2**62) if counted else LEAST_TO_SCORE
         return max(self.min_periods, 1)
 
     def check_clock(self, clock: np.dtype) -> None:

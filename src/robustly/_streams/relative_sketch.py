@@ -103,9 +103,15 @@ class RelativeSketch(Sketch[_Contents]):
     @overload
     def cdf(self, x: Container) -> Any: ...
     def cdf(self, x: Container) -> Float | FloatArray:
-        """Returns the share of the values that are at most ``x``, or within the error of it."""
-        points, (values, totals) = floats_of(x, "x", self._unit), self._sample(self._whole())
-        found = np.append(0, totals / totals[-1])[np.searchsorted(values, points, "right")]
+        """Returns the share of the values that are at most ``x``, or that round as it does.
+
+        Those exceed it by at most twice the error.
+        """
+        points, contents = floats_of(x, "x", self._unit), self._whole()
+        values, totals = self._sample(contents)
+        at = np.searchsorted(contents.buckets.keys, buckets.keys_of(points, self._bits), "right")
+        at = np.where(points < contents.low, 0, np.minimum(at, len(totals)))
+        found = np.append(0, totals / totals[-1])[at]
         return np.where(np.isnan(points) | np.isnan(values[0]), np.nan, found)[()]
 
     @property

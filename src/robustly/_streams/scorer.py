@@ -37,8 +37,7 @@ def _is_one(given: Any) -> bool:
 
 
 def _grouping(box: Box, keys: Container) -> tuple[groups.Grouping, list[Hashable]]:
-    compound = isinstance(keys, tuple) and len(keys) != box.extent[0]  # One key, in parts.
-    if keys is not None and not compound and not _is_one(keys):
+    if keys is not None and not isinstance(keys, tuple) and not _is_one(keys):
         found = keying.by_labels(box, keys, 0).groups
         return found, identities(found.keys)
     named = [] if keys is not None and groups.is_missing(keys) else [identity(keys)]
@@ -56,7 +55,7 @@ class StreamScorer(Stored):
     Parameters
     ----------
     window, min_periods
-        As in `rolling`.
+        As in `rolling`. By default a window of time gives NaN until it holds five values.
     min_scale
         As in `robust_zscores`.
 
@@ -92,8 +91,8 @@ class StreamScorer(Stored):
     ) -> Labelled:
         """Returns each point's robust z, in the container of ``values``, and takes the points in.
 
-        ``keys`` are labels as in `groupby`, or one for the whole batch. ``times`` are as in
-        `rolling`; one that steps back within its key refuses the whole batch.
+        ``keys`` are labels as in `groupby`, or one for the whole batch; a tuple is one key.
+        ``times`` are as in `rolling`; one that steps back within its key refuses the whole batch.
         """
         box = unwrap(values, "values")
         if _is_one(values):
@@ -178,12 +177,11 @@ class StreamScorer(Stored):
         return scores
 
     def forget(self, keys: Container) -> Self:
-        """Drop one key or several, and ignore any that is unknown. Returns itself."""
+        """Drop one key, such as a tuple, or a list of them. Any may be unknown. Returns itself."""
         paired = isinstance(keys, list) and any(isinstance(key, tuple) for key in keys)
-        if paired or isinstance(keys, tuple | Set | Iterator | ValuesView):
+        if paired or isinstance(keys, Set | Iterator | ValuesView):
             names = list(map(identity, keys))  # type: ignore[call-overload]
-            names += [identity(keys)] if isinstance(keys, tuple) else []
-        elif _is_one(keys):
+        elif isinstance(keys, tuple) or _is_one(keys):
             names = [identity(keys)]
         else:
             listed = unwrap(keys, "keys")

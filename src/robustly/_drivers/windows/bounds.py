@@ -33,12 +33,17 @@ def lister(dtype: np.dtype) -> Entry:
     def list_timed(
         times: timed, reach: timed, stops_at_self: bool, edges: Ints, listed: ShortIntTable
     ) -> int:
+        """``reach`` is back and ahead; the share of a time that rounding may move those ends by;
+        and the most that each moves, outwards if it is closed.
+        """
         starts, stops = row_of(listed, STARTS), row_of(listed, STOPS)
-        back, ahead = reach[0], reach[1]
         for run in range(len(edges) - 1):
             start, stop, high = edges[run], edges[run], edges[run + 1]
             for i in range(edges[run], high):
                 now = cell(times, i)
+                slack = reach[2] * (abs(now) + reach[0])
+                back = reach[0] + maximum(-slack, minimum(reach[3], slack))
+                ahead = reach[1] + maximum(-slack, minimum(reach[4], slack))
                 while start < i and now - cell(times, start) > back:
                     start += 1
                 stop = i + 1 if stops_at_self else maximum(stop, start)
