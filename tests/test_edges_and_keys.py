@@ -112,3 +112,10 @@ def test_chunked_dictionary_keys_with_nulls(nulls, a, b):
         "k": [a, b],
         "x": [7, 10],
     }
+
+
+@pytest.mark.parametrize("hold", [pd.DataFrame, pl.from_pandas])
+def test_bins_roll_by_their_own_times(hold):
+    frame = hold(pd.DataFrame({"t": pd.date_range("2026-01-01", periods=4), "v": [1, 2, 3, 4]}))
+    windows = rb.resample(frame, "2D", times="t")["v"].rolling("3D", times="t")
+    assert list(windows.sum()) == [1, 3, 3, 7]

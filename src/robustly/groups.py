@@ -80,7 +80,9 @@ class GroupBy(Grouped[Results], WeightedMethods[Results], TrendMethods[Results])
         )
 
     def _named(self, name: str) -> Container:
-        """The column, if it was left behind when others were picked."""
+        """The column, if it made the bins or was left behind when others were picked."""
+        if self._clock is not None and name == self._key_name:
+            return self._clock.source
         whole = self._whole or self._box
         return whole.named(name) if name in (whole.member_names or ()) else name
 

@@ -66,7 +66,7 @@ class Measure(NamedTuple):
         finer = np.dtype(f"m8[{_FINER[name]}]")
         if not isinstance(plane, np.ndarray | np.generic):  # It is lazy.
             return own if name == "us" and self.dtype.kind == "M" else finer
-        sizes = abs(np.asarray(plane)[np.isfinite(plane)])
+        sizes = np.abs(np.extract(np.isfinite(plane), plane))
         needed = name != "us" or (abs(np.rint(sizes) - sizes) > sizes / 1000).any()
         ticks = np.ones((), np.int64).astype(own).astype(finer).astype(np.float64)
         return finer if needed and sizes.max(initial=0) * ticks < 2.0**63 else own

@@ -11,10 +11,16 @@ NAT = np.iinfo(np.int64).min
 _FEW = 16  # Up to this many results are looked for by scanning, and more by sorting.
 
 
+def _from(floats: np.ndarray, origin: int | np.ndarray) -> np.ndarray:
+    """The part of the origin that cancels digits goes first, so that only one step rounds."""
+    coarse, fine = origin // 2048 * 2048.0, origin % 2048 * 1.0
+    return np.where(abs(floats) < abs(coarse) / 2, floats - fine - coarse, floats - coarse - fine)
+
+
 def distances(values: np.ndarray, origin: int | np.ndarray) -> np.ndarray:
     """``values - origin`` as floats, rounded once, although it may not fit in 64 bits."""
     if values.dtype.kind == "f":
-        return values.astype(np.float64) - origin // 2**32 * 2.0**32 - origin % 2**32
+        return _from(values.astype(np.float64), origin)
     whole = values if values.dtype.itemsize == 8 else values.astype(np.int64)
     high, low = (whole >> 32).astype(np.int64), (whole & 2**32 - 1).astype(np.int64)
     return (high - origin // 2**32) * 2.0**32 + (low - origin % 2**32)

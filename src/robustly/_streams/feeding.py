@@ -7,6 +7,7 @@ import numpy as np
 
 from .._adapters.box import Box
 from .._adapters.chunks import Chunks
+from .._adapters.rounding import EXACT
 from .._adapters.unwrap import unwrap
 from .._engine.checks import brief
 from .._engine.diagnostics import refuse_nan
@@ -14,13 +15,16 @@ from .._engine.passes.sources import pieces
 
 _BATCH = 1 << 16
 _VALUES_PER_CALL = 1 << 16  # Python looks for Ctrl-C between calls.
-_PLAIN = frozenset(np.dtype(code).type for code in "?bBhHiIlLqQefd")
+_NARROW = frozenset(np.dtype(code).type for code in "?bBhHiIefd")
+_WIDE = frozenset({int, *[np.dtype(code).type for code in "lLqQ"]})
 
 
 def plain_number(value: Any) -> float | None:
-    """A number as a float; None if it may be masked or have a unit, and so needs `as_batch`."""
+    """A number as a float; None if it may be masked, have a unit or lose digits: see `as_batch`."""
     kind = type(value)
-    return float(value) if kind in _PLAIN or (kind is int and abs(value) < 1e300) else None
+    if kind in _NARROW:
+        return float(value)
+    return float(value) if kind in _WIDE and -EXACT <= value <= EXACT else None
 
 
 def as_batch(value: Any) -> list[Any]:

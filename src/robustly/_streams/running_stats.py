@@ -7,8 +7,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from .._adapters.box import Box
+from .._adapters.rounding import EXACT, distances
 from .._adapters.units import shared_unit
 from .._engine import checks
+from .._engine.data import Array, Data, Table
 from .._engine.diagnostics import refuse_nan, report
 from .._engine.types import Axis, Container, Labelled, NanPolicy, Number
 from .._estimators.moments import STATE
@@ -19,6 +22,8 @@ from .features import Features
 from .feeding import Intake, as_batch, plain_number
 from .steps import accumulate_rows, accumulate_value
 from .stored import Stored, decode_floats, encode_floats, require
+
+_ANCHOR = Moments._fields.index("anchor")
 
 
 class _Totals(NamedTuple):
@@ -57,6 +62,49 @@ class _Totals(NamedTuple):
 
 def _no_totals() -> _Totals:
     return _Totals(Features(), np.array([no_moments()]))
+
+
+def _moments_of(data: Data, axes: tuple[int, ...], nan_policy: str) -> np.ndarray:
+    """Integers that float64 rounds are summed again, as distances from their rough mean."""
+    planes = np.asarray(data.reduce(STATE, axes, nan_policy, FLOAT64))
+    if isinstance(data, Table):
+        return _by_column(data, axes, nan_policy, planes)
+    if not (isinstance(data, Array) and data.values.dtype.char in "lLqQ"):
+        return planes
+    size, anchor, _, _, low, high = planes
+    if not ((size > 0) & (np.maximum(-low, high) >= EXACT)).any():
+        return planes
+    anchor = np.rint(np.where(size > 0, anchor, 0.0))
+    counted = Array(distances(data.values, np.expand_dims(anchor, axes)), data.masks)
+    _, near, offset, m2, _, _ = counted.reduce(STATE, axes, nan_policy, FLOAT64)
+    return np.array([size, anchor, near + offset, m2, low, high])
+
+
+def _by_column(
+    data: Table, axes: tuple[int, ...], nan_policy: str, planes: np.ndarray
+) -> np.ndarray:
+    for i, column in enumerate(data.columns if axes == (0,) else ()):
+        if column.values.dtype.char in "lLqQ" and abs(planes[_ANCHOR, i]) >= EXACT:
+            planes[:, i] = _moments_of(column, axes, nan_policy)
+    return planes
+
+
+def _moments_in(box: Box, axes: tuple[int, ...], nan_policy: str) -> np.ndarray:
+    """Planes of `Moments`. Data outside memory is read again only if it may need an origin."""
+    planes = _moments_of(box.data, axes, nan_policy)
+    if not box.data.is_lazy or not (abs(planes[_ANCHOR]) >= EXACT).any():
+        return planes
+    parts = box.parts(axes)
+    if parts is not None:
+        return np.hstack([_moments_in(*part, nan_policy) for part in parts.values()])
+    data, measure = box.read_measured()
+    if measure is None:
+        return planes
+    size, near, offset, m2, _, _ = _moments_of(data, axes, nan_policy)
+    anchor, (low, high) = planes[_ANCHOR], planes[-2:]
+    return np.array(
+        [size, anchor, near - distances(anchor, int(measure.origin)) + offset, m2, low, high]
+    )
 
 
 class RunningStats(Stored):
@@ -118,8 +166,8 @@ class RunningStats(Stored):
         totals, intake = _no_totals(), Intake(self._unit)
         for box in intake.batches(values):
             axes = box.axes(axis)
-            planes = np.asarray(box.data.reduce(STATE, axes, self.nan_policy, FLOAT64))
-            totals = totals.joined(_Totals(Features.of(box, axes), planes.reshape(FIELDS, -1).T))
+            table = _moments_in(box, axes, self.nan_policy).reshape(FIELDS, -1).T
+            totals = totals.joined(_Totals(Features.of(box, axes), table))
         return totals, intake.unit
 
     def _add(self, added: _Totals, unit: str | None) -> Self:

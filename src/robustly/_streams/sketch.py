@@ -6,14 +6,15 @@ from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
 
-from .._adapters.unwrap import floats_of
+from .._adapters.rounding import EXACT, distances
+from .._adapters.unwrap import floats_of, unwrap
 from .._engine import checks
 from .._engine.diagnostics import report
 from .._engine.types import Container, Float, FloatArray, NanPolicy, Number, Numbers, Seed
 from .._estimators import order, scale
 from .._kernels.status import TOO_FEW
 from .._scopes.slices import reduce
-from . import compaction
+from . import compaction, origins
 from .stored import decode_floats, encode_floats, require
 from .summaries import Sketch, extremes_of
 
@@ -23,15 +24,32 @@ class _Contents(NamedTuple):
     low: float = math.inf
     high: float = -math.inf
     nans: int = 0
+    origin: int = 0  # Of the levels and the extremes.
 
     def size(self) -> int:
         return compaction.weight_of(self.levels)
 
+    def ends_from(self, origin: int) -> list[float]:
+        return origins.moved(np.array([self.low, self.high]), self.origin, origin).tolist()
+
+    def suits(self, origin: int) -> bool:
+        """Only while the values are exact from it, so that the extremes stay so."""
+        low, high = self.ends_from(origin)
+        return origins.suits(origin, low, high) and max(-low, high) < EXACT
+
+    def counted_from(self, origin: int) -> "_Contents":
+        levels = [origins.moved(level, self.origin, origin) for level in self.levels]
+        low, high = self.ends_from(origin)
+        return _Contents(levels, low, high, self.nans, origin)
+
     def joined(self, other: "_Contents") -> "_Contents":
+        if self.origin != other.origin:
+            origin = self.origin or other.origin
+            origin = origin if self.suits(origin) and other.suits(origin) else 0
+            return self.counted_from(origin).joined(other.counted_from(origin))
         levels = compaction.joined(self.levels, other.levels)
-        return _Contents(
-            levels, min(self.low, other.low), max(self.high, other.high), self.nans + other.nans
-        )
+        low, high = min(self.low, other.low), max(self.high, other.high)
+        return _Contents(levels, low, high, self.nans + other.nans, self.origin)
 
 
 class QuantileSketch(Sketch[_Contents]):
@@ -74,14 +92,23 @@ class QuantileSketch(Sketch[_Contents]):
     def _contents_of(self, values: np.ndarray, nans: int) -> _Contents:
         return _Contents([values] if len(values) else [], *extremes_of(values), nans)
 
+    def _contents_in(self, batch: np.ndarray) -> _Contents:
+        if batch.dtype.kind in "iu":
+            counted, origin = origins.counted(batch.ravel())
+            if origin:
+                contents = super()._contents_in(counted)._replace(origin=origin)
+                if contents.suits(origin):
+                    return contents
+        return super()._contents_in(batch)
+
     def _compacted(self, contents: _Contents) -> _Contents:
         width = compaction.width_for(self._rank_error)
-        levels, low, high, _ = contents
+        levels, low, high, *_ = contents
         return contents._replace(levels=compaction.compacted(levels, width, self._seed, low, high))
 
     def _sample(self, contents: _Contents | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Values and their weights; just a NaN if there is no answer."""
-        levels, _, _, nans = contents or self._whole()
+        """Values from the origin, and their weights; just a NaN if there is no answer."""
+        levels, _, _, nans, _ = contents or self._whole()
         if nans or not any(map(len, levels)):
             report(0 if nans else TOO_FEW, self.nan_policy)
             return np.array([math.nan]), np.ones(1)
@@ -98,7 +125,8 @@ class QuantileSketch(Sketch[_Contents]):
         values, weights = self._sample(contents)
         found = reduce(order.quantile(fractions, "linear"), values, weights=weights)
         ends = np.where(fractions == 0, contents.low, contents.high)
-        return np.where((fractions % 1 == 0) & ~np.isnan(values[0]), ends, found)[()]
+        found = np.where((fractions % 1 == 0) & ~np.isnan(values[0]), ends, found)
+        return origins.moved(found, contents.origin, 0)[()]
 
     @overload
     def cdf(self, x: Number) -> Float: ...
@@ -106,7 +134,11 @@ class QuantileSketch(Sketch[_Contents]):
     def cdf(self, x: Container) -> Any: ...
     def cdf(self, x: Container) -> Float | FloatArray:
         """Returns the share of the values that are at most ``x``, a number or an array."""
-        points, (values, weights) = floats_of(x, "x", self._unit), self._sample()
+        points, contents = floats_of(x, "x", self._unit), self._whole()
+        values, weights = self._sample(contents)
+        if contents.origin:
+            given = np.asarray(unwrap(x).in_unit(self._unit).in_memory().values)
+            points = np.where(np.isnan(points), np.nan, distances(given, contents.origin))
         ranked = np.argsort(values)
         shares = np.append(0, weights[ranked].cumsum()) / weights.sum()
         found = shares[np.searchsorted(values[ranked], points, "right")]
@@ -124,7 +156,7 @@ class QuantileSketch(Sketch[_Contents]):
         return reduce(scale.mad("normal", None), values, weights=weights)
 
     def _state(self) -> dict[str, Any]:
-        levels, low, high, nans = self._contents
+        levels, low, high, nans, origin = self._contents
         return {
             "rank_error": self._rank_error,
             "nan_policy": self.nan_policy,
@@ -134,6 +166,7 @@ class QuantileSketch(Sketch[_Contents]):
             "extremes": encode_floats([low, high]),
             "levels": list(map(encode_floats, levels)),
             "pending": encode_floats(self._pending),
+            **({"origin": origin} if origin else {}),
         }
 
     @classmethod
@@ -142,7 +175,9 @@ class QuantileSketch(Sketch[_Contents]):
         levels = [decode_floats("each level", level, 1) for level in state["levels"]]
         low, high = decode_floats("extremes", state["extremes"], 1).tolist()
         sketch._seed = checks.integer("seed", state["seed"], 0)
-        sketch._contents = _Contents(levels, low, high, checks.integer("nans", state["nans"], 0))
+        nans = checks.integer("nans", state["nans"], 0)
+        origin = origins.restored_origin(state.get("origin", 0))
+        sketch._contents = _Contents(levels, low, high, nans, origin)
         sketch._pending = decode_floats("pending", state["pending"], 1).tolist()
         within = all(((low <= level) & (level <= high)).all() for level in levels)
         require(

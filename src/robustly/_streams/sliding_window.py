@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Self, overload
+from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
 
@@ -21,11 +21,32 @@ from .._engine.types import (
 from .._estimators import order, scale
 from .._jit.entry import Entry
 from .._kernels.ranks import METHODS
-from . import steps
+from . import origins, steps
 from .feeding import Intake, as_batch, in_calls, plain_number
 from .stored import Stored, decode_floats, encode_floats, require
 
 _MAD = scale.mad("normal", None)
+
+
+class _Counted(NamedTuple):
+    values: np.ndarray
+    origin: int
+
+    def counted_from(self, origin: int) -> np.ndarray:
+        return origins.moved(self.values, self.origin, origin)
+
+    def suits(self, origin: int) -> bool:
+        sizes = abs(self.counted_from(origin))
+        return origins.suits(origin, 0, sizes.max(initial=0, where=np.isfinite(sizes)))
+
+    def followed_by(self, later: "_Counted", size: int) -> "_Counted":
+        """The last ``size`` of both."""
+        kept = self._replace(
+            values=self.values[max(len(self.values) + len(later.values) - size, 0) :]
+        )
+        shared = (o for o in (later.origin, self.origin) if o and kept.suits(o) and later.suits(o))
+        origin = next(shared, 0)
+        return _Counted(np.append(kept.counted_from(origin), later.counted_from(origin)), origin)
 
 
 class SlidingWindow(Stored):
@@ -58,6 +79,7 @@ class SlidingWindow(Stored):
             raise ValueError(f"min_periods must be at most size, {size}; got {min_periods}")
         self._window = np.zeros(steps.window_space(self._size))
         self._window[steps.SIZE] = self._size
+        self._origin = 0
 
     def update(self, value: Container) -> Self:
         """Add one number, which pushes out the oldest. Returns itself."""
@@ -65,35 +87,63 @@ class SlidingWindow(Stored):
         if number is None:
             return self.update_many(as_batch(value))
         with self._lock:
+            if self._origin:
+                return self.update_many([number])
             steps.slide.call(self._window, number)
         return self
 
     def update_many(self, values: Container) -> Self:
         """Add a one-dimensional array, or an iterable, in order. Returns itself."""
-        latest, intake = NO_FLOATS, Intake(self._unit)
+        latest, intake = _Counted(NO_FLOATS, 0), Intake(self._unit)
         for box in intake.batches(values):
             if len(box.data.shape) != 1:
                 raise ValueError(f"values must have one dimension; got shape {box.data.shape}")
-            latest = np.concatenate([latest, box.data.in_memory().as_floats()[-self._size :]])
-            latest = latest[-self._size :]
-        parts = in_calls(latest)
+            counted, origin = origins.counted(box.data.in_memory().as_masked()[-self._size :])
+            floats = np.ma.filled(counted.astype(np.float64), np.nan)
+            latest = latest.followed_by(_Counted(floats, origin), self._size)
         with self._lock:
             unit = shared_unit(self._unit, intake.unit)
+            if latest.origin != self._origin and not (self._origin and latest.suits(self._origin)):
+                whole = _Counted(self._held(), self._origin).followed_by(latest, self._size)
+                if whole.origin != self._origin:
+                    window = self._filled(whole.values, 0)
+                    self._window, self._origin, self._unit = window, whole.origin, unit
+                    return self
+            parts = in_calls(latest.counted_from(self._origin))
             window = self._window.copy() if len(parts) > 1 else self._window
             for part in parts:
                 steps.slide_all.call(window, part)
             self._window, self._unit = window, unit
         return self
 
+    def _filled(self, values: np.ndarray, oldest: int) -> np.ndarray:
+        """A new buffer, with its first value in the place ``oldest``."""
+        window = np.zeros_like(self._window)
+        window[steps.SIZE] = self._size
+        for part in in_calls(np.append(np.full(oldest, np.nan), values)):
+            steps.slide_all.call(window, part)
+        return window
+
+    @property
+    def _oldest(self) -> int:
+        seen = int(self._window[steps.SEEN])
+        return seen % self._size if seen >= self._size else 0
+
+    def _held(self) -> np.ndarray:
+        ring = self._window[steps.RING :][: min(int(self._window[steps.SEEN]), self._size)]
+        return np.roll(ring, -self._oldest)
+
     def _answers(self) -> bool:
         present = self._window.item(steps.PRESENT)
         return present > 0 and present >= self._least
 
-    def _ask(self, statistic: Statistic) -> np.ndarray:
+    def _ask(self, statistic: Statistic, locates: bool = True) -> np.ndarray:
         out, ask = np.empty(statistic.slots), steps.bind_window(statistic.estimator.run).call
         with self._lock:
             if self._answers():
                 ask(self._window, statistic.params, out)
+                if self._origin and locates:
+                    return origins.moved(out, self._origin, 0)
             else:
                 out[:] = math.nan
         return out
@@ -121,12 +171,14 @@ class SlidingWindow(Stored):
     @property
     def mad(self) -> float:
         """The normal MAD about the window's median."""
-        return self._ask(_MAD)[0]
+        return self._ask(_MAD, False)[0]
 
     @property
     def mean(self) -> float:
         """The window's mean."""
-        return self._moment(steps.window_mean)
+        with self._lock:
+            mean = self._moment(steps.window_mean)
+            return origins.moved(np.array([mean]), self._origin, 0)[0] if self._origin else mean
 
     @property
     def variance(self) -> float:
@@ -146,11 +198,13 @@ class SlidingWindow(Stored):
         return f"SlidingWindow(size={self._size}, count={self.count}, median={self.median:.6g})"
 
     def _state(self) -> dict[str, Any]:
-        seen = int(self._window[steps.SEEN])
-        ring = self._window[steps.RING :][: min(seen, self._size)]
-        oldest = seen % self._size if seen >= self._size else 0
-        values = encode_floats(np.roll(ring, -oldest))
-        return {"size": self._size, "min_periods": self._least, "values": values, "oldest": oldest}
+        return {
+            "size": self._size,
+            "min_periods": self._least,
+            "values": encode_floats(self._held()),
+            "oldest": self._oldest,
+            **({"origin": self._origin} if self._origin else {}),
+        }
 
     @classmethod
     def _restore(cls, state: Mapping[str, Any]) -> Self:
@@ -164,4 +218,6 @@ class SlidingWindow(Stored):
             oldest == 0 or oldest < len(values) == window.size, "oldest must be a place in values"
         )
         # Each value returns to its own place, so that sums go on rounding as they would have.
-        return window.update_many(np.full(oldest, np.nan)).update_many(values)
+        window._window = window._filled(values, oldest)
+        window._origin = origins.restored_origin(state.get("origin", 0))
+        return window

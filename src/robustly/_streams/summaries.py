@@ -49,6 +49,9 @@ class Sketch(Stored, Generic[Contents]):
     def _contents_of(self, values: np.ndarray, nans: int) -> Contents:
         raise NotImplementedError
 
+    def _contents_in(self, batch: np.ndarray) -> Contents:
+        return self._contents_of(*present_values(batch, self.nan_policy))
+
     def _compacted(self, contents: Contents) -> Contents:
         return contents
 
@@ -83,8 +86,7 @@ class Sketch(Stored, Generic[Contents]):
     def _fed(self, contents: Contents, values: Container) -> tuple[Contents, str | None]:
         intake = Intake(self._unit)
         for batch in intake.flat_batches(values):
-            added = self._contents_of(*present_values(batch, self.nan_policy))
-            contents = self._compacted(contents.joined(added))
+            contents = self._compacted(contents.joined(self._contents_in(batch)))
         return contents, intake.unit
 
     def update_many(self, values: Container) -> Self:
