@@ -123,3 +123,13 @@ def test_each_column_of_a_lazy_frame_has_its_own_origin():
     np.testing.assert_allclose(rb.var(lazy), rb.var(frame))
     np.testing.assert_allclose(rb.zscores(lazy), rb.zscores(frame))
     assert float(rb.var(lazy["stamp"])) == pytest.approx(55 / 6)
+
+
+def test_eager_results_of_lazy_data_stay_eager():
+    small, labels = np.repeat([10, 30], 20) + np.arange(40) % 3, np.arange(40) % 2
+    for x in (small, small + 2**62, (small * YEARS // 9 + 1).astype("m8[ns]")):
+        lazy = da.from_array(x, 7)
+        for call in (lambda x: rb.groupby(x, labels).max(), lambda x: rb.changepoints(x).levels):
+            assert type(call(lazy)) is np.ndarray
+            np.testing.assert_array_equal(call(lazy), call(x))
+        assert isinstance(rb.groupby(lazy, labels).rolling(2).max(), da.Array)

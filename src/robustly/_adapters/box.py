@@ -93,6 +93,10 @@ class Box:
             self.is_open = True
         return self
 
+    def loaded(self) -> Self:
+        """Itself, for work that reads all of it at once."""
+        return self
+
     def unmeasured(self) -> Self:
         """Itself, open with its numbers as they are. Times are refused."""
         self._data, self.is_open = self.data, True

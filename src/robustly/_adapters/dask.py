@@ -1,8 +1,8 @@
 """dask collections. Results are lazy, and dask schedules all of the work."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import dask.array as da
 import numpy as np
@@ -23,6 +23,8 @@ def _partition_values(name: str, partition: Any) -> np.ndarray:
 
 
 class DaskBox(Box):
+    _loads = False
+
     def __init__(self, source: Any, name: str) -> None:
         super().__init__(source, name)
         if hasattr(source, "to_dask_array"):
@@ -50,15 +52,15 @@ class DaskBox(Box):
     def parts(self, axes: tuple[int, ...]) -> dict[int, tuple[Box, tuple[int, ...]]] | None:
         if not self.divides(axes):
             return None
-        columns = [self.source[[name]] for name in self.column_names or ()]
-        return {i: (DaskBox(column, self.name), axes) for i, column in enumerate(columns)}
+        boxes = [DaskBox(self.source[[name]], self.name) for name in self.column_names or ()]
+        return {i: (box.loaded() if self._loads else box, axes) for i, box in enumerate(boxes)}
 
     def share_of(self, companion: Any, part: int) -> Any:
         whole = getattr(companion, "shape", ())[1:] == (len(self.column_names or ()),)
         return getattr(companion, "iloc", companion)[:, [part]] if whole else companion
 
     def joined(self, results: Mapping[int, da.Array]) -> da.Array:
-        return da.concatenate(list(results.values()), axis=-1)
+        return np.concatenate(list(results.values()), axis=-1)
 
     def _computed(self) -> Box:
         return unwrap(self.source.compute(), self.name)
@@ -87,7 +89,17 @@ class DaskBox(Box):
         array = self._array() if self.holds_times() else self.data.array  # type: ignore[attr-defined]
         if array.dtype.char not in "MmlLqQ":
             return self.data, None
-        return dask_origins.measured(array)
+        return (
+            unwrap(array.compute()).read_measured() if self._loads else dask_origins.measured(array)
+        )
+
+    def without(self, names: Sequence[Hashable]) -> Box:
+        """Lazy again, as windows within loaded groups are."""
+        return DaskBox(self.source, self.name) if self._loads else self
+
+    def loaded(self) -> Self:
+        self._loads = True
+        return self
 
     def _frame_values(self) -> Any:
         """Each partition is read as pandas is, so nulls are masked and text is refused by name."""

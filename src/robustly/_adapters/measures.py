@@ -43,6 +43,8 @@ class Measure(NamedTuple):
     def restored(self, plane: Any, kind: Kind, ranks: np.ndarray | None = None) -> Any:
         """``ranks`` are the same results of the values' ranks, which tell close values apart."""
         if kind is LOCATION:
+            if not (_is_lazy(plane) or isinstance(self.origin, int)):  # It is of lazy data.
+                return np.asarray(self._replace(origin=int(self.origin)).restored(plane, kind))[()]
             results = _as_ticks(plane, self.origin) if self.is_time else _plus(plane, self.origin)
             if isinstance(self.originals, Held):
                 results = self.originals.exact(results, plane, ranks)
@@ -64,7 +66,7 @@ class Measure(NamedTuple):
         if name not in _FINER:
             return own
         finer = np.dtype(f"m8[{_FINER[name]}]")
-        if not isinstance(plane, np.ndarray | np.generic):  # It is lazy.
+        if _is_lazy(plane):
             return own if name == "us" and self.dtype.kind == "M" else finer
         sizes = np.abs(np.extract(np.isfinite(plane), plane))
         needed = name != "us" or (abs(np.rint(sizes) - sizes) > sizes / 1000).any()
@@ -93,6 +95,10 @@ class Measure(NamedTuple):
             values = values - np.asarray(self.origin).view(self.dtype)
         tick = np.ones((), np.int64).view(self.dtype.str.replace("M", "m"))
         return _with_mask(np.asarray(values / tick), hidden)
+
+
+def _is_lazy(plane: object) -> bool:
+    return not isinstance(plane, np.ndarray | np.generic | float)
 
 
 def _plus(plane: Any, origin: Any) -> Any:

@@ -33,7 +33,7 @@ class Grouped(AlongAxis[Results]):
         keyed = labels if isinstance(labels, Keyed) else keys.by_labels(unwrap(x), labels, axis)
         self._groups, self._key_name, self._columns = keyed.groups, keyed.name, keyed.columns
         self._may_be_empty, self._clock = keyed.clock is not None, keyed.clock
-        self._open(keyed.box, (keyed.axis,))
+        self._open(keyed.box.loaded(), (keyed.axis,))
 
     def _held(self, data: Data) -> Data:
         held = data.with_shape() if self._box.groups_lazily else data.in_memory()
