@@ -56,7 +56,14 @@ def test_each_column_has_its_own_offset():
         by_row.update(row)
     np.testing.assert_allclose(by_row.variance, SMALL.var(ddof=1))
     lazy = pytest.importorskip("dask.dataframe").from_pandas(mixed, 2)
-    for held in (frame, mixed, pl.from_pandas(mixed), frame.to_numpy(), lazy):
+    for held in (
+        frame,
+        mixed,
+        pl.from_pandas(mixed),
+        frame.to_numpy(),
+        lazy,
+        da.from_array(frame.to_numpy(), 4),
+    ):
         np.testing.assert_allclose(
             rb.RunningStats().update_many(held, 0).variance, SMALL.var(ddof=1)
         )

@@ -69,14 +69,15 @@ def _moments_of(data: Data, axes: tuple[int, ...], nan_policy: str) -> np.ndarra
     planes = np.asarray(data.reduce(STATE, axes, nan_policy, FLOAT64))
     if isinstance(data, Table):
         return _by_column(data, axes, nan_policy, planes)
-    if not (isinstance(data, Array) and data.values.dtype.char in "lLqQ"):
+    values = data.values if isinstance(data, Array) else getattr(data, "array", None)
+    if values is None or values.dtype.char not in "lLqQ":
         return planes
     size, anchor, _, _, low, high = planes
     if not ((size > 0) & (np.maximum(-low, high) >= EXACT)).any():
         return planes
     anchor = np.rint(np.where(size > 0, anchor, 0.0))
-    counted = Array(distances(data.values, np.expand_dims(anchor, axes)), data.masks)
-    _, near, offset, m2, _, _ = counted.reduce(STATE, axes, nan_policy, FLOAT64)
+    counted = data.with_values(distances(values, np.expand_dims(anchor, axes)))
+    _, near, offset, m2, _, _ = np.asarray(counted.reduce(STATE, axes, nan_policy, FLOAT64))
     return np.array([size, anchor, near + offset, m2, low, high])
 
 
@@ -90,21 +91,11 @@ def _by_column(
 
 
 def _moments_in(box: Box, axes: tuple[int, ...], nan_policy: str) -> np.ndarray:
-    """Planes of `Moments`. Data outside memory is read again only if it may need an origin."""
-    planes = _moments_of(box.data, axes, nan_policy)
-    if not box.data.is_lazy or not (abs(planes[_ANCHOR]) >= EXACT).any():
-        return planes
-    parts = box.parts(axes)
-    if parts is not None:
-        return np.hstack([_moments_in(*part, nan_policy) for part in parts.values()])
-    data, measure = box.read_measured()
-    if measure is None:
-        return planes
-    size, near, offset, m2, _, _ = _moments_of(data, axes, nan_policy)
-    anchor, (low, high) = planes[_ANCHOR], planes[-2:]
-    return np.array(
-        [size, anchor, near - distances(anchor, int(measure.origin)) + offset, m2, low, high]
-    )
+    """Planes of `Moments`. A lazy frame holds its integers as floats until it is taken apart."""
+    parts = box.parts(axes) if box.data.is_lazy else None
+    if parts is None:
+        return _moments_of(box.data, axes, nan_policy)
+    return np.hstack([_moments_in(*part, nan_policy) for part in parts.values()])
 
 
 class RunningStats(Stored):
