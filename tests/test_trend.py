@@ -1,5 +1,7 @@
 """Sen's slope and the Mann-Kendall test, against SciPy and pymannkendall."""
 
+import functools
+
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -14,6 +16,8 @@ from scipy import stats
 
 import robustly as rb
 from robustly._models import all_pairs
+
+classic = functools.partial(rb.trend, independent=True)
 
 
 def fields(trend):
@@ -31,7 +35,7 @@ def test_one_series(size, levels, tied_x, long):
     x = rng.permutation(size) // 2 if tied_x else np.arange(size)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(all_pairs, "LONGEST", 0 if long else 100)
-        found = rb.trend(y, x)
+        found = classic(y, x)
     assert_close(fields(found), scipys(y, x))
     assert found.count == size
     if not tied_x:
@@ -41,48 +45,49 @@ def test_one_series(size, levels, tied_x, long):
 @pytest.mark.parametrize("size", [all_pairs.LONGEST, all_pairs.LONGEST + 1])
 def test_either_side_of_listing_the_slopes(size, rng):
     y = rng.standard_normal(size).round(1)
-    assert_close(fields(rb.trend(y)), scipys(y))
-    assert_close(rb.trend(y).pvalue, pymannkendall.original_test(y).p)
+    assert_close(fields(classic(y)), scipys(y))
+    assert_close(classic(y).pvalue, pymannkendall.original_test(y).p)
 
 
 def test_cubes_with_gaps(rng):
     y = rng.standard_normal((4, 12, 5))
     y[1, 3, 2] = np.nan
-    found = rb.trend(y, axis=1, nan_policy="omit")
+    found = classic(y, axis=1, nan_policy="omit")
     assert_close(fields(found)[:, 3, 4], scipys(y[3, :, 4]))
     assert_close(fields(found)[:, 1, 2], scipys(np.delete(y[1, :, 2], 3), np.delete(range(12), 3)))
-    assert found.count[1, 2] == 11 and np.isnan(rb.trend(y, axis=1).slope[1, 2])
-    assert_close(rb.trend(np.ma.masked_invalid(y), axis=1).slope, found.slope)
-    assert_close(rb.trend(da.from_array(y, 3), axis=1, nan_policy="omit").low.compute(), found.low)
+    assert found.count[1, 2] == 11 and np.isnan(classic(y, axis=1).slope[1, 2])
+    assert_close(classic(np.ma.masked_invalid(y), axis=1).slope, found.slope)
+    assert_close(classic(da.from_array(y, 3), axis=1, nan_policy="omit").low.compute(), found.low)
     x = rng.random(y.shape)
-    assert_close(fields(rb.trend(y, x, axis=1))[:, 0, 0], scipys(y[0, :, 0], x[0, :, 0]))
+    assert_close(fields(classic(y, x, axis=1))[:, 0, 0], scipys(y[0, :, 0], x[0, :, 0]))
     with pytest.raises(ValueError, match="NaN"):
-        rb.trend(y, axis=1, nan_policy="raise")
+        classic(y, axis=1, nan_policy="raise")
 
 
 def test_dates_count_from_the_first(rng):
     days = np.cumsum(rng.integers(1, 9, 30))
     dates = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
     y = pd.Series(0.5 * days + rng.standard_normal(30), dates)
-    assert_close(fields(rb.trend(y)), scipys(y, days - days[0]))
-    assert_close(fields(rb.trend(y, per="7D")), scipys(y, (days - days[0]) / 7))
+    assert_close(fields(classic(y)), scipys(y, days - days[0]))
+    assert_close(fields(classic(y, per="7D")), scipys(y, (days - days[0]) / 7))
     cube = xr.DataArray([y, 2 * y], {"time": dates}, ("site", "time"))
-    assert_close(rb.trend(cube, axis="time").slope, rb.trend(y).slope * np.array([1, 2]))
-    table = rb.trend(pd.DataFrame({"a": y, "b": -y}), axis=0).to_frame()
+    assert_close(classic(cube, axis="time").slope, classic(y).slope * np.array([1, 2]))
+    table = classic(pd.DataFrame({"a": y, "b": -y}), axis=0).to_frame()
     assert list(table.index) == ["a", "b"] and table.slope["b"] == -table.slope["a"]
 
 
 def test_groups_and_windows(rng):
     x, keys = rng.standard_normal(60), rng.integers(0, 3, 60)
     y = 2 * x + rng.standard_normal(60)
-    by_group = rb.groupby(y, keys).trend(x)
+    by_group = rb.groupby(y, keys).trend(x, independent=True)
     assert_close(fields(by_group)[:, 1], scipys(y[keys == 1], x[keys == 1]))
-    beta = rb.rolling(y, 20).trend(x)
+    beta = rb.rolling(y, 20).trend(x, independent=True)
     assert_close(fields(beta)[:, 41], scipys(y[22:42], x[22:42]))
     assert np.isnan(beta.slope[:19]).all()
     rows = np.flatnonzero(keys == 2)[-8:]
     assert_close(
-        rb.groupby(y, keys).rolling(8).trend(x).slope[rows[-1]], scipys(y[rows], x[rows])[0]
+        rb.groupby(y, keys).rolling(8).trend(x, independent=True).slope[rows[-1]],
+        scipys(y[rows], x[rows])[0],
     )
     named = rb.groupby(pl.DataFrame({"key": keys, "x": x, "y": y}), by="key").trend("x")
     assert_close(named.slope["y"], by_group.slope)
@@ -90,14 +95,14 @@ def test_groups_and_windows(rng):
 
 def test_too_little_and_bad_input():
     with pytest.warns(rb.SmallSampleWarning):
-        assert np.isnan(rb.trend([1, 2, 3], [5, 5, 5]).slope)
-    assert rb.trend([4, 4, 4, 4]).pvalue == 1
+        assert np.isnan(classic([1, 2, 3], [5, 5, 5]).slope)
+    assert classic([4, 4, 4, 4]).pvalue == 1
     for arguments, message in [
         ({"x": [1, 2]}, "shape of y"), ({"x": [1, 2, np.inf]}, "finite"), ({"per": "1D"}, "dates"),
         ({"confidence_level": 95}, "confidence_level"),
     ]:  # fmt: skip
         with pytest.raises((TypeError, ValueError), match=message):
-            rb.trend([1, 2, 3], **arguments)
+            classic([1, 2, 3], **arguments)
 
 
 @pytest.mark.parametrize("method", ["joint", "separate"])
@@ -110,5 +115,5 @@ def test_theil_sen_intercepts(method, rng):
 
 def test_a_slope_under_one_tick():
     seconds = np.arange(100) // 10
-    slope = rb.trend(seconds * np.timedelta64(1, "s")).slope
-    assert slope / np.timedelta64(1, "s") == pytest.approx(rb.trend(seconds).slope, abs=1e-6)
+    slope = classic(seconds * np.timedelta64(1, "s")).slope
+    assert slope / np.timedelta64(1, "s") == pytest.approx(classic(seconds).slope, abs=1e-6)

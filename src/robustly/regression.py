@@ -111,12 +111,16 @@ def trend(
     *,
     axis: Axis = None,
     per: Span | None = None,
+    period: Integer | None = None,
+    independent: bool = False,
     confidence_level: Number = 0.95,
     nan_policy: NanPolicy = "propagate",
 ) -> Trend[Labelled]:
     """Sen's slope of each slice, with its interval and the Mann-Kendall test.
 
-    The test takes the values to be independent: autocorrelation makes its p-values too small.
+    The p-value and the interval allow for dependence between neighbours, which is measured on the
+    ranks of the residuals. Neighbours are next in ``x``, so dated rows may come in any order. Where
+    ``x`` is a number that itself moves slowly from row to row, adjacent rows count too.
 
     Parameters
     ----------
@@ -126,21 +130,29 @@ def trend(
     per
         With times, the slope is for each such duration; by default ``"1D"``. Dates count from
         the first one.
+    period
+        The rows in a cycle, such as 12 for months. Only values a whole number of periods apart are
+        compared, and the slope keeps its unit. Keep a gap as a row of NaN. Dated rows are counted
+        in the order of time, and those of one date count once.
+    independent
+        Take the values to be independent, for the classic test and the interval of SciPy's
+        ``theilslopes``. The slope and intercept are the same either way.
     confidence_level
-        Of the slope's interval, which is that of SciPy's ``theilslopes``.
+        Of the slope's interval.
     y, axis, nan_policy
         As in `median`. A pair is missing if either of its values is.
 
     Returns
     -------
     Trend
-        The slope and its interval, the median of y - slope * x, and the two-sided p-value from the
-        normal approximation, corrected for ties and for continuity.
+        The slope and its interval, the median of y - slope * x, and the two-sided p-value,
+        corrected for ties and for continuity. It is never below that of the classic test.
 
     References
     ----------
     Sen (1968), "Estimates of the regression coefficient based on Kendall's tau"; Mann (1945),
-    "Nonparametric tests against trend".
+    "Nonparametric tests against trend"; Hirsch and Slack (1984), "A nonparametric trend test for
+    seasonal data with serial dependence".
 
     Examples
     --------
@@ -154,4 +166,4 @@ def trend(
     scope = (
         reducing(y, axis, nan_policy, False) if is_scope else Slices(y, axis, nan_policy, name="y")
     )
-    return trends.trend(scope, x, per, confidence_level)
+    return trends.trend(scope, x, per, confidence_level, independent, period)

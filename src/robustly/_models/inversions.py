@@ -11,7 +11,7 @@ from .._jit.compile import kernel
 from .._jit.entry import Entry
 from .._jit.memory import address_of, cell, row_of
 from .._jit.simd import absolute, fma, minimum, store, where
-from .._jit.types import Floats, FloatTable
+from .._jit.types import Floats, FloatTable, Ints
 from .._kernels.moments import two_sum
 
 KEY, KEY_ERROR, X, Y = range(4)  # The columns of a table of points.
@@ -41,32 +41,37 @@ def _position(index: int, stride: float) -> float:
 
 
 @Entry
-def cross(points: FloatTable, spare: FloatTable, slope: float, stride: float, out: Floats) -> int:
+def cross(
+    points: FloatTable, bounds: Ints, spare: FloatTable, slope: float, stride: float, out: Floats
+) -> int:
     """Reorder ``points`` for a greater ``slope``, and count the pairs that change places.
 
-    ``out`` gets the slope of one in every ``stride`` of them, while it has room.
+    Points pair only within a run between ``bounds``. ``out`` gets the slope of one in every
+    ``stride`` of those pairs, while it has room.
     """
-    n, source, target = len(points), points, spare
-    for i in range(n):
+    for i in range(len(points)):
         points[i, KEY], points[i, KEY_ERROR] = _intercept(points[i, X], points[i, Y], slope)
-    count, drawn, width = 0, 0, 1
+    count, drawn = 0, 0
     due = _position(0, stride) if len(out) else inf
-    while width < n or address_of(source) != address_of(points):
-        for start in range(0, n, 2 * width):
-            middle, stop = minimum(start + width, n), minimum(start + 2 * width, n)
-            i, j = start, middle
-            for at in range(start, stop):
-                left, right = row_of(source, minimum(i, n - 1)), row_of(source, minimum(j, n - 1))
-                tied = (right[KEY] == left[KEY]) & (right[KEY_ERROR] < left[KEY_ERROR])
-                overtakes = (j < stop) & ((i == middle) | (right[KEY] < left[KEY]) | tied)
-                count += overtakes * (middle - i)
-                while due < count:
-                    out[drawn] = _slope(row_of(source, middle - (count - int(due))), right)
-                    drawn += 1
-                    due = _position(drawn, stride) if drawn < len(out) else inf
-                taken = row_of(source, where(overtakes, j, i))
-                for column in range(4):
-                    store(row_of(target, at), column, cell(taken, column))
-                i, j = i + (1 - overtakes), j + overtakes
-        source, target, width = target, source, 2 * width
+    for run in range(len(bounds) - 1):
+        first, n, source, target, width = bounds[run], bounds[run + 1], points, spare, 1
+        while width < n - first or address_of(source) != address_of(points):
+            for start in range(first, n, 2 * width):
+                middle, stop = minimum(start + width, n), minimum(start + 2 * width, n)
+                i, j = start, middle
+                for at in range(start, stop):
+                    left = row_of(source, minimum(i, n - 1))
+                    right = row_of(source, minimum(j, n - 1))
+                    tied = (right[KEY] == left[KEY]) & (right[KEY_ERROR] < left[KEY_ERROR])
+                    overtakes = (j < stop) & ((i == middle) | (right[KEY] < left[KEY]) | tied)
+                    count += overtakes * (middle - i)
+                    while due < count:
+                        out[drawn] = _slope(row_of(source, middle - (count - int(due))), right)
+                        drawn += 1
+                        due = _position(drawn, stride) if drawn < len(out) else inf
+                    taken = row_of(source, where(overtakes, j, i))
+                    for column in range(4):
+                        store(row_of(target, at), column, cell(taken, column))
+                    i, j = i + (1 - overtakes), j + overtakes
+            source, target, width = target, source, 2 * width
     return count

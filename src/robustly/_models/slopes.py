@@ -2,7 +2,7 @@
 
 import math
 import sys
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from .._engine.statistic import NO_FLOATS
 from .._jit.interrupts import interruptibly
 from .._kernels.ranks import EPSILON
 from . import inversions
+from .kendall import Kendall, Ties, variances
 
 LEAST_SAMPLE = 1 << 13
 
@@ -19,14 +20,15 @@ class _Range(NamedTuple):
     high: float
     points: np.ndarray  # In their order at ``low``.
     pairs: int  # With slopes in the range.
+    bounds: np.ndarray  # Of the seasons among the points.
 
 
 def _crossed(
-    points: np.ndarray, slope: float, stride: float = 0.0, out: np.ndarray = NO_FLOATS
+    within: _Range, slope: float, stride: float = 0.0, out: np.ndarray = NO_FLOATS
 ) -> tuple[np.ndarray, int]:
-    moved = points.copy()
-    cost, spare = 200 * len(points), np.empty_like(moved)
-    return moved, interruptibly(cost, inversions.cross.call, moved, spare, slope, stride, out)
+    moved = within.points.copy()
+    arguments = moved, within.bounds, np.empty_like(moved), slope, stride, out
+    return moved, interruptibly(200 * len(moved), inversions.cross.call, *arguments)
 
 
 def _select(within: _Range, ranks: list[int], tiny: float) -> list[float]:
@@ -36,9 +38,7 @@ def _select(within: _Range, ranks: list[int], tiny: float) -> list[float]:
         before = within
         stride = max(1.0, within.pairs / size)
         sample = np.empty(min(size, within.pairs))
-        sample = sample[
-            : math.ceil(_crossed(within.points, within.high, stride, sample)[1] / stride)
-        ]
+        sample = sample[: math.ceil(_crossed(within, within.high, stride, sample)[1] / stride)]
         margin = 0.0 if stalled else math.sqrt(size)
         places = [ranks[0] / stride - margin, ranks[0] / stride + margin, *np.divide(ranks, stride)]
         picks = np.clip(places, 0, len(sample) - 1).astype(int)
@@ -50,9 +50,9 @@ def _select(within: _Range, ranks: list[int], tiny: float) -> list[float]:
         for cut in np.nan_to_num([low - slack[0], high + slack[1]]).tolist():
             if not within.low < cut < within.high:
                 continue
-            points, count = _crossed(within.points, cut)
+            points, count = _crossed(within, cut)
             below = within._replace(high=cut, pairs=count)
-            above = _Range(cut, within.high, points, within.pairs - count)
+            above = within._replace(low=cut, points=points, pairs=within.pairs - count)
             if ranks[0] < count <= ranks[-1]:
                 return _select(below, ranks[:1], tiny) + _select(above, [0], tiny)
             if count <= ranks[0]:
@@ -68,25 +68,35 @@ def _exponent(values: np.ndarray) -> int:
     return math.frexp(abs(values[np.isfinite(values)]).max(initial=0))[1]
 
 
-def tie_sizes(values: np.ndarray) -> np.ndarray:
-    return np.unique(values, return_counts=True)[1]
+def _run_bounds(*columns: np.ndarray) -> np.ndarray:
+    """Of the runs of rows that are equal in every column."""
+    starts = np.ones(len(columns[0]) + 1, bool)
+    starts[1:-1] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
+    return np.flatnonzero(starts)
 
 
-def _untied_pairs(sizes: np.ndarray) -> int:
-    return (int(sizes.sum()) ** 2 - int(sizes @ sizes)) // 2
+def _pairs_within(bounds: np.ndarray) -> int:
+    sizes = np.diff(bounds)
+    return int(sizes @ (sizes - 1)) // 2
 
 
 class Slopes:
-    """Those of the pairs with distinct x."""
+    """Those of the pairs with distinct x, and of the same season if there are ``seasons``."""
 
-    def __init__(self, x: np.ndarray, y: np.ndarray) -> None:
-        order = interruptibly(200 * len(x), np.lexsort, (y, x))
+    def __init__(self, x: np.ndarray, y: np.ndarray, seasons: np.ndarray | None = None) -> None:
+        keys = (y, x) if seasons is None else (y, x, seasons)
+        order = interruptibly(200 * len(x), np.lexsort, keys)
+        self._seasons = np.zeros(len(x), np.int8) if seasons is None else seasons[order]
         # Exact, and keeps slopes clear of ``tiny``.
         self._lift = max(min(_exponent(x), 1000) - _exponent(y), 0)
         points = np.empty((len(x), 4))
         points[:, inversions.X], points[:, inversions.Y] = x[order], np.ldexp(y[order], self._lift)
-        self.count = _untied_pairs(tie_sizes(x))
-        self._every = _Range(-math.inf, math.inf, points, self.count)
+        bounds, self._x_runs = (
+            _run_bounds(self._seasons),
+            _run_bounds(self._seasons, points[:, inversions.X]),
+        )
+        self.count = _pairs_within(bounds) - _pairs_within(self._x_runs)
+        self._every = _Range(-math.inf, math.inf, points, self.count, bounds)
         self._tiny = max(1e-290 / min(float(abs(x).max(initial=0)) or 1.0, 1.0), 1e-290)
 
     def at(self, *ranks: int) -> list[float]:
@@ -96,10 +106,17 @@ class Slopes:
     def middle(self) -> list[float]:
         return self.at((self.count - 1) // 2, self.count // 2)
 
-    def rising_less_falling(self) -> int:
-        points = self._every.points
-        moved, falling = _crossed(points, 0.0)
-        x, y = points[:, inversions.X], points[:, inversions.Y]
-        firsts = np.flatnonzero(np.r_[True, (x[1:] != x[:-1]) | (y[1:] != y[:-1]), True])
-        level = _untied_pairs(np.diff(firsts)) - _untied_pairs(tie_sizes(moved[:, inversions.Y]))
-        return self.count - level - 2 * falling
+    def _ties(self, runs: np.ndarray) -> Ties:
+        """With an entry for each season."""
+        t, firsts = np.diff(runs).astype(np.float64), runs.searchsorted(self._every.bounds[:-1])
+        return Ties(*np.add.reduceat([t * (t - 1), t * (t - 1) * (t - 2)], firsts, axis=1))
+
+    def kendall(self) -> Kendall:
+        points, sizes = self._every.points, np.diff(self._every.bounds).astype(np.float64)
+        moved, falling = _crossed(self._every, 0.0)
+        y_runs = _run_bounds(self._seasons, moved[:, inversions.Y])
+        repeats = _run_bounds(self._seasons, points[:, inversions.X], points[:, inversions.Y])
+        level = _pairs_within(y_runs) - _pairs_within(repeats)
+        each = variances(cast(float, sizes), self._ties(self._x_runs), self._ties(y_runs))
+        score = self.count - level - 2 * falling
+        return Kendall(self.count, float(score), *np.sum(each, axis=1).tolist())

@@ -1,6 +1,7 @@
 """Trends of slices, groups and windows: what x is, and the labelled result."""
 
 import functools
+import sys
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any, Generic, NamedTuple
@@ -15,10 +16,11 @@ from .._engine import checks, durations
 from .._engine.data import Planes
 from .._engine.kinds import LOCATION, NUMBER, SPREAD
 from .._engine.statistic import as_counts
-from .._engine.types import Container, Labelled, NanPolicy, Number
+from .._engine.types import Container, Integer, Labelled, NanPolicy, Number
 from .._scopes.base import FLOAT64, Results, Scope, by_part, method
 from .._scopes.windows import Span
 from .all_pairs import FIELDS, Fit
+from .seasons import Calendar
 from .trend_lanes import Question, fit_lanes
 
 
@@ -39,6 +41,7 @@ class Trend(Tabular, Generic[Value]):
 class _Abscissa(NamedTuple):
     values: Any  # They broadcast against the data, and may be masked or lazy.
     origin: float = 0.0  # What was taken off them.
+    dated: bool = False
 
 
 def _own_index(scope: Scope[Any]) -> Box | None:
@@ -66,7 +69,7 @@ def _counted(box: Box, per: Span | None) -> _Abscissa:
     ticks = array.as_floats()
     if measure.from_zero is None:
         ticks = ticks - next(iter(ticks[ticks == ticks]), 0.0)
-    return _Abscissa(np.ma.MaskedArray(ticks / float(unit), array.hidden()))
+    return _Abscissa(np.ma.MaskedArray(ticks / float(unit), array.hidden()), dated=True)
 
 
 def _abscissa(scope: Scope[Any], x: Container, per: Span | None) -> _Abscissa:
@@ -77,7 +80,7 @@ def _abscissa(scope: Scope[Any], x: Container, per: Span | None) -> _Abscissa:
             raise TypeError("per is for dates and durations; pass them as x")
         spanned = [size if axis in axes else 1 for axis, size in enumerate(shape)]
         return _Abscissa(np.arange(np.prod(spanned, dtype=int)).reshape(spanned))
-    values, origin = _counted(box, per)
+    values, origin, dated = _counted(box, per)
     named = type(box) is type(scope._box) and hasattr(x, "dims")
     if not (named or values.shape in (shape, tuple(shape[axis] for axis in axes))):
         raise ValueError(
@@ -85,7 +88,7 @@ def _abscissa(scope: Scope[Any], x: Container, per: Span | None) -> _Abscissa:
         )
     if isinstance(values, np.ndarray) and np.ma.filled(np.isinf(values), False).any():
         raise ValueError("x must be finite; got inf. Only y may be infinite")
-    return _Abscissa(lined_up_with(scope._box, box, values, axes), origin)
+    return _Abscissa(lined_up_with(scope._box, box, values, axes), origin, dated)
 
 
 def _in_shape(values: Any, shape: tuple[int, ...]) -> Any:
@@ -97,12 +100,15 @@ def _in_shape(values: Any, shape: tuple[int, ...]) -> Any:
 
 
 @by_part
-def _trend(scope: Scope[Any], x: Container, per: Span | None, z: float) -> Trend[Any]:
+def _trend(
+    scope: Scope[Any], x: Container, per: Span | None, *, z: float, independent: bool, period: int
+) -> Trend[Any]:
     data, axes, stretches = scope._data.with_shape(), scope._along, scope._stretches()
     if not axes:
         raise ValueError("y must have an axis to follow; got a single value")
-    values, origin = _abscissa(scope, x, per)
-    work = functools.partial(fit_lanes, Question(axes, stretches, z, scope._nan_policy))
+    values, origin, dated = _abscissa(scope, x, per)
+    question = Question(axes, stretches, z, independent, Calendar(period, dated), scope._nan_policy)
+    work = functools.partial(fit_lanes, question)
     sides = {axis: max(data.shape[axis], 1) for axis in axes}
     form = Planes(FIELDS, FLOAT64, 1 if stretches is None else len(stretches.starts))
     values = _in_shape(
@@ -131,11 +137,20 @@ def _trend(scope: Scope[Any], x: Container, per: Span | None, z: float) -> Trend
     return scope._framed(result)
 
 
-def trend(scope: Scope[Any], x: Container, per: Span | None, level: Number) -> Trend[Any]:
+def trend(
+    scope: Scope[Any],
+    x: Container,
+    per: Span | None,
+    level: Number,
+    independent: bool,
+    period: Integer | None,
+) -> Trend[Any]:
+    independent = checks.flag("independent", independent)
+    rows = 1 if period is None else checks.integer("period", period, 1, sys.maxsize)
     z = -NormalDist().inv_cdf((1 - checks.level("confidence_level", level)) / 2)
     if isinstance(x, str):
         scope, x = scope._reopened(scope._box.without([x]), scope._along), scope._box.named(x)
-    return _trend(scope, x, per, z)
+    return _trend(scope, x, per, z=z, independent=independent, period=rows)
 
 
 class TrendMethods(Scope[Results]):
@@ -145,11 +160,14 @@ class TrendMethods(Scope[Results]):
         x: Container = None,
         *,
         per: Span | None = None,
+        period: Integer | None = None,
+        independent: bool = False,
         confidence_level: Number = 0.95,
         nan_policy: NanPolicy | None = None,
     ) -> Trend[Results]:
         """Returns the `trend` of each group or window.
 
         ``x`` goes with all the rows. By default it is the ``times`` of the windows or bins.
+        ``period`` counts the rows of each group or window.
         """
-        return trend(self._under(nan_policy), x, per, confidence_level)
+        return trend(self._under(nan_policy), x, per, confidence_level, independent, period)

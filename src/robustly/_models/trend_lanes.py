@@ -12,13 +12,16 @@ from .._engine.gate import admit
 from .._engine.layout import in_axis_order, output_for
 from .._engine.statistic import NO_INTS
 from .._estimators.order import MEDIAN
+from .._jit.interrupts import interruptibly
 from .._kernels.missing import NO_RESULT
 from .._kernels.status import HAS_NAN, OK, TOO_FEW
 from .._scopes.base import Stretches
 from .._scopes.slices import reduce
 from . import all_pairs
-from .all_pairs import Fit, Kendall, Series, Testing, Ties
-from .slopes import Slopes, tie_sizes
+from .all_pairs import Fit, Series, Testing
+from .persistence import Allowance, Seasons, allowance_space, long_allowance
+from .seasons import Calendar, label_long
+from .slopes import Slopes
 
 _SHARD_COST = 100_000
 
@@ -27,33 +30,41 @@ class Question(NamedTuple):
     axes: tuple[int, ...]
     stretches: Stretches | None  # Along one axis; None for whole slices.
     z: float
+    independent: bool
+    calendar: Calendar
     nan_policy: str
 
 
-def _ties(values: np.ndarray) -> Ties:
-    t = tie_sizes(values).astype(np.float64)
-    return Ties(float(t @ (t - 1)), float((t * (t - 1)) @ (t - 2)))
+def _allowance(
+    x: np.ndarray, y: np.ndarray, slope: float, labels: np.ndarray, dated: bool
+) -> Allowance:
+    seasons = Seasons(labels.argsort(kind="stable"), np.append(0, np.bincount(labels).cumsum()))
+    arguments = x, y, slope, seasons, dated, np.empty(allowance_space(len(x)))
+    return Allowance(*interruptibly(200 * len(x), long_allowance.call, *arguments))
 
 
 def _fit_long(x: Array, y: Array, testing: Testing) -> tuple[Fit, int]:
     """In O(n log n)."""
     shown = ~np.broadcast_to(x.hidden() | y.hidden(), y.shape)
-    pairs = np.array([x.as_floats()[shown], y.as_floats()[shown]])
+    pairs, calendar = np.array([x.as_floats(), y.as_floats()]), testing.calendar
     missing = np.isnan(pairs).any(axis=0)
-    if missing.any() and not testing.omit:
-        return Fit._make([math.nan] * 5 + [len(missing)]), HAS_NAN
-    xs, ys = pairs[:, ~missing & np.isfinite(pairs[0])]
-    slopes = Slopes(xs, ys)
+    if (missing & shown).any() and not testing.omit:
+        return Fit._make([math.nan] * 5 + [shown.sum()]), HAS_NAN
+    labels, kept = np.zeros(len(shown), np.int64), shown & ~missing & np.isfinite(pairs[0])
+    if calendar.period > 1:
+        label_long.call(pairs[0], calendar, np.empty(len(labels)), labels)
+    xs, ys, labels = pairs[0][kept], pairs[1][kept], labels[kept]
+    slopes = Slopes(xs, ys, labels if calendar.period > 1 else None)
     if not slopes.count or len(xs) < testing.least:
         return Fit._make([NO_RESULT] * 5 + [len(xs)]), TOO_FEW
-    kendall = Kendall(float(len(xs)), float(slopes.rising_less_falling()), _ties(xs), _ties(ys))
-    low, high = (
-        slopes.at(rank)[0] + 0.0 for rank in kendall.interval_ranks(slopes.count, testing.z)
-    )
     with np.errstate(all="ignore"):
         slope = reduce(MEDIAN, slopes.middle()) + 0.0
         intercept = reduce(MEDIAN, ys - slope * xs) if math.isfinite(slope) else math.nan
-    return Fit(slope, intercept, low, high, kendall.pvalue(), len(xs)), OK
+    kendall, allowance = slopes.kendall(), Allowance(1.0, math.inf)
+    if not testing.independent:
+        allowance = _allowance(xs, ys, float(slope), labels, calendar.dated)
+    low, high = (slopes.at(rank)[0] + 0.0 for rank in kendall.interval_ranks(testing.z, allowance))
+    return Fit(slope, intercept, low, high, kendall.pvalue(allowance), len(xs)), OK
 
 
 def _fit_long_ones(
@@ -90,7 +101,10 @@ def fit_lanes(question: Question, y: Array, given: np.ndarray) -> np.ndarray:
         short = lengths[lengths <= all_pairs.LONGEST]
         room, cost = int(short.max(initial=0)), layout.lanes * int(2 * short @ (short + 50)) + 1
         per_shard = math.ceil(_SHARD_COST * planes[0].size / cost)
-        testing = Testing(question.z, question.nan_policy == "omit", least, room, per_shard)
+        omit = question.nan_policy == "omit"
+        testing = Testing(
+            question.z, question.independent, question.calendar, omit, least, room, per_shard
+        )
         shards = -(-planes[0].size // per_shard)
         workers = workers_for(shards, cost)
         spaces = workspace(workers, all_pairs.pairs_space(room))
