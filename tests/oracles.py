@@ -24,6 +24,33 @@ def robust_scale(x):
     return mad(x) or scipy.stats.iqr(x) / NORMAL_IQR or fallback
 
 
+def scoring_scale(x):
+    off = np.sort(abs(x - np.median(x))[x != np.median(x)])
+    flat = math.sqrt(math.pi / 2) * off[(len(off) - 1) // 2] * len(off) / len(x) if len(off) else 0
+    return mad(x) or scipy.stats.iqr(x) / NORMAL_IQR or flat
+
+
+def student_mask(x, low=3, high=3, rounds=5):
+    """Rejects the farthest value, as long as it is outside the others' prediction interval."""
+    kept = np.isfinite(x)
+    for _ in range(rounds):
+        if kept.sum() < 3:
+            break
+        farthest = np.argmax(np.where(kept, abs(x - x[kept].mean()), -1))
+        others = np.delete(x, farthest)[np.delete(kept, farthest)]
+        t = (x[farthest] - others.mean()) / others.std(ddof=1) / math.sqrt(1 + 1 / len(others))
+        if scipy.stats.t.sf(abs(t), len(others) - 1) >= scipy.stats.norm.sf(high if t > 0 else low):
+            break
+        kept[farthest] = False
+    return ~kept & (x == x)
+
+
+def clip_mask(x):
+    if np.isfinite(x).sum() < 8:
+        return student_mask(x)
+    return np.ma.getmaskarray(astropy.stats.sigma_clip(x))
+
+
 def variance(x):
     return np.var(x - x[0], ddof=1) if len(x) > 1 else np.nan
 
@@ -111,10 +138,10 @@ SCALABLE = [name for name in REDUCTIONS if name not in QUADRATIC]
 # name: (the part of the result that has the shape of the data, oracle)
 SAME_SHAPE = {
     "zscores": (None, lambda x: scipy.stats.zscore(x, ddof=1)),
-    "robust_zscores": (None, lambda x: (x - np.median(x)) / robust_scale(x)),
+    "robust_zscores": (None, lambda x: (x - np.median(x)) / scoring_scale(x)),
     "winsorize": (None, winsorize),
-    "outliers": ("mask", lambda x: abs(x - np.median(x)) > 3 * robust_scale(x)),
-    "sigma_clip": ("mask", lambda x: np.ma.getmaskarray(astropy.stats.sigma_clip(x))),
+    "outliers": ("mask", lambda x: abs(x - np.median(x)) > 3 * scoring_scale(x)),
+    "sigma_clip": ("mask", clip_mask),
 }
 
 

@@ -242,6 +242,11 @@ def sigma_clip(
 
     The mask flags all that lies outside the last bounds, ``lower`` and ``upper``, and infinities.
 
+    In a small sample no value can lie ``sigma`` standard deviations out: at the defaults, in one
+    of up to 7. Where neither limit can be reached, each round judges the least and the greatest
+    value against the mean and deviation of the others, by Student's t with the tail probability
+    of ``sigma``. That takes 3 values, and a ``sigma`` of at most 20.
+
     Parameters
     ----------
     sigma

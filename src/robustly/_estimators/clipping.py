@@ -1,34 +1,40 @@
 """Iterated sigma clipping."""
 
+import functools
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, NamedTuple, TypeAlias
+from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .._display.results import Shaped, Tabular, Value
 from .._engine import checks
-from .._engine.estimator import Count, declare
+from .._engine.estimator import ARRAY, Count, declare
 from .._engine.kinds import LOCATION, NUMBER, SPREAD
 from .._engine.pointwise import Flag, declare_points
 from .._engine.statistic import Statistic, as_counts, bind, remembered
 from .._engine.types import Container, Integer, Labelled, NanPolicy, Number
 from .._jit.compile import kernel
+from .._jit.memory import rest
 from .._jit.records import read_record, write_record
 from .._jit.simd import count_true, where
 from .._jit.types import Floats, Real
-from .._kernels.clipping import Rule, clip, clip_columns
+from .._kernels.clipping import LEAST_JUDGED, Rule, clip, clip_columns
 from .._kernels.protocols import Listed
 from .._kernels.samples import Columns
 from .._kernels.status import TOO_FEW
 from .._scopes.base import FLOAT64, Results, Scope, by_part, method
+from . import student
 from .moments import spread_and_mean
 
 Center = Literal["median", "mean"]
 Spread = Literal["std", "mad"]
 Sigma: TypeAlias = Number | Sequence[Number]
 _A_RULE = Rule(0.0, 0.0, False, False, 0)
+_RULE_LENGTH = len(_A_RULE)
+_WIDEST = 20.0  # Past this sigma, the t of the same tail is too large to work out.
 
 
 class _Clipped(NamedTuple):
@@ -42,7 +48,7 @@ class _Clipped(NamedTuple):
 
 @kernel
 def _clip_across(sample: Columns, params: Floats, out: Floats) -> int:
-    clipped = clip_columns(sample, read_record(_A_RULE, params, 1))
+    clipped = clip_columns(sample, read_record(_A_RULE, params, 1), rest(params, _RULE_LENGTH))
     write_record(out, sample.slot(1), clipped)
     return TOO_FEW * (count_true(clipped.kept == 0) > 0)
 
@@ -50,8 +56,8 @@ def _clip_across(sample: Columns, params: Floats, out: Floats) -> int:
 @declare(
     gives=(LOCATION, LOCATION, SPREAD, NUMBER, LOCATION, LOCATION), cost=12, across=_clip_across
 )
-def _sigma_clip(sample: Listed, rule: Rule) -> _Clipped:
-    (mean, median, std), kept, lower, upper = clip(sample.ascending().values, rule)
+def _sigma_clip(sample: Listed, reaches: Annotated[Floats, ARRAY], rule: Rule) -> _Clipped:
+    (mean, median, std), kept, lower, upper = clip(sample.ascending().values, rule, reaches)
     return _Clipped(mean, median, std, kept, lower, upper)
 
 
@@ -81,13 +87,40 @@ def _limits(sigma: Any) -> list[float]:
     return [checks.number("sigma", limit, 0, math.inf, "(]") for limit in sigma]
 
 
-@remembered
-def clipping(sigma: Sigma, center: str, spread: str, max_iter: Integer | None) -> Statistic:
+def _greatest_score(size: int, by_mean: bool) -> float:
+    """How many deviations (ddof 0) a value can lie from the mean or median of its own sample."""
+    return math.sqrt(size - 1 if by_mean else size + size / (size // 2 + 1))
+
+
+def _reach(sigma: float, size: int) -> float:
+    """In deviations (ddof 0) of the other values: their prediction limit with sigma's tail."""
+    if size < LEAST_JUDGED or sigma > _WIDEST:
+        return math.inf
+    return student.critical(math.erfc(sigma / 2**0.5), size - 2) * math.sqrt(size / (size - 2))
+
+
+@functools.lru_cache(32)
+def reaches_of(rule: Rule) -> np.ndarray:
+    """Low and high, for each size from 0 for as long as the rule itself can clip nothing."""
+    least = min(rule.low, rule.high)
+    if rule.by_mad or least > _WIDEST:
+        return np.full(2, math.inf)
+    stop = next(n for n in itertools.count(1) if _greatest_score(n, rule.by_mean) > least)
+    return np.array([_reach(sigma, n) for n in range(stop) for sigma in (rule.low, rule.high)])
+
+
+def checked_rule(sigma: Sigma, center: str, spread: str, max_iter: Integer | None) -> Rule:
     low, high = _limits(sigma)
     by_mean = checks.choice("center", center, ("median", "mean")) == "mean"
     by_mad = checks.choice("spread", spread, ("std", "mad")) == "mad"
     rounds = checks.MOST_ITERATIONS if max_iter is None else checks.iterations("max_iter", max_iter)
-    return bind(_sigma_clip, rule=Rule(low, high, by_mean, by_mad, rounds))
+    return Rule(low, high, by_mean, by_mad, rounds)
+
+
+@remembered
+def clipping(sigma: Sigma, center: str, spread: str, max_iter: Integer | None) -> Statistic:
+    rule = checked_rule(sigma, center, spread, max_iter)
+    return bind(_sigma_clip, reaches=reaches_of(rule), rule=rule)
 
 
 @declare_points()

@@ -27,6 +27,8 @@ from .samples import Columns, in_order
 from .selection import count_below
 
 _LARGEST = sys.float_info.max
+_ROUNDING = 12**-0.5  # The deviation of the error in a whole number.
+LEAST_JUDGED = 3
 
 
 class Rule(NamedTuple):
@@ -59,35 +61,63 @@ def _bounds(rule: Rule, described: Described, spread: Real) -> tuple[Real, Real]
 
 
 @kernel
-def _between(ordered: Floats, lower: float, upper: float) -> Listed:
+def _is_small(size: Real, reaches: Floats) -> Real:
+    """``reaches`` has a pair, low and high, for each size at which the rule could clip nothing."""
+    return (size >= LEAST_JUDGED) & (size < len(reaches) >> 1)
+
+
+@kernel
+def _limit_for(value: Real, others: Described, reach: Real) -> Real:
+    """Whole numbers that happen to be equal are still only known to within their rounding."""
+    whole = (floored(value) == value) & (floored(others.median) == others.median)
+    return others.mean + reach * where(whole & (others.std == 0), _ROUNDING, others.std)
+
+
+@kernel
+def between(ordered: Floats, lower: float, upper: float) -> Listed:
     first = count_below(ordered, lower, False)
     return in_order(span(ordered, first, maximum(count_below(ordered, upper, True) - first, 0)))
 
 
 @routine
-def _describe(kept: Listed) -> Described:
+def describe(kept: Listed) -> Described:
     if kept.size() == 0:
         return Described(NO_RESULT, NO_RESULT, NO_RESULT)
     moments = kept.moments()
     return Described(mean_of(moments), median_of(kept), std_of(moments, 0.0))
 
 
+@routine
+def _student_bounds(kept: Floats, reaches: Floats) -> tuple[float, float]:
+    """Each end is judged against the other values. Grubbs (1950), "Sample criteria"."""
+    size = len(kept)
+    above = describe(in_order(span(kept, 1, size - 1)))
+    below = describe(in_order(span(kept, 0, size - 1)))
+    lower = _limit_for(kept[0], above, -reaches[2 * size])
+    return lower, _limit_for(kept[size - 1], below, reaches[2 * size + 1])
+
+
 @kernel
-def clip(ordered: Floats, rule: Rule) -> Clipped:
+def clip(ordered: Floats, rule: Rule, reaches: Floats) -> Clipped:
     lower, upper, rounds = -_LARGEST, _LARGEST, 0
-    kept = _between(ordered, lower, upper)
-    described = _describe(kept)
+    kept = between(ordered, lower, upper)
+    described, small = describe(kept), _is_small(kept.size(), reaches)
     while kept.size() and rounds < rule.max_iter:
-        spread = NORMAL_MAD * raw_mad_of(kept, described.median) if rule.by_mad else described.std
-        lower, upper = _bounds(rule, described, spread)
-        before, kept, rounds = kept.size(), _between(kept.values, lower, upper), rounds + 1
+        if small:
+            low, high = _student_bounds(kept.values, reaches)
+            lower, upper = maximum(low, lower), minimum(high, upper)
+        elif rule.by_mad:
+            lower, upper = _bounds(rule, described, NORMAL_MAD * raw_mad_of(kept, described.median))
+        else:
+            lower, upper = _bounds(rule, described, described.std)
+        before, kept, rounds = kept.size(), between(kept.values, lower, upper), rounds + 1
         if kept.size() == before:
             break
-        described = _describe(kept)
+        described = describe(kept)
     # The last bounds may take back a value that an earlier round dropped.
-    final = _between(ordered, lower, upper)
+    final = between(ordered, lower, upper)
     if final.size() != kept.size():
-        described = _describe(final)
+        described = describe(final)
     return Clipped(described, float(final.size()), lower, upper)
 
 
@@ -164,17 +194,33 @@ def _mads(sample: Columns, runs: _Runs, center: Real) -> Real:
 
 
 @kernel
-def clip_columns(sample: Columns, rule: Rule) -> Clipped:
+def _student_bounds_of_runs(sample: Columns, runs: _Runs, reaches: Floats) -> tuple[Real, Real]:
+    sizes, down, up = runs.stop - runs.first, splat(inf), splat(inf)
+    for size in range(LEAST_JUDGED, minimum(len(reaches) >> 1, sample.length + 1)):
+        down = where(sizes == size, reaches[2 * size], down)
+        up = where(sizes == size, reaches[2 * size + 1], up)
+    above = _describe_runs(sample, _Runs(runs.first + 1, runs.stop))
+    below = _describe_runs(sample, _Runs(runs.first, runs.stop - 1))
+    lower = _limit_for(_values_at(sample, runs.first), above, 0.0 - down)
+    return lower, _limit_for(_values_at(sample, runs.stop - 1), below, up)
+
+
+@kernel
+def clip_columns(sample: Columns, rule: Rule, reaches: Floats) -> Clipped:
     """`clip` on vectors. A sample that has settled goes on giving the same bounds."""
     lower, upper, rounds = splat(-_LARGEST), splat(_LARGEST), 0
     runs = _runs_between(sample, lower, upper)
-    settled = False
+    settled, small = False, _is_small(runs.stop - runs.first, reaches)
     while True:
         described = _describe_runs(sample, runs)
         if settled:
             return Clipped(described, runs.stop - runs.first, lower, upper)
         spread = _mads(sample, runs, described.median) if rule.by_mad else described.std
         low, high = _bounds(rule, described, spread)
+        if count_true(small):
+            least, most = _student_bounds_of_runs(sample, runs, reaches)
+            low = where(small, maximum(least, lower), low)
+            high = where(small, minimum(most, upper), high)
         some = runs.stop > runs.first
         lower, upper = where(some, low, lower), where(some, high, upper)
         final, rounds = _runs_between(sample, lower, upper), rounds + 1
