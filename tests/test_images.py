@@ -79,7 +79,7 @@ def test_background_lies_under_stars_and_across_holes(rng):
 
 
 def test_the_meshes_are_clipped_statistics(rng):
-    image = contaminated(rng, (50, 70))
+    image = contaminated(rng, (48, 76))
     found = rb.background(xr.DataArray(image, dims=("y", "x")), 16, smooth=1)
     for mesh, place in ((found.level_mesh, 1), (found.noise_mesh, 2)):
         theirs = by_boxes(lambda v: astro.sigma_clipped_stats(v)[place], image, (16, 16))  # noqa: B023

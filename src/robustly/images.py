@@ -1,6 +1,9 @@
 """Windows and boxes in any number of dimensions."""
 
+from collections.abc import Sequence
 from typing import overload
+
+from numpy.typing import DTypeLike
 
 from ._adapters.unwrap import unwrap
 from ._engine.footprints import Mode
@@ -15,11 +18,12 @@ from ._engine.types import (
     Number,
     Numbers,
 )
-from ._estimators import clipping, filters, moments
+from ._estimators import filters, moments
 from ._estimators.clipping import Sigma
 from ._estimators.methods import Methods
 from ._estimators.weighted import WeightedMethods
-from ._models import background as skies
+from ._models import background as backgrounds
+from ._models import skies
 from ._models.background import Background
 from ._scopes.base import Results
 from ._scopes.images import Neighboring, Sides, Tiled
@@ -69,7 +73,9 @@ def median_filter(
     footprint: Container = ...,
     mode: Mode = ...,
     cval: Number = ...,
+    origin: Integer | Sequence[Integer] = ...,
     axes: Axis = ...,
+    output: AnyArray | DTypeLike | None = ...,
 ) -> Labelled: ...
 @overload
 def median_filter(
@@ -79,7 +85,9 @@ def median_filter(
     footprint: Container = ...,
     mode: Mode = ...,
     cval: Number = ...,
+    origin: Integer | Sequence[Integer] = ...,
     axes: Axis = ...,
+    output: AnyArray | DTypeLike | None = ...,
 ) -> AnyArray: ...
 def median_filter(
     x: Container,
@@ -88,18 +96,29 @@ def median_filter(
     footprint: Container = None,
     mode: Mode = "reflect",
     cval: Number = 0.0,
+    origin: Integer | Sequence[Integer] = 0,
     axes: Axis = None,
+    output: AnyArray | DTypeLike | None = None,
 ) -> Labelled:
     """The median around each point, with the values and dtype of SciPy's ``ndimage.median_filter``.
 
     Of an even number of values it is the upper middle one. NaN and masked values are left out of
-    each window, and a window with none left gives NaN; so masked integers give floats. The
-    arguments are as in `neighborhood`.
+    each window, and a window with none left gives NaN; so masked integers give floats.
+
+    Parameters
+    ----------
+    origin
+        How far to move the window back, for all ``axes`` or for each. The point stays within it.
+    output
+        The dtype of the result, or a NumPy array to write it into, which may be ``x`` itself.
+        An integer dtype cuts off fractions, and refuses NaN and what is out of its range.
+    x, size, footprint, mode, cval, axes
+        As in `neighborhood`.
 
     Returns
     -------
     array
-        In the shape and container of ``x``.
+        In the shape and container of ``x``; or ``output``, if that is an array.
 
     References
     ----------
@@ -112,7 +131,8 @@ def median_filter(
            [4, 6, 6],
            [7, 8, 9]])
     """
-    return filters.median_filter(Neighboring(x, size, footprint, mode, cval, axes, 1))
+    around = Neighboring[Labelled](x, size, footprint, mode, cval, axes, 1, origin=origin)
+    return filters.median_filter(around, output)
 
 
 @overload
@@ -160,7 +180,8 @@ def neighborhood(
         ``"shrink"`` uses only the values inside the array. ``"reflect"``, ``"mirror"``,
         ``"nearest"``, ``"wrap"`` and ``"constant"`` (which is ``cval``) extend it as ndimage does.
     axes
-        Those that the window spans; by default all.
+        Those that the window spans; by default all. In a data frame it runs down each column,
+        unless ``size`` or ``footprint`` has both sides.
     min_periods
         Windows with fewer values give NaN.
 
@@ -188,9 +209,10 @@ def blocks(x: Container, shape: Sides, *, nan_policy: NanPolicy = "propagate") -
     Parameters
     ----------
     shape
-        One side for all axes, a side for each, or a mapping from axes to sides.
+        One side for all axes, a side for each, or a mapping from axes to sides. In a data frame,
+        one side is a number of rows, and the columns stay apart.
     nan_policy
-        As in `groupby`.
+        As in `groupby`: by default a box that holds a NaN gives NaN.
 
     Returns
     -------
@@ -220,8 +242,13 @@ def background(
     """The slowly varying level and noise of an image, under its stars or other small features.
 
     Each box gives its clipped median and deviation. Those are median-filtered, and joined by cubic
-    splines; a tilted plane comes through unbent. Missing pixels are left out, and a box with none
-    left takes its neighbours' values.
+    splines; a tilted plane comes through unbent. Missing pixels are left out, and a box with under
+    a fifth of the usual number takes its neighbours' values. A sliver at the far edge is measured
+    together with the box before it.
+
+    Counts, also as floats or times a gain, are known by their ties. Their level lies between the
+    steps: it is the clipped mean where the noise is under about 4 steps, with limits 1.5 steps
+    wider, and the interpolated median up to about 12.
 
     Parameters
     ----------
@@ -248,5 +275,6 @@ def background(
     >>> print(rb.background(image, 16).level.max())
     10.0
     """
-    statistic = clipping.clipping(sigma, "median", "std", 5)
-    return skies.background(Tiled(unwrap(image, "image"), box, "omit", "box"), statistic, smooth)
+    statistic = skies.sky(sigma)
+    boxes = Tiled[Labelled](unwrap(image, "image"), box, "omit", of_image=True)
+    return backgrounds.background(boxes, statistic, smooth)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._drivers.patches import reading
 from . import checks
+from .types import Integer
 
 Mode = Literal[
     "shrink",
@@ -53,7 +54,7 @@ class Footprint(NamedTuple):
         return self.mode == reading.WRAP
 
 
-def sides(name: str, given: Any, count: int) -> list[int]:
+def sides(name: str, given: Any, count: int, least: int = 1) -> list[int]:
     """One length for each of ``count`` axes."""
     given = given.tolist() if isinstance(given, np.ndarray) else given
     listed = isinstance(given, Sequence) and not isinstance(given, str)
@@ -63,7 +64,7 @@ def sides(name: str, given: Any, count: int) -> list[int]:
             f"{name} must be one integer, or one for each of the {count} axes; "
             f"got {checks.brief(given)}"
         )
-    return [checks.integer(name, length, 1) for length in lengths]
+    return [checks.integer(name, length, least) for length in lengths]
 
 
 def _check_cells(name: str, extent: Sequence[int]) -> None:
@@ -88,6 +89,19 @@ def _read_flags(given: Any, count: int) -> np.ndarray:
     return flags
 
 
+def _shifted(flags: np.ndarray, origins: list[int]) -> np.ndarray:
+    """Windows are centred, so an origin is as many unused places on one side, twice over."""
+    for origin, side in zip(origins, flags.shape, strict=True):
+        if not -(side // 2) <= origin <= (side - 1) // 2:
+            raise ValueError(
+                f"origin must lie in the window, from {-(side // 2)} to {(side - 1) // 2} for a "
+                f"side of {side}; got {checks.brief(origin)}"
+            )
+    margins = [(max(-2 * origin, 0), max(2 * origin, 0)) for origin in origins]
+    _check_cells("a shifted window", np.add(flags.shape, np.sum(margins, 1)).tolist())
+    return np.pad(flags, margins)
+
+
 def footprint(
     shape: Sequence[int],
     axes: Sequence[int],
@@ -97,16 +111,18 @@ def footprint(
     cval: Any,
     least: Any,
     name: str = "size",
+    origin: Integer | Sequence[Integer] = 0,
 ) -> Footprint:
     """``size`` or the footprint that was ``given`` follows the order of ``axes``."""
     code = MODES[checks.choice("mode", mode, MODES)]
     cval, least = checks.real("cval", cval), checks.integer("min_periods", least, 0)
     if (size is None) == (given is None):
         raise TypeError("give either size or footprint, and not both")
+    origins = sides("origin", origin, len(axes), -MOST_CELLS)
     if given is None:
         extent = sides(name, size, len(axes))
         cells = math.prod(extent)
-        if mode == "shrink":  # No window reaches further.
+        if mode == "shrink" and not any(origins):  # No window reaches further.
             extent = [min(k, max(2 * shape[a] - 1, 1)) for k, a in zip(extent, axes, strict=True)]
         _check_cells(name, extent)
         flags = np.ones(extent, bool)
@@ -118,6 +134,7 @@ def footprint(
             f"min_periods must be at most the window's {checks.brief(cells)} values; "
             f"got {checks.brief(least)}"
         )
+    flags = _shifted(flags, origins) if any(origins) else flags
     flags = flags.transpose(sorted(range(len(axes)), key=axes.__getitem__))
     flags = flags[(*[slice(None) if a in axes else None for a in range(len(shape))], ...)]
     least = min(max(least, 1), flags.size + 1)

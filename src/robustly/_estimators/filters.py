@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._engine.checks import brief
 from .._engine.kinds import LOCATION
@@ -36,21 +37,60 @@ def _with_constant_as(scope: Neighboring[Any], dtype: np.dtype) -> Neighboring[A
     return scope._twin(_footprint=footprint._replace(cval=cval))
 
 
-@by_part
-def median_filter(scope: Neighboring[Any]) -> Any:
+def _medians(scope: Neighboring[Any]) -> Any:
+    """Unlabelled, and in the data's dtype."""
     measure, data = scope._box.measure, scope._data
-    if scope._footprint.adds_constant and measure is not None and not measure.is_time:
-        scope = scope._from_zero()
-        measure, data = scope._box.measure, scope._data
     integers = None if measure is not None and measure.is_time else _integer_dtype(scope)
+    own = data.dtype if integers is None else integers
+    scope = _with_constant_as(scope, own)
     if integers is None:
-        scope = _with_constant_as(scope, data.dtype)
-        return scope._label(scope._planes(_UPPER_MEDIAN, data.dtype, data)[0], LOCATION)
-    scope = _with_constant_as(scope, integers)
+        plane = scope._planes(_UPPER_MEDIAN, own, data)[0]
+        return plane if measure is None else measure.restored(plane, LOCATION)
     if integers.itemsize == 8 and not data.is_lazy and _loses_digits(data.in_memory().values):
-        return scope._placed(_by_codes(scope), LOCATION, None)
+        return _by_codes(scope)
     plane = scope._planes(_UPPER_MEDIAN, integers, data)[0]
-    return scope._placed(plane if measure is None else plane + measure.origin, LOCATION, None)
+    return plane if measure is None else plane + measure.origin
+
+
+def _converted(medians: np.ndarray, wanted: np.dtype) -> np.ndarray:
+    """Fractions are cut off, as in SciPy. What would wrap around is refused."""
+    if wanted.kind in "iu" and medians.size and not np.can_cast(medians.dtype, wanted):
+        for end in (medians.min().item(), medians.max().item()):
+            if not np.iinfo(wanted).min - 1 < end < np.iinfo(wanted).max + 1:
+                raise ValueError(f"output's dtype, {wanted}, cannot hold the median {end}")
+    return medians.astype(wanted, copy=False)
+
+
+@by_part
+def _filtered(scope: Neighboring[Any], wanted: np.dtype | None) -> Any:
+    measure = scope._box.measure
+    timed = measure is not None and measure.is_time
+    if wanted is not None and wanted.kind not in ("Mm" if timed else "biuf"):
+        held = "times" if timed else "real numbers"
+        raise TypeError(f"output must hold {held}, as x does; got dtype {wanted}")
+    if scope._footprint.adds_constant and measure is not None and not timed:
+        scope = scope._from_zero()
+    plane = _medians(scope)
+    if wanted is not None and isinstance(plane, np.ndarray):
+        plane = _converted(plane, wanted)
+    elif wanted is not None:
+        plane = plane.map_blocks(_converted, wanted, dtype=wanted)
+    return scope._placed(plane, LOCATION, None)
+
+
+def median_filter(scope: Neighboring[Any], output: np.ndarray | DTypeLike | None) -> Any:
+    """An array is written last, so it may be the input, and an error leaves it as it was."""
+    if not isinstance(output, np.ndarray):
+        if hasattr(output, "__array__") and not isinstance(output, type):
+            raise TypeError(f"output must be a NumPy array or a dtype; got {type(output).__name__}")
+        return _filtered(scope, None if output is None else np.dtype(output))
+    shape = tuple(scope._box.extent)
+    if output.shape != shape:
+        raise ValueError(f"output must have the shape of x, {shape}; got {output.shape}")
+    if not output.flags.writeable:
+        raise ValueError("output is read-only")
+    output[...] = np.asarray(_filtered(scope, output.dtype.newbyteorder("=")))
+    return output
 
 
 def _loses_digits(values: np.ndarray) -> bool:

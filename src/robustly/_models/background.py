@@ -12,9 +12,9 @@ from .._engine.diagnostics import SmallSampleWarning, warn
 from .._engine.kinds import LOCATION, SPREAD
 from .._engine.statistic import Statistic
 from .._estimators.order import MEDIAN
-from .._kernels.status import TOO_FEW
 from .._scopes.base import by_part
 from .._scopes.images import Neighboring, Tiled
+from .skies import meshes
 from .surfaces import Side, continued, regular, surface
 
 
@@ -62,15 +62,13 @@ def _odd_sides(smooth: Any, shape: tuple[int, ...]) -> list[int]:
 
 
 @by_part
-def background(scope: Tiled[Any], clipping: Statistic, smooth: Any) -> Background[Any]:
+def background(scope: Tiled[Any], sky: Statistic, smooth: Any) -> Background[Any]:
     shape, dtype = scope._data.shape, scope._data.dtype
     if len(shape) != 2 or 0 in shape:
         raise ValueError(f"image must have two dimensions, and some pixels; got shape {shape}")
     sides = [Side(length, scope._sides.get(axis, 1)) for axis, length in enumerate(shape)]
-    size = _odd_sides(smooth, tuple(-(-side.length // side.box) for side in sides))
-    held = scope._over(scope._data.in_memory())
-    clipped = held._exact(clipping.without_warning(TOO_FEW))
-    level, noise = clipped.median, clipped.std
+    size = _odd_sides(smooth, tuple(side.nodes for side in sides))
+    level, noise = meshes(scope._data.in_memory(), sides, sky)
     if np.isnan(level).all():
         warn("the image has no finite values, so its background is NaN", SmallSampleWarning)
     else:
@@ -79,5 +77,9 @@ def background(scope: Tiled[Any], clipping: Statistic, smooth: Any) -> Backgroun
     level_map = scope._shaped(surface(level, sides, -math.inf, dtype), LOCATION, keep_missing=False)
     quietest = float(noise.min())  # A spline would dip to 0 beside a noisy box.
     noise_map = scope._shaped(surface(noise, sides, quietest, dtype), SPREAD, keep_missing=False)
+    slivers = [(0, side.boxes - side.nodes) for side in sides]
+    if any(added for _, added in slivers):
+        level = np.pad(level, slivers, "reflect", reflect_type="odd")
+        noise = np.pad(noise, slivers, "edge")
     level_mesh = scope._report(regular(level, sides, back=True), LOCATION)
     return Background(level_map, noise_map, level_mesh, scope._report(noise, SPREAD))

@@ -12,7 +12,7 @@ from .._jit.memory import cell, row_of, span, stack_array
 from .._jit.simd import WIDTH, load_padded, maximum, minimum, store
 from .._jit.types import FloatTable, Ints
 
-_MARGIN = 2
+_MARGIN = 3
 _ROWS, _BLOCK = 16, 512
 _row_space = stack_array(types.float64, _BLOCK)
 
@@ -24,18 +24,32 @@ class Side(NamedTuple):
     box: int
 
     @property
-    def last_step(self) -> float:
-        """From the last centre but one to the last, in boxes."""
-        rest = self.length % self.box
-        return (self.box + rest) / (2 * self.box) if rest and self.length > self.box else 1.0
+    def boxes(self) -> int:
+        return -(-self.length // self.box)
+
+    @property
+    def nodes(self) -> int:
+        """A sliver at the end joins the box before it; less readily if that loses the slope."""
+        whole, rest = divmod(self.length, self.box)
+        return whole + (3 * rest >= self.box * min(whole, 2))
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """Of the box that each node is measured in."""
+        return np.diff(self.box * np.arange(self.nodes), append=self.length)
+
+    def last_step(self, count: int) -> float:
+        """In boxes, from the last centre but one to the last, if that box takes all the rest."""
+        return (self.length / self.box - count + 2) / 2
 
 
 def regular(mesh: np.ndarray, sides: list[Side], back: bool = False) -> np.ndarray:
-    """With a last box that is smaller moved to where a whole one has its centre, or back."""
+    """With a last box of another size moved to where a whole one has its centre, or back."""
     mesh = mesh.copy()
     for lines, side in zip((mesh, mesh.T), sides, strict=True):
-        if side.last_step != 1:
-            lines[-1] += (lines[-1] - lines[-2]) * (side.last_step ** (1 if back else -1) - 1)
+        step = side.last_step(len(lines))
+        if step != 1 and len(lines) > 1:
+            lines[-1] += (lines[-1] - lines[-2]) * (step ** (1 if back else -1) - 1)
     return mesh
 
 

@@ -42,6 +42,15 @@ def _named_axes(box: Box, name: str, sides: Any, axes: Any) -> tuple[list[int], 
     return [box.one_axis(axis) for axis in listed], sides
 
 
+def _default_axes(box: Box, sides: Sides | None, footprint: Container = None) -> Axis:
+    """A frame's columns are kept apart, unless a side is given for them too."""
+    if box.column_names is None or isinstance(sides, Mapping):
+        return None
+    if footprint is not None:
+        return 0 if np.asanyarray(footprint).ndim == 1 else None
+    return 0 if np.size(np.array(sides, object)) == 1 else None
+
+
 class _Spatial(Scope[Results]):
     _sides: dict[int, int]  # For the axes that it spans.
 
@@ -80,13 +89,15 @@ class Neighboring(_Spatial[Results]):
         axes: Axis,
         min_periods: Integer,
         size_name: str = "size",
+        origin: Integer | Sequence[Integer] = 0,
     ) -> None:
         box = unwrap(x)
+        axes = _default_axes(box, size, footprint) if axes is None else axes
         spanned, size = _named_axes(box, size_name, size, axes)
         self._sides = dict.fromkeys(spanned, 1)
         self._open(box, self._along)
         self._footprint = footprints.footprint(
-            box.extent, spanned, size, footprint, mode, cval, min_periods, size_name
+            box.extent, spanned, size, footprint, mode, cval, min_periods, size_name, origin
         )
 
     def _on(self, box: Box, axes: tuple[int, ...]) -> Self:
@@ -134,10 +145,11 @@ class Neighboring(_Spatial[Results]):
 
 
 class Tiled(_Spatial[Results]):
-    def __init__(self, x: Container, shape: Sides, nan_policy: str, name: str = "shape") -> None:
+    def __init__(self, x: Container, shape: Sides, nan_policy: str, of_image: bool = False) -> None:
         self._nan_policy = checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
         box = unwrap(x)
-        spanned, given = _named_axes(box, name, shape, None)
+        name, axes = ("box", None) if of_image else ("shape", _default_axes(box, shape))
+        spanned, given = _named_axes(box, name, shape, axes)
         sides = zip(spanned, footprints.sides(name, given, len(spanned)), strict=True)
         self._sides = {axis: min(side, max(box.extent[axis], 1)) for axis, side in sides}
         self._open(box, self._along)
