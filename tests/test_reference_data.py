@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from oracles import assert_close, call, expected, mad, robust_scale
+from oracles import assert_close, call, expected, mad, scoring_scale
 
 import robustly as rb
 
@@ -57,7 +57,7 @@ def test_real_series(series, copies):
     x = np.tile(series, copies)
     for name in ("median", "mad", "huber_location", "summarize"):
         assert_close(call(name, x), expected(name, x))
-    assert np.array_equal(rb.outliers(x).mask, abs(x - np.median(x)) > 3 * robust_scale(x))
+    assert np.array_equal(rb.outliers(x).mask, abs(x - np.median(x)) > 3 * scoring_scale(x))
 
 
 @nab

@@ -73,7 +73,11 @@ def robust_zscores(
 def robust_zscores(
     x: Container, *, min_scale: Container = 0.0, axis: Axis = None, nan_policy: NanPolicy = "omit"
 ) -> Labelled:
-    """(x - median) / `robust_scale`.
+    """(x - median) / scale, where the scale is the normal MAD or, if that is 0, the normal IQR.
+
+    On data so flat that both are 0, the scale is sqrt(pi / 2), times the share of values that
+    differ from the median, times the lower median of their distances from it. That is
+    `robust_scale` if those distances are equal, but one wild value cannot hide the others.
 
     Parameters
     ----------

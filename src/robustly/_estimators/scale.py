@@ -14,6 +14,7 @@ from .._jit.simd import WIDTH, absolute, lane_sum, load_padded, maximum, splat, 
 from .._jit.types import Real
 from .._kernels.order import NORMAL_IQR, NORMAL_MAD, iqr_of, median_of, raw_mad_of
 from .._kernels.protocols import Listed, Sample
+from .._kernels.ranks import INVERTED_CDF
 from .._scopes.base import Results, Scope, method
 
 _NORMAL_MEAN_DEVIATION = (pi / 2) ** 0.5
@@ -69,20 +70,40 @@ def _mad_about(sample: Sample, center: Annotated[float, PER_SLICE], scale: MadFa
 
 
 @kernel
-def robust_scale_of(sample: Sample) -> ScaleAndCenter:
-    """Iglewicz and Hoaglin (1993), "How to Detect and Handle Outliers"."""
+def _mad_or_iqr(sample: Sample) -> ScaleAndCenter:
     center = median_of(sample)
     scale = raw_mad_of(sample, center) * NORMAL_MAD
     if scale == 0:
         scale = iqr_of(sample) / NORMAL_IQR
+    return ScaleAndCenter(scale, center)
+
+
+@kernel
+def scoring_scale_of(sample: Sample) -> ScaleAndCenter:
+    """`robust_scale`, but in its mean deviation each departure counts as the middle one does."""
+    scale, center = _mad_or_iqr(sample)
+    if scale == 0:
+        tied, off = sample.tied_shares(center)
+        departure = 0.0
+        if off > 0:
+            middle, _, _ = sample.locate(tied + 0.5 * off, INVERTED_CDF)
+            departure, _ = sample.deviation_pair(center, middle, middle)
+        scale = departure * (off / (tied + off)) * _NORMAL_MEAN_DEVIATION
+    return ScaleAndCenter(scale, center)
+
+
+@declare(gives=(SPREAD, LOCATION), cost=4)
+def _robust_scale(sample: Sample) -> ScaleAndCenter:
+    """Iglewicz and Hoaglin (1993), "How to Detect and Handle Outliers"."""
+    scale, center = _mad_or_iqr(sample)
     if scale == 0:
         scale = sample.mean_deviation(center) * _NORMAL_MEAN_DEVIATION
     return ScaleAndCenter(scale, center)
 
 
 @declare(gives=(SPREAD, LOCATION), cost=4)
-def _robust_scale(sample: Sample) -> ScaleAndCenter:
-    return robust_scale_of(sample)
+def _scoring_scale(sample: Sample) -> ScaleAndCenter:
+    return scoring_scale_of(sample)
 
 
 @declare(gives=(SPREAD, LOCATION), cost=4)
@@ -106,8 +127,8 @@ def _biweight_scale(sample: Listed, c: Annotated[float, checks.positive]) -> flo
     return reach * ratio if 0 < reach < inf else reach
 
 
-SCALE_AND_CENTER = bind(_robust_scale)
-ROBUST_SCALE = SCALE_AND_CENTER.first()
+SCALE_AND_CENTER = bind(_scoring_scale)
+ROBUST_SCALE = bind(_robust_scale).first()
 
 
 @remembered

@@ -17,7 +17,7 @@ from .._jit.simd import maximum, minimum, where
 from .._jit.types import Floats, Real
 from .._kernels.order import NORMAL_MAD, median_of, raw_mad_of
 from .._kernels.protocols import Sample
-from .scale import robust_scale_of
+from .scale import scoring_scale_of
 from .simulated_thresholds import INSIDE, OUTSIDE, RATES
 
 LEAST_VALUES = 5
@@ -88,13 +88,13 @@ def _mad_limits(sample: Sample, thresholds: Annotated[Floats, ARRAY], floor: flo
 
 @declare(gives=(SPREAD, LOCATION, SPREAD), cost=4)
 def _robust_limits(sample: Sample, thresholds: Annotated[Floats, ARRAY]) -> _ScalarLimits:
-    scale, center = robust_scale_of(sample)
+    scale, center = scoring_scale_of(sample)
     return _ScalarLimits(scale, center, _reach(thresholds, sample.size(), scale))
 
 
 @functools.lru_cache(32)
 def limits(rate: float, inside: bool, floor: float | None) -> Statistic:
-    """``rate`` is for both sides together. Without a ``floor``, the scale is `robust_scale`."""
+    """``rate`` is for both sides together. Without a ``floor``, the MAD has its fallbacks."""
     thresholds = _thresholds(rate, inside)
     if floor is None:
         return bind(_robust_limits, thresholds=thresholds)

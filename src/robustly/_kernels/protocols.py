@@ -52,6 +52,9 @@ class Sample(Protocol):
     def mean_deviation(self, center: float) -> float:
         """The mean of the finite distances from a centre that half of the values equal."""
 
+    def tied_shares(self, center: float) -> tuple[float, float]:
+        """The shares of the values that equal a finite centre, and that are finitely far off."""
+
     def slot(self, index: int) -> int:
         """Where result number ``index`` goes."""
 

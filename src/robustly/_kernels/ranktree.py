@@ -311,3 +311,15 @@ class Ranked(NamedTuple):
                 k += step
                 distance = absolute(self.members.value(k) - center)
         return total.rounded() / count
+
+    @kernel
+    def _below(self, value: float, inclusive: bool) -> int:
+        return self.members.members_below(self.members.ranks_below(value, inclusive), self.length)
+
+    @kernel
+    def tied_shares(self, center: float) -> tuple[float, float]:
+        ordered, finite = self.members.ordered, self.length
+        if maximum(-ordered[0], ordered[len(ordered) - 1]) == inf:
+            finite = self._below(inf, False) - self._below(-inf, True)
+        tied = self._below(center, True) - self._below(center, False)
+        return tied / self.length, (finite - tied) / self.length

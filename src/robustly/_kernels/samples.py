@@ -64,6 +64,16 @@ def finite_deviations(values: Floats, center: float) -> tuple[float, int]:
 
 
 @kernel
+def count_ties(values: Floats, center: float) -> tuple[int, int]:
+    """How many equal ``center``, and how many others are a finite distance from it."""
+    tied, finite = 0, 0
+    for i in range(0, len(values), WIDTH):
+        distance = absolute(load_padded(values, i, inf) - center)
+        tied, finite = tied + count_true(distance == 0), finite + count_true(distance < inf)
+    return tied, finite - tied
+
+
+@kernel
 def _sorted_deviation(values: Floats, center: float, rank: int) -> float:
     """The nearest ``rank + 1`` values are neighbours: find the run that reaches least far."""
     ends = span(values, rank, len(values) - rank)
@@ -156,6 +166,11 @@ class Scratch(NamedTuple):
     def mean_deviation(self, center: float) -> float:
         total, count = finite_deviations(self.values, center)
         return total / count
+
+    @kernel
+    def tied_shares(self, center: float) -> tuple[float, float]:
+        tied, off = count_ties(self.values, center)
+        return tied / self.size(), off / self.size()
 
 
 @kernel

@@ -16,7 +16,7 @@ from . import ranks
 from .brackets import drop_ties, sift, sum_between, sum_inside
 from .losses import LossSums, Psi, clamped_sum, loss_sums
 from .moments import Moments, moments_of
-from .samples import as_it_is, finite_deviations, ignore_hint, scalar_slot
+from .samples import as_it_is, count_ties, finite_deviations, ignore_hint, scalar_slot
 from .selection import place_pair
 from .shape import Powers, power_sums
 
@@ -130,3 +130,8 @@ class Sifted(NamedTuple):
     def mean_deviation(self, center: float) -> float:
         total, count = finite_deviations(self.values, center)
         return total / count
+
+    @kernel
+    def tied_shares(self, center: float) -> tuple[float, float]:
+        tied, off = count_ties(self.values, center)
+        return tied / self.size(), off / self.size()

@@ -58,6 +58,7 @@ class Addresses(NamedTuple):
     loss_sums: int
     clamped: int
     deviations: int
+    ties: int
 
 
 class Scanned(NamedTuple):
@@ -150,6 +151,11 @@ class Scanned(NamedTuple):
     def mean_deviation(self, center: float) -> float:
         total, count, _, _ = self._summed(self.call.deviations, scans.Center(center))
         return total / count
+
+    @kernel
+    def tied_shares(self, center: float) -> tuple[float, float]:
+        tied, off, _, _ = self._summed(self.call.ties, scans.Center(center))
+        return tied / self.size(), off / self.size()
 
 
 @kernel
@@ -295,6 +301,7 @@ def _bound(run: Runner, questions: frozenset[str]) -> tuple[Entry, Addresses]:
         address(scans.add_loss_sums, "loss_sums"),
         address(scans.add_clamped, "clamped_sum"),
         address(scans.add_deviations, "mean_deviation"),
+        address(scans.add_ties, "tied_shares"),
     )
 
 

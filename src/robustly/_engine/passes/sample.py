@@ -103,6 +103,10 @@ class PassSample:
         total, count, *_ = self._source.run(steps.sums("add_deviations", scans.Center(center)))
         return total / count
 
+    def tied_shares(self, center: float) -> tuple[float, float]:
+        tied, off, *_ = self._source.run(steps.sums("add_ties", scans.Center(center)))
+        return tied / self._size, off / self._size
+
 
 def runs_in_passes(statistic: Statistic) -> bool:
     return _suits(statistic.estimator)

@@ -18,7 +18,7 @@ from ..._kernels import moments
 from ..._kernels.brackets import drop_ties, sift, sum_inside
 from ..._kernels.losses import Psi, clamped_sum, loss_sums
 from ..._kernels.missing import count_present, keep_present, true_nans
-from ..._kernels.samples import finite_deviations
+from ..._kernels.samples import count_ties, finite_deviations
 from ..._kernels.selection import place
 from ..._kernels.shape import power_sums
 
@@ -180,6 +180,13 @@ def add_inside(block: Floats, params: Floats, row: Floats, kept: Floats, cursors
 def add_deviations(block: Floats, params: Floats, row: Floats, kept: Floats, cursors: Ints) -> int:
     total, count = finite_deviations(block, read_record(_CENTER, params, 1).center)
     _add(row, (total, float(count)))
+    return 0
+
+
+@_visitor
+def add_ties(block: Floats, params: Floats, row: Floats, kept: Floats, cursors: Ints) -> int:
+    tied, off = count_ties(block, read_record(_CENTER, params, 1).center)
+    _add(row, (float(tied), float(off)))
     return 0
 
 
