@@ -155,10 +155,14 @@ def _counted(found: _Skies) -> np.ndarray:
     flat = stepped & (2 * found.tied > found.size)
     if not flat.any():
         return stepped
-    alike = flat & (found.step / 1.5 <= np.quantile(found.step[flat], 0.5, method="lower"))
+    varied = stepped & ~flat  # These know the step best: a blank border's is the gap to the sky.
+    step = np.quantile(found.step[varied if varied.any() else flat], 0.5, method="lower")
+    alike = flat & (found.step / 1.5 <= step)
+    if not alike.any():
+        return varied
     pervades = stepped.size >= 4 and (stepped & (found.tied < 0.9 * found.size)).mean() > 0.9
     faint = pervades or _are_faint_counts(_Skies(*(mesh[alike] for mesh in found)))
-    return (stepped & ~flat) | (alike & faint)
+    return varied | (alike & faint)
 
 
 def _near_stars(image: Array, sides: list[Side], limits: np.ndarray) -> np.ndarray:
