@@ -13,10 +13,10 @@ from . import __version__
 from ._display.text import printable
 from ._engine.diagnostics import optional_import
 from ._studies import files
-from ._studies.comparing import LEAST
+from ._studies.compare import LEAST
 from ._studies.files import Benchmarks
 from ._studies.history import History, history
-from ._studies.suite_comparison import SuiteComparison
+from ._studies.suites_result import SuiteComparison
 from .benchmarks import compare_suites
 from .quantiles import median
 

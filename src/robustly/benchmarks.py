@@ -5,7 +5,7 @@ from ._engine.types import Container, Number, Seed
 from ._studies import files, suites
 from ._studies.bootstrapping import checked_plan
 from ._studies.files import Benchmarks, FilePath
-from ._studies.suite_comparison import SuiteComparison
+from ._studies.suites_result import SuiteComparison
 from .quantiles import median
 
 __all__ = ["Benchmarks", "SuiteComparison", "compare_suites", "read_benchmarks"]

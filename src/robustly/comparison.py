@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from ._engine import checks
 from ._engine.types import Container, Integer, Number, RowPolicy, Seed
-from ._studies import comparing
+from ._studies import compare as _compare
 from ._studies.bootstrapping import Block, checked_plan
-from ._studies.comparison import Comparison
+from ._studies.compare_result import Comparison
 from .quantiles import median
 
 __all__ = ["Comparison", "compare"]
@@ -68,4 +68,4 @@ def compare(
     'higher'
     """
     plan = checked_plan(n_resamples, confidence_level, block, checks.steady_generator(rng))
-    return comparing.compare(baseline, candidate, statistic, min_effect, plan, nan_policy, paired)
+    return _compare.compare(baseline, candidate, statistic, min_effect, plan, nan_policy, paired)

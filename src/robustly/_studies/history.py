@@ -10,7 +10,7 @@ from .._display.quantities import amount, change, counted, fitting_unit
 from .._display.reports import Report
 from .._engine.diagnostics import optional_import
 from .._models.changepoints import Changepoints, changepoints
-from .comparison import finite
+from .compare_result import finite
 from .files import File, check_units, gathered
 
 _MOST_DRAWN = 12

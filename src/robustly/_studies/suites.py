@@ -12,10 +12,10 @@ from .._engine import checks
 from .._engine.types import Container, Number
 from . import evidence
 from .bootstrapping import Plan
-from .comparing import LEAST, Study, few_processes, study
-from .comparison import SIDES
+from .compare import LEAST, Study, few_processes, study
+from .compare_result import SIDES
 from .files import Benchmarks
-from .suite_comparison import SuiteComparison
+from .suites_result import SuiteComparison
 
 
 def _by_name(suite: Container, side: str) -> Mapping[Any, Any]:

@@ -14,7 +14,7 @@ from .._estimators.scores import Outliers, Rule, outliers
 from .._scopes.slices import Slices
 from . import evidence
 from .bootstrapping import Plan
-from .comparison import SIDES, Comparison, Verdict
+from .compare_result import SIDES, Comparison, Verdict
 from .dependence import Dependence, dependence_of
 from .evidence import Evidence
 from .resolution import resolution

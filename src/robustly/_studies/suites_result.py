@@ -10,8 +10,8 @@ from .._display import plots
 from .._display.quantities import BYTES, amount, change, counted
 from .._display.reports import Report
 from .._display.results import Result
-from .comparing import FEW_PROCESSES
-from .comparison import Comparison, finite
+from .compare import FEW_PROCESSES
+from .compare_result import Comparison, finite
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
