@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from benchmark_files import command as command
+from benchmark_files import listed, one_process, written
 
 import robustly as rb
-from robustly.__main__ import main
-from robustly._studies import files
+from robustly._studies.readers import files
 
 GO = """goos: linux
 pkg: a
@@ -35,7 +36,7 @@ def second(value, code=0):
 
 # fmt: off
 MADE = {
-    "go": (GO, {"BenchmarkÉté/n=1-8": [[1.5e-6], [2.5e-6]], "a.BenchmarkTwice": [[5e-9]],
+    "go": (GO, {"BenchmarkÉté/n=1-8": [[1.5e-6, 2.5e-6]], "a.BenchmarkTwice": [[5e-9]],
                 "b.BenchmarkTwice": [[7e-9]]}),
     "google": ({"context": {}, "benchmarks": [
         google("a_mean", 1, run_type="iteration"), google("a_mean", 3, run_type="iteration"),
@@ -61,43 +62,19 @@ MADE = {
 # fmt: on
 
 
-def written(path, content):
-    text = content if isinstance(content, str | bytes) else json.dumps(content, ensure_ascii=False)
-    path.write_bytes(text.encode() if isinstance(text, str) else text)
-    return path
-
-
-def listed(suite):
-    return {name: [runs.tolist() for runs in processes] for name, processes in suite.items()}
-
-
-def one_process(path, times, commit="unversioned"):
-    rows = [{"fullname": name, "stats": {"data": list(runs)}} for name, runs in times.items()]
-    return written(path, {"benchmarks": rows, "commit_info": {"id": commit}})
-
-
-@pytest.fixture
-def command(capsys):
-    def run(*arguments):
-        try:
-            status = main(list(map(str, arguments)))
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return run
-
-
+@pytest.mark.filterwarnings("ignore:Not read in .*Benchmarking")
 @pytest.mark.parametrize("tool", MADE)
 def test_each_format_however_it_was_saved(tool, tmp_path):
     content, expected = MADE[tool]
     plain = written(tmp_path / "a", content).read_bytes()
-    for form in (plain, b"\xef\xbb\xbf" + plain.replace(b"\n", b"\r\n"), gzip.compress(plain)):
+    windows = plain.decode().replace("\n", "\r\n")
+    encoded = [windows.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32")]
+    for form in (plain, *encoded, gzip.compress(plain)):
         assert listed(rb.read_benchmarks(written(tmp_path / "b", form))) == expected
-    failed = {"go": ("BenchmarkBroken",), "google": ("c", "d")}
+    failed = {"go": ("BenchmarkBroken",), "google": ("c",)}
     assert tool not in failed or rb.read_benchmarks(tmp_path / "a").failed == failed[tool]
     doubled = rb.read_benchmarks(tmp_path / "a", tmp_path / "b")
-    assert listed(doubled) == {name: 2 * runs for name, runs in expected.items()}
+    assert listed(doubled) == expected and "copies" in doubled.notes[-1]
 
 
 def test_what_pyperf_and_pytest_benchmark_write(tmp_path, monkeypatch):
@@ -119,12 +96,16 @@ def test_what_pyperf_and_pytest_benchmark_write(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "path, name, shape, first, unit",
     [
-        ("go/old.txt", "BenchmarkEncode/format=json-48", (10, 1), 1726e-9, "seconds"),
+        ("go/old.txt", "BenchmarkEncode/format=json-48", (1, 10), 1726e-9, "seconds"),
         ("hyperfine/v2_one.json", "sleep 0.01", (3, 1), 0.010719436, "seconds"),
         ("google-benchmark/googlecpp_output.json", "fib_10", (1, 1), 214.9898e-9, "seconds"),
         ("asv/v2_samples.json", "benchmarks.Params.time_join(2, 'a')",
          (1, 10), 78.29342e-9, "seconds"),
         ("asv/v2_samples.json", "benchmarks.mem_list", (1, 1), 568, "bytes"),
+        ("jmh/throughput.json", "org.openjdk.jmh.samples.JMHSample_01_HelloWorld.wellHelloThere",
+         (1, 3), 3376842765.688582, "ops/s"),
+        ("benchmarkdotnet/fibonacci.json", "Sample.Benchmarks.Fib10",
+         (1, 14), 24.805462e-9, "seconds"),
         ("pyperf/track_memory.json", "timeit", (3, 1), 7360512, "bytes"),
         ("pytest-benchmark/summary_only.json", "tests/test_normal.py::test_xfast_parametrized[0]",
          (1, 1), 220.16644e-9, "seconds"),
@@ -183,6 +164,12 @@ BAD = {
     "is bytes, but seconds": {
         "metadata": {"name": "a", "unit": "byte"}, "benchmarks": [{"runs": [{"values": [1]}]}]
     },
+    "field 'scoreUnit' of JMH": [{"benchmark": "a", "primaryMetric": {}}],
+    "as BenchmarkDotNet writes": {"Benchmarks": [{"FullName": "a", "Measurements": [
+        {"IterationMode": "Result", "LaunchIndex": 1, "Nanoseconds": 1, "Operations": 0}]}]},
+    "count of iterations": {"iters": [1, 2], "times": [1]},
+    "exit code for each": {"results": [{"command": "a", "times": [1, 2], "exit_codes": [0]}]},
+    "damaged in line 2": '{"Action":"start"}\n{"Action":"output","Outp',
     "in common": "BenchmarkA 1 5 ns/op\n",
 }  # fmt: skip
 

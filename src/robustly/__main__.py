@@ -7,20 +7,22 @@ import json
 import math
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from . import __version__
 from ._display.text import printable
 from ._engine.diagnostics import optional_import
-from ._studies import files
-from ._studies.compare import LEAST
-from ._studies.files import Benchmarks
+from ._studies import ci_gate
 from ._studies.history import History, history
+from ._studies.matching import Preferences
+from ._studies.readers import hyperfine
+from ._studies.readers.files import File, read_file
+from ._studies.readers.gathering import check_metric, check_units, gathered, labels
+from ._studies.readers.interface import named
 from ._studies.suites_result import SuiteComparison
 from .benchmarks import compare_suites
-from .quantiles import median
 
-PASSED, SLOWER, REFUSED = 0, 1, 2
+PASSED, FAILED, REFUSED = 0, 1, 2
 
 
 class _Parser(argparse.ArgumentParser):
@@ -39,49 +41,39 @@ def _share(text: str) -> float:
     return share
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = _Parser("robustly", description="Verdicts on the files of benchmarking tools.")
-    parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(required=True, metavar="{compare,history}")
+def _add_shared_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--metric", metavar="NAME", help="the tool's name for a figure, such as B/op")
+    for way in ("higher", "lower"):
+        add(
+            f"--{way}-is-better",
+            action="append",
+            default=[],
+            metavar="GLOB",
+            help="for these names; may be repeated",
+        )
+    add("--format", choices=("text", "markdown", "json"), default="text")
+    add("--plot", metavar="FILE", help="save a picture; needs matplotlib")
 
-    compare = commands.add_parser(
-        "compare",
-        help="compare two sets of results",
-        epilog="Exit status: 1 if the gate fails; 2 for bad input or too little evidence.",
-    )
-    compare.set_defaults(run=_compare)
-    add = compare.add_argument
+
+def _add_compare_options(command: argparse.ArgumentParser) -> None:
+    command.epilog = "Exit status: 1 if the gate fails; 2 for bad input or too little evidence."
+    add = command.add_argument
     add("files", nargs="*", metavar="FILE", help="a baseline and a candidate, or a hyperfine file")
     for side in ("--baseline", "--candidate"):
         add(side, nargs="+", action="extend", metavar="FILE", help="each file adds its processes")
-    add("--fail-above", type=_share, metavar="5%", help="fail on a slowdown surely over this")
+    add("--fail-above", type=_share, metavar="5%", help="fail on a regression surely over this")
     add("--trust-single-run", action="store_true", help="gate on under 3 processes a side")
     add("--confidence-level", type=_share, default=0.95, metavar="95%", help="for the suite")
+    _add_shared_options(command)
 
-    shifts = commands.add_parser("history", help="find where results shifted")
-    shifts.set_defaults(run=_history)
-    add = shifts.add_argument
+
+def _add_history_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
     add("files", nargs="+", metavar="FILE", help="one for each commit, the oldest first")
     add("--false-alarm-rate", type=_share, default=0.01, metavar="1%", help="for each benchmark")
     add("--min-size", type=int, default=5, metavar="5", help="the fewest commits in a level")
-
-    for command in (compare, shifts):
-        command.add_argument("--format", choices=("text", "markdown", "json"), default="text")
-        command.add_argument("--plot", metavar="FILE", help="save a picture; needs matplotlib")
-    return parser
-
-
-def _against_first(file: files.File) -> tuple[Benchmarks, Benchmarks]:
-    first, candidate = file.processes[0].name, files.gathered([file])
-    if file.tool != "hyperfine" or first not in candidate or len(candidate) < 2:
-        raise ValueError(
-            f"{file.path}: one file alone must be hyperfine's, with a first command and another "
-            "that ran; or give a baseline and a candidate"
-        )
-    runs, baseline = candidate.pop(first), Benchmarks()
-    baseline.update(dict.fromkeys(candidate, runs))
-    baseline.units, baseline.failed = dict.fromkeys(candidate, candidate.units[first]), ()
-    return baseline, candidate
+    _add_shared_options(command)
 
 
 def _sides(options: argparse.Namespace) -> tuple[list[str], list[str]]:
@@ -92,41 +84,73 @@ def _sides(options: argparse.Namespace) -> tuple[list[str], list[str]]:
     raise ValueError("give --baseline FILE... and --candidate FILE..., or two files")
 
 
-def _gate(result: SuiteComparison, shared: list[str], trusting: bool) -> int:
-    bounded = {name: c for name, c in result.comparisons.items() if c.high < math.inf}
-    if not bounded:
-        raise ValueError(f"too little evidence to gate on: a side needs at least {LEAST} runs")
-    gated = {name for name, c in bounded.items() if trusting or min(c.processes) >= LEAST}
-    if not gated:
+def _against_first(file: File) -> tuple[list[File], list[File], str]:
+    """The first command, under the name of each other one; those others; and its own name."""
+    names = labels([[process.identity for process in file.processes]])
+    first, *others = dict.fromkeys(names[process.identity] for process in file.processes)
+    suite = gathered([file], None)
+    ran = first in suite or suite._records[first].withheld
+    if file.reader is not hyperfine or not (ran and others):
         raise ValueError(
-            f"too little evidence to gate on: --fail-above needs {LEAST} processes a side; give "
-            "more files, or pass --trust-single-run"
+            f"{file.path}: one file alone must be hyperfine's, with a first command and another "
+            "that ran; or give a baseline and a candidate"
         )
-    if left_out := [name for name in shared if name not in gated]:
-        _complain(f"left out of the gate, as the notes explain: {', '.join(left_out)}")
-    return SLOWER if gated.intersection(result.regressions) else PASSED
+
+    def side(own_names: Sequence[str], label: bytes) -> list[File]:
+        processes = [
+            process._replace(identity=named(name))
+            for name, own in zip(others, own_names, strict=True)
+            for process in file.processes
+            if names[process.identity] == own
+        ]
+        return [file._replace(digest=label, processes=processes)]
+
+    return side([first] * len(others), b"first"), side(others, b"others"), first
 
 
 def _compare(options: argparse.Namespace) -> int:
-    old, new = ([files.read_file(path) for path in paths] for paths in _sides(options))
-    files.check_units(old + new)
-    sides = (files.gathered(old), files.gathered(new)) if new else _against_first(old[0])
-    margin, level = options.fail_above or 0.0, options.confidence_level
-    result = compare_suites(*sides, min_effect=margin, confidence_level=level)
-    shared = [name for name in sides[0] if name in sides[1]]
+    old, new = (list(map(read_file, paths)) for paths in _sides(options))
+    paths, notes = " and ".join(side[0].path for side in (old, new) if side), []
     if not new:
-        note = f"The baseline is the first command, {old[0].processes[0].name}."
-        result = dataclasses.replace(result, notes=(*result.notes, note))
-    if not result.comparisons:
-        cause = " ".join(result.notes[-3:]) if shared else "they have no benchmark in common"
-        raise ValueError(f"{' and '.join(side[0].path for side in (old, new) if side)}: {cause}")
+        old, new, first = _against_first(old[0])
+        notes.append(f"The baseline is the first command, {first}.")
+    for side in (old, new):
+        check_metric(side, options.metric)
+    check_units([old, new], options.metric)
+    result = compare_suites(
+        gathered(old, options.metric),
+        gathered(new, options.metric),
+        min_effect=options.fail_above or 0.0,
+        confidence_level=options.confidence_level,
+        higher_is_better=options.higher_is_better,
+        lower_is_better=options.lower_is_better,
+    )
+    is_gate = options.fail_above is not None
+    if not result.comparisons and not (is_gate and result.new_failures):
+        raise ValueError(f"{paths}: {_why_none(result)}")
+    result = dataclasses.replace(result, notes=(*result.notes, *notes))
     _show(result, lambda: result.plot().figure, options)
-    return PASSED if options.fail_above is None else _gate(result, shared, options.trust_single_run)
+    if not is_gate:
+        return PASSED
+    passed, remarks = ci_gate.decide(result, options.trust_single_run)
+    for remark in remarks:
+        _complain(remark)
+    return PASSED if passed else FAILED
+
+
+def _why_none(result: SuiteComparison) -> str:
+    notes = " ".join(result.notes[-4:-1])
+    if result._untested:
+        return notes
+    firsts = [*result.only_baseline[:1], *result.only_candidate[:1]]
+    examples = f" ({firsts[0]} and {firsts[1]}, for instance)" if len(firsts) == 2 else ""
+    return f"they have no benchmark in common{examples}. {notes}".rstrip()
 
 
 def _history(options: argparse.Namespace) -> int:
-    read = [files.read_file(path) for path in options.files]
-    result = history(read, median, options.false_alarm_rate, options.min_size)
+    files = list(map(read_file, options.files))
+    preferences = Preferences.of(options.higher_is_better, options.lower_is_better)
+    result = history(files, options.metric, preferences, options.false_alarm_rate, options.min_size)
     _show(result, result.figure, options)
     return PASSED
 
@@ -146,6 +170,29 @@ def _show(
 
 def _complain(message: str) -> None:
     print(f"robustly: {printable(message)}", file=sys.stderr)
+
+
+class _Command(NamedTuple):
+    summary: str
+    add_options: Callable[[argparse.ArgumentParser], None]
+    run: Callable[[argparse.Namespace], int]
+
+
+_COMMANDS = {
+    "compare": _Command("compare two sets of results", _add_compare_options, _compare),
+    "history": _Command("find where results shifted", _add_history_options, _history),
+}
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser("robustly", description="Verdicts on the files of benchmarking tools.")
+    parser.add_argument("--version", action="version", version=__version__)
+    subparsers = parser.add_subparsers(required=True, metavar=f"{{{','.join(_COMMANDS)}}}")
+    for name, command in _COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=command.summary)
+        subparser.set_defaults(run=command.run)
+        command.add_options(subparser)
+    return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,29 +1,41 @@
 """Whole suites of benchmarks, read from the files that their tools write."""
 
+import warnings
+
 from ._engine import checks
 from ._engine.types import Container, Number, Seed
-from ._studies import files, suites
+from ._studies import suites
 from ._studies.bootstrapping import checked_plan
-from ._studies.files import Benchmarks, FilePath
+from ._studies.matching import Patterns, Preferences
+from ._studies.readers import gathering
+from ._studies.readers.files import FilePath, read_file
+from ._studies.readers.gathering import Benchmarks
 from ._studies.suites_result import SuiteComparison
 from .quantiles import median
 
 __all__ = ["Benchmarks", "SuiteComparison", "compare_suites", "read_benchmarks"]
 
 
-def read_benchmarks(*paths: FilePath) -> Benchmarks:
-    """The runs in benchmark files, by name. Each file adds its processes.
+def read_benchmarks(*paths: FilePath, metric: str | None = None) -> Benchmarks:
+    """The runs in benchmark files, by name. Each file adds its processes, and copies count once.
 
-    The format is told by content: pytest-benchmark, pyperf, hyperfine, Go's text, Google Benchmark
-    or asv, in UTF-8, plain or gzipped, and of at most 256 MB once unzipped. Warm-ups, aggregates
-    and failed runs are left out. A file that cannot be understood raises a ``ValueError`` that
-    names it.
+    The format is told by content: pytest-benchmark, pyperf, hyperfine, Go, Google Benchmark, asv,
+    JMH, BenchmarkDotNet or Criterion, whose folder may be given. A file is UTF-8, UTF-16 or UTF-32,
+    plain or gzipped, and a path holds at most 256 MB once unzipped. Warm-ups, aggregates and failed
+    runs are left out. A file that cannot be understood raises a ``ValueError`` that names it, and a
+    stray part that looks like a result gives a warning.
+
+    Parameters
+    ----------
+    metric
+        The tool's name for a figure, such as ``"B/op"``, ``"cpu_time"`` or a counter. By default
+        it is the time or, where a benchmark has none, its first figure.
 
     Returns
     -------
     Benchmarks
-        A dict with a list of arrays for each benchmark, one a process, in seconds or bytes an
-        iteration.
+        A dict with a list of arrays for each benchmark, one a process. Times are in seconds, and
+        rates for each second.
 
     Examples
     --------
@@ -33,7 +45,11 @@ def read_benchmarks(*paths: FilePath) -> Benchmarks:
     """
     if not paths:
         raise TypeError("read_benchmarks needs at least one path; got none")
-    return files.gathered(list(map(files.read_file, paths)))
+    files = list(map(read_file, paths))
+    gathering.check_metric(files, metric)
+    for note in gathering.unread_notes(files):
+        warnings.warn(note, stacklevel=2)
+    return gathering.gathered(files, metric)
 
 
 def compare_suites(
@@ -43,6 +59,8 @@ def compare_suites(
     min_effect: Number = 0.0,
     confidence_level: Number = 0.95,
     rng: Seed = None,
+    higher_is_better: Patterns = (),
+    lower_is_better: Patterns = (),
 ) -> SuiteComparison:
     """`compare` for each benchmark that two suites share, corrected for how many there are.
 
@@ -54,11 +72,15 @@ def compare_suites(
         Mappings from names to runs, as from `read_benchmarks`, or data frames with a column a
         benchmark. Runs that are not nested count as those of one process.
     min_effect
-        A regression or an improvement must be larger than this fraction.
+        A regression or an improvement must be larger than this fraction. Where higher is better,
+        that is of the inverse: half the rate counts as twice the time.
     confidence_level
         The chance that an unchanged suite has neither.
     rng
         A seed or a generator. Without one, the same call gives the same result each time.
+    higher_is_better, lower_is_better
+        Glob patterns of names, which override `Benchmarks`' ``better``. Plain mappings and frames
+        are otherwise times.
 
     Returns
     -------
@@ -77,4 +99,5 @@ def compare_suites(
     ['parse']
     """
     plan = checked_plan(9999, confidence_level, "auto", checks.steady_generator(rng))
-    return suites.compare_suites(baseline, candidate, median, min_effect, plan)
+    preferences = Preferences.of(higher_is_better, lower_is_better)
+    return suites.compare_suites(baseline, candidate, median, min_effect, plan, preferences)

@@ -1,11 +1,13 @@
 """Measurements and changes, as people read them."""
 
 import math
+from collections.abc import Collection
 
 SECONDS, BYTES = "seconds", "bytes"
 _STEPS = {
     SECONDS: {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1.0},
     BYTES: {"B": 1.0, "KiB": 2.0**10, "MiB": 2.0**20, "GiB": 2.0**30},
+    "B/s": {"B/s": 1.0, "KiB/s": 2.0**10, "MiB/s": 2.0**20, "GiB/s": 2.0**30},
 }
 
 
@@ -29,3 +31,8 @@ def change(ratio: float) -> str:
 
 def counted(count: int, one: str, several: str = "") -> str:
     return f"{count} {one if count == 1 else several or one + 's'}"
+
+
+def listed(names: Collection[object], most: int = 20, between: str = ", ") -> str:
+    shown = between.join(map(str, list(names)[:most]))
+    return shown + f" and {len(names) - most} more" * (len(names) > most)

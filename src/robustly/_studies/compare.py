@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -14,9 +15,10 @@ from .._estimators.scores import Outliers, Rule, outliers
 from .._scopes.slices import Slices
 from . import evidence
 from .bootstrapping import Plan
-from .compare_result import SIDES, Comparison, Verdict
+from .compare_result import SIDES, Comparison, Verdict, tolerated
 from .dependence import Dependence, dependence_of
-from .evidence import Evidence
+from .evidence import Evidence, NearZero
+from .readers.units import Direction
 from .resolution import resolution
 from .samples import estimate_of, replicator_of
 from .timings import Timings, check_estimate, timings_of
@@ -24,13 +26,14 @@ from .timings import Timings, check_estimate, timings_of
 LEAST = 3  # Runs or processes, for an interval.
 _FEW_RUNS, _FEW_BLOCKS = 20, 10
 FEW_PROCESSES = f"With under {LEAST} processes a side"
+_TIMED = None, quantities.SECONDS, "s", "ms", "us", "ns"
 
 Statistic = Callable[..., object]
 
 
 class Finding(NamedTuple):
     estimates: Sequence[float]
-    evidence: Evidence
+    evidence: Evidence | NearZero
     blocks: Sequence[int]
     notes: list[str]
 
@@ -137,35 +140,63 @@ def _of_processes(levels: Sequence[np.ndarray], plan: Plan) -> Finding:
     return Finding(estimates, between, (1, 1), notes)
 
 
+def _near_zero(values: Sequence[np.ndarray]) -> Finding:
+    found = evidence.near_zero([side[side == side] for side in values], LEAST)
+    notes = ["Some values are 0, so the ratio is that of trimmed means."]
+    if not found.errors:
+        notes = [f"A side has under {LEAST} runs, so there is no interval."]
+    elif not any(error.stderr for error in found.errors):
+        notes = []
+    return Finding(found.centres, found, (1, 1), notes)
+
+
 def _blurred(finding: Finding, sides: Sequence[Timings], chance: float) -> Finding:
+    if isinstance(finding.evidence, NearZero):
+        return finding
     tick, down, up = resolution([side.runs for side in sides], finding.estimates)
     if not tick:
         return finding
     notes = list(finding.notes)
     if math.log(up) > finding.evidence.reach(chance) / 4:
+        step, timed = quantities.amount(tick, sides[0].unit), sides[0].unit in _TIMED
         notes.append(
-            f"The timer's resolution ({quantities.amount(tick, sides[0].unit)}) is coarse beside "
-            "these values, and the interval allows for it: time more iterations in each run."
+            f"The timer's resolution ({step}) is coarse beside these values, and the interval "
+            "allows for it: time more iterations in each run."
+            if timed
+            else f"The figures' resolution ({step}) is coarse, and the interval allows for it."
         )
     return finding._replace(evidence=finding.evidence.blurred(down, up), notes=notes)
 
 
-def verdict_of(low: float, high: float, margin: float) -> Verdict:
-    return "higher" if low > 1 + margin else "lower" if high < 1 - margin else "inconclusive"
+def _verdict(low: float, high: float, lower: float, upper: float) -> Verdict:
+    return "higher" if low > upper else "lower" if high < lower else "inconclusive"
 
 
-def _flagged(values: Container) -> Outliers[Any, Any]:
-    return outliers(Slices(values, None, "omit"), Rule(log=True))
+def _flagged(
+    given: Container, side: Timings, levels: np.ndarray | None, log: bool
+) -> Outliers[Any, Any]:
+    """Runs that came as one series keep its labels, and are judged before it can change."""
+
+    def find(values: Container) -> Outliers[Any, Any]:
+        return outliers(Slices(values, None, "omit"), Rule(log=log))
+
+    if side.bounds is None and side.unit is None:
+        return find(given)
+    return cast("Outliers[Any, Any]", partial(find, side.runs if levels is None else levels))
 
 
-def _as_given(x: Container, side: Timings) -> Container:
-    """Outliers keep the labels of runs that came as one series."""
-    return x if side.bounds is None and side.unit is None else side.runs
+class Subject(NamedTuple):
+    """What a suite knows of one of its benchmarks."""
+
+    name: str = ""
+    unit: str | None = None
+    better: Direction = "lower"
+    zeros: bool = False  # Whether 0 is a measurement, as it is in a tool's file.
 
 
 class Study(NamedTuple):
     comparison: Comparison
-    evidence: Evidence
+    evidence: Evidence | NearZero
     levels: Sequence[np.ndarray] | None  # Each process's statistic, if those are the evidence.
 
 
@@ -175,19 +206,21 @@ def study(
     margin: float,
     plan: Plan,
     nan_policy: str,
-    paired: bool = False,
-    name: str = "",
-    unit: str | None = None,
+    paired: bool,
+    subject: Subject,
 ) -> Study:
-    first = timings_of(given[0], "baseline", nan_policy)
-    second = timings_of(given[1], "candidate", nan_policy, first.unit)
-    sides = first._replace(unit=first.unit or unit), second
+    first = timings_of(given[0], "baseline", nan_policy, None, subject.zeros)
+    second = timings_of(given[1], "candidate", nan_policy, first.unit, subject.zeros)
+    sides = first._replace(unit=first.unit or subject.unit), second
     levels = [side.by_process(statistic) for side in sides if side.bounds is not None]
     counted = iter(int(np.count_nonzero(side == side)) for side in levels)
     processes = tuple(1 if side.bounds is None else next(counted) for side in sides)
     by_process, chance = min(processes) >= LEAST, 2 * plan.tail
-    if paired:
-        old, new = levels if by_process else [side.runs for side in sides]
+    old, new = levels if by_process else [side.runs for side in sides]
+    has_logs = not (first.has_zeros or second.has_zeros) or bool(old.all() and new.all())
+    if not has_logs:
+        finding = _near_zero((old, new))
+    elif paired:
         finding = _of_pairs(old, new, statistic, plan)
     else:
         finding = _of_processes(levels, plan) if by_process else _of_runs(sides, statistic, plan)
@@ -195,26 +228,26 @@ def study(
     if levels and not by_process:
         finding.notes.insert(0, few_processes(processes))
     low, high = finding.evidence.interval(chance)
-    old_shown, new_shown = levels if by_process else map(_as_given, given, sides)
     label = getattr(getattr(statistic, "func", statistic), "__name__", "statistic")
     comparison = Comparison(
         ratio=finding.evidence.ratio,
         low=low,
         high=high,
-        verdict=verdict_of(low, high, margin),
-        baseline_outliers=_flagged(old_shown),
-        candidate_outliers=_flagged(new_shown),
+        verdict=_verdict(low, high, *tolerated(margin, subject.better)),
+        baseline_outliers=_flagged(given[0], sides[0], old if by_process else None, has_logs),
+        candidate_outliers=_flagged(given[1], sides[1], new if by_process else None, has_logs),
         notes=tuple(finding.notes),
         estimates=tuple(finding.estimates),
         blocks=tuple(finding.blocks),
         confidence_level=plan.confidence_level,
         min_effect=margin,
-        pvalue=finding.evidence.pvalue(0.0),
+        pvalue=finding.evidence.pvalue(),
         processes=processes,
         _statistic=label if label.isidentifier() else "statistic",
         _counts="process" if by_process else "run",
-        _name=name or ("" if levels else plots.name_of(given[0], "")),
+        _name=subject.name or ("" if levels else plots.name_of(given[0], "")),
         _unit=sides[0].unit,
+        _better=subject.better,
     )
     return Study(comparison, finding.evidence, levels if by_process else None)
 
@@ -237,4 +270,5 @@ def compare(
 ) -> Comparison:
     margin, paired = checks.non_negative("min_effect", min_effect), checks.flag("paired", paired)
     checks.choice("nan_policy", nan_policy, ("raise", "omit"))
-    return study((baseline, candidate), statistic, margin, plan, nan_policy, paired).comparison
+    sides = baseline, candidate
+    return study(sides, statistic, margin, plan, nan_policy, paired, Subject()).comparison

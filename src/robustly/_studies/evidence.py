@@ -44,9 +44,9 @@ class Evidence(NamedTuple):
             low, high = min(low, self.replicates[beyond]), max(high, self.replicates[-1 - beyond])
         return float(low * self.blur[0]), float(high * self.blur[1])
 
-    def pvalue(self, margin: float) -> float:
-        """The least chance at which the interval lies wholly beyond ``margin``."""
-        upper, lower = (1 + margin) / self.blur[0], (1 - margin) / self.blur[1]
+    def pvalue(self, lower: float = 1.0, upper: float = 1.0) -> float:
+        """The least chance at which the interval lies wholly outside these ratios."""
+        upper, lower = upper / self.blur[0], lower / self.blur[1]
         if lower <= self.ratio <= upper or not self.errors:
             return 1.0
         nearest = upper if self.ratio > upper else lower
@@ -56,6 +56,53 @@ class Evidence(NamedTuple):
             short = self.replicates <= upper if self.ratio > upper else self.replicates >= lower
             chance = max(chance, 2 * float(short.mean()))
         return min(chance / self.share, 1.0)
+
+
+class NearZero(NamedTuple):
+    """The evidence where values reach 0, and so have no logarithm.
+
+    Fieller (1954), "Some problems in interval estimation": a ratio r stands if Student's t does not
+    tell the candidate from r times the baseline. It has the degrees of freedom of the smaller side.
+    """
+
+    centres: Sequence[float]
+    errors: Sequence[Error] = ()  # Of the two centres.
+
+    @property
+    def ratio(self) -> float:
+        old, new = self.centres
+        return new / old if old else math.inf if new else 1.0
+
+    def _scaled(self) -> tuple[float, float, float, float, float]:
+        scale, freedom = max(self.centres), min(error.freedom for error in self.errors)
+        (old, new), (old_error, new_error) = self.centres, (e.stderr / scale for e in self.errors)
+        return old / scale, old_error, new / scale, new_error, freedom
+
+    def interval(self, chance: float) -> tuple[float, float]:
+        if not self.errors or not any(self.centres):
+            return (1.0, 1.0) if self.errors else (0.0, math.inf)
+        old, old_error, new, new_error, freedom = self._scaled()
+        t = student.critical(chance, freedom)
+        low = _least_ratio(new, t * new_error, old, t * old_error)
+        inverse = _least_ratio(old, t * old_error, new, t * new_error)
+        return low, 1 / inverse if inverse else math.inf
+
+    def pvalue(self, lower: float = 1.0, upper: float = 1.0) -> float:
+        if lower <= self.ratio <= upper or not self.errors:
+            return 1.0
+        old, old_error, new, new_error, freedom = self._scaled()
+        nearest = upper if self.ratio > upper else lower
+        error = math.hypot(new_error, nearest * old_error)
+        return error and student.pvalue(abs(new - nearest * old) / error, freedom)
+
+
+def _least_ratio(top: float, top_reach: float, bottom: float, bottom_reach: float) -> float:
+    """The least r >= 0 for which (top - r bottom)² <= top_reach² + (r bottom_reach)²."""
+    excess = top**2 - top_reach**2
+    if excess <= 0:
+        return 0.0
+    divisor = top * bottom + math.sqrt((bottom * top_reach) ** 2 + bottom_reach**2 * excess)
+    return excess / divisor if divisor else math.inf
 
 
 def of_difference(first: Error, second: Error) -> list[Error]:
@@ -70,12 +117,12 @@ def of_difference(first: Error, second: Error) -> list[Error]:
     return [Error(math.sqrt(variance), welch), Error(math.sqrt(pooled), freedom)]
 
 
-def _trimmed_mean(logs: np.ndarray, trimmed: int, memory: float) -> tuple[float, Error]:
+def _trimmed_mean(values: np.ndarray, trimmed: int, memory: float) -> tuple[float, Error]:
     """Yuen (1974), "The two-sample trimmed t for unequal population variances"."""
-    ordered, kept = np.sort(logs), len(logs) - 2 * trimmed
+    ordered, kept = np.sort(values), len(values) - 2 * trimmed
     middle = ordered[trimmed : trimmed + kept]
     winsorized = ordered.clip(middle[0], middle[-1]) - middle[0]
-    squares = float(np.square(winsorized - winsorized.sum() / len(logs)).sum())
+    squares = float(np.square(winsorized - winsorized.sum() / len(values)).sum())
     worth = max(kept * (1 - memory) / (1 + memory), 2)  # So many independent processes.
     error = Error(math.sqrt(squares / (kept - 1) / worth), worth - 1, worth)
     return float(middle[0] + (middle - middle[0]).sum() / kept), error
@@ -104,6 +151,14 @@ def between_processes(
     if accounts[1][1].errors[0].stderr >= 0.9 * accounts[0][1].errors[0].stderr:
         return accounts[0]
     return min(accounts, key=lambda found: found[1].reach(chance))
+
+
+def near_zero(sides: Sequence[np.ndarray], least: int) -> NearZero:
+    """From trimmed means, since a median of 0 says nothing of the values above it."""
+    if min(map(len, sides)) < least:
+        return NearZero([float(side.mean()) for side in sides])
+    found = [_trimmed_mean(side, len(side) // _TRIM_ONE_IN, 0.0) for side in sides]
+    return NearZero([centre for centre, _ in found], [error for _, error in found])
 
 
 def of_replicates(replicates: np.ndarray, count: int, block: int, is_median: bool) -> Error:

@@ -1,25 +1,32 @@
 """The result of comparing two suites, and how it is shown."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from .._display import plots
-from .._display.quantities import BYTES, amount, change, counted
+from .._display.quantities import amount, change, counted
 from .._display.reports import Report
 from .._display.results import Result
 from .compare import FEW_PROCESSES
-from .compare_result import Comparison, finite
+from .compare_result import SIDES, Comparison, change_word, cost, finite
+from .readers.units import Direction
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_DRAWN, _LONGEST_LABEL = 60, 60
 
+# A name, and how many runs failed of how many, on each side.
+Failures: TypeAlias = tuple[tuple[str, tuple[int, int], tuple[int, int]], ...]
+
 
 def _interval(low: float, high: float) -> str:
+    if low == math.inf:
+        return "from 0"
     return "unknown" if low == 0 and high == math.inf else f"{change(low)} to {change(high)}"
 
 
@@ -27,9 +34,13 @@ def _interval(low: float, high: float) -> str:
 class SuiteComparison(Result):
     """The result of `compare_suites`. Printed, it is a Markdown table.
 
-    ``regressions`` and ``improvements`` are names, the largest change first. They are corrected
-    for the size of the suite; the verdict and interval of each of the ``comparisons`` are not.
-    ``low`` and ``high`` bound the ``geometric_mean`` of the ratios.
+    ``regressions`` and ``improvements`` are the names that got worse and better, the largest change
+    first; ``changes`` are those that moved where it is not known which way is better. They are
+    corrected for the size of the suite; the verdict and interval of each of the ``comparisons`` are
+    not. ``new_failures`` fail in the candidate, and did not, or less often, in the baseline.
+
+    ``low`` and ``high`` bound the ``geometric_mean`` of the ratios. In it, a ratio is inverted if
+    higher is better, so that over 1 is always worse.
     """
 
     __module__ = "robustly.benchmarks"
@@ -45,9 +56,26 @@ class SuiteComparison(Result):
     notes: tuple[str, ...]
     confidence_level: float
     min_effect: float
+    changes: Sequence[str] = ()
+    new_failures: Sequence[str] = ()
+    metric: str | None = None
+    _failures: Failures = ()
+    _untested: tuple[str, ...] = ()  # On both sides, but with no interval or not comparable.
+
+    @property
+    def better(self) -> dict[str, Direction]:
+        """Which way is better, for each of the ``comparisons``."""
+        return {name: found._better for name, found in self.comparisons.items()}
 
     def _name_lists(self) -> dict[str, list[str]]:
-        fields = "regressions", "improvements", "only_baseline", "only_candidate"
+        fields = (
+            "regressions",
+            "improvements",
+            "only_baseline",
+            "only_candidate",
+            "changes",
+            "new_failures",
+        )
         return {field: list(map(str, getattr(self, field))) for field in fields}
 
     def to_dict(self) -> dict[str, Any]:
@@ -57,40 +85,63 @@ class SuiteComparison(Result):
             **self._name_lists(),
             **{name: finite(getattr(self, name)) for name in numbers},
             "notes": list(self.notes),
-            "comparisons": {str(name): found.to_dict() for name, found in self.comparisons.items()},
+            "metric": self.metric,
+            "failures": {
+                name: {
+                    side: {"failed": failed, "runs": runs}
+                    for side, (failed, runs) in zip(SIDES, (old, new), strict=True)
+                }
+                for name, old, new in self._failures
+            },
+            "comparisons": {
+                str(name): found.to_dict() | {"better": found._better}
+                for name, found in self.comparisons.items()
+            },
         }
 
     def _rows(self) -> dict[str, str]:
         rows = {field: str(len(names)) for field, names in self._name_lists().items()}
         mean = f"{change(self.geometric_mean)} ({_interval(self.low, self.high)})"
+        mean = "none" if math.isnan(self.geometric_mean) else mean
         return {"comparisons": str(len(self.comparisons)), **rows, "geometric_mean": mean}
 
     def _worst_first(self) -> list[Any]:
-        changed = {*self.regressions, *self.improvements}
+        changed = {*self.regressions, *self.improvements, *self.changes}
         others = [name for name in self.comparisons if name not in changed]
-        others.sort(key=lambda name: -self.comparisons[name].ratio)
-        return [*self.regressions, *others, *self.improvements[::-1]]
+        costs = {name: cost(found.ratio, found._better) for name, found in self.comparisons.items()}
+        others.sort(key=lambda name: -costs[name])
+        return [*self.regressions, *self.changes, *others, *self.improvements[::-1]]
 
     def _headline(self) -> str:
         margin = f" by over {100 * self.min_effect:g}%" * (self.min_effect > 0)
-        return (
+        metric = f" of {self.metric}" if self.metric else ""
+        headline = (
             f"{counted(len(self.regressions), 'regression')} and "
-            f"{counted(len(self.improvements), 'improvement')}{margin} in "
+            f"{counted(len(self.improvements), 'improvement')}{metric}{margin} in "
             f"{counted(len(self.comparisons), 'benchmark')}, at {100 * self.confidence_level:g}% "
             "confidence for the suite."
         )
+        if self.changes:
+            headline += f" {counted(len(self.changes), 'change')} may be for better or worse."
+        if self.new_failures:
+            headline += f" New failures in {counted(len(self.new_failures), 'benchmark')}."
+        return headline
 
     def _verdict_and_doubts(self, name: Any) -> tuple[str, list[str]]:
         found = self.comparisons[name]
         doubts = [note for note in found.notes if not note.startswith(FEW_PROCESSES)]
-        if name in self.regressions or name in self.improvements:
-            words = (
-                ("smaller", "larger") if found._unit in (BYTES, "units") else ("faster", "slower")
-            )
-            return words[found.ratio > 1], doubts
+        if found._better is None:
+            doubts.append("It is not known whether higher or lower is better.")
+        elif found._better == "higher":
+            inverted = ", so the geometric mean takes the inverse" * (len(self.comparisons) > 1)
+            doubts.append(f"Higher is better{inverted}.")
+        failing = ["fails"] * (name in self.new_failures)
+        if name in self.regressions or name in self.improvements or name in self.changes:
+            word = change_word(found.ratio, found._unit, found._better)
+            return ", ".join([*failing, word]), doubts
         if found.verdict != "inconclusive":
             doubts.append("Alone this would be a verdict, but in a suite it could be chance.")
-        return "same" if found.equivalent else "~", doubts
+        return "fails" if failing else "same" if found.equivalent else "~", doubts
 
     def _report(self) -> Report:
         interval = f"{100 * self.confidence_level:g}% interval"
@@ -107,7 +158,7 @@ class SuiteComparison(Result):
                 "{} + {}".format(*found.processes),
                 " ".join([verdict, *(f"({mark})" for mark in marks)]),
             ])  # fmt: skip
-        if len(self.comparisons) > 1:
+        if len(self.comparisons) > 1 and not math.isnan(self.geometric_mean):
             mean = change(self.geometric_mean), _interval(self.low, self.high)
             rows.append(["geometric mean", "", "", *mean, "", ""])
         notes = [f"Note: {note}" for note in self.notes]
@@ -129,9 +180,11 @@ class SuiteComparison(Result):
         known = np.append(ends[(ends > 0) & (ends < np.inf)], [0.99, 1.01])
         slack = (known.max() / known.min()) ** 0.05
         view = known.min() / slack, known.max() * slack
+        changed = {*self.regressions, *self.improvements, *self.changes}
         for label, colour, chosen in (
             ("regression", plots.FLAGGED, self.regressions),
-            ("no verdict", "#777777", set(names) - {*self.regressions, *self.improvements}),
+            ("change", plots.PAIR[1], self.changes),
+            ("no verdict", "#777777", set(names) - changed),
             ("improvement", plots.KEPT, self.improvements),
         ):
             if rows := [row for row, name in enumerate(names) if name in chosen]:
@@ -140,9 +193,14 @@ class SuiteComparison(Result):
                 ax.plot(ratios, rows, "o", color=colour, markersize=5, label=label)
         ax.axvline(1, color=plots.ESTIMATE, linewidth=0.8)
         ax.set(xscale="log", xlim=view, ylim=(max(len(names), 1) - 0.5, -0.5))
-        ax.set_yticks(range(len(names)), [plots.label(name, _LONGEST_LABEL) for name in names])
+        labels = [
+            plots.label(name, _LONGEST_LABEL) + " (higher is better)" * (c._better == "higher")
+            for name, c in zip(names, found, strict=True)
+        ]
+        ax.set_yticks(range(len(names)), labels)
         plots.plain_log_ticks(ax.xaxis, lambda ratio: f"{round(100 * ratio - 100, 6):+g}%", 1.0)
         drawn = f"{len(names)} of " * (len(names) < len(self.comparisons))
         title = drawn + counted(len(self.comparisons), "benchmark")
-        xlabel = f"change from the baseline, with its {100 * self.confidence_level:g}% interval"
+        what = f"change of {self.metric}" if self.metric else "change"
+        xlabel = f"{what} from the baseline, with its {100 * self.confidence_level:g}% interval"
         return plots.finish(ax, title, xlabel, "")

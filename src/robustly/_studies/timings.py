@@ -11,7 +11,9 @@ from .._adapters.unwrap import unwrap
 from .._display.quantities import SECONDS
 from .._engine import groups
 from .._engine.data import Array
+from .._engine.statistic import Statistic
 from .._engine.types import Container
+from .._estimators.order import MEDIAN
 from .._scopes.base import FLOAT64
 from .samples import estimate_of, statistic_of
 
@@ -21,6 +23,7 @@ class Timings(NamedTuple):
     runs: np.ndarray  # In order, with NaN for what is left out.
     bounds: np.ndarray | None  # Where each process's runs start, and the last one's end.
     unit: str | None
+    has_zeros: bool = False
 
     @property
     def present(self) -> np.ndarray:
@@ -33,15 +36,25 @@ class Timings(NamedTuple):
         bounds = np.append(0, present.cumsum())[self.bounds]
         runs, filled = self.runs[present], np.diff(bounds) > 0
         bounds, found = np.append(0, bounds[1:][filled]), np.full(len(filled), np.nan)
-        estimate_of(runs[: bounds[1]], statistic)  # It refuses what is not one number.
+        if compiled is not MEDIAN:
+            estimate_of(runs[: bounds[1]], statistic)  # It refuses what is not one number.
         if compiled is None:
             found[filled] = [estimate_of(row, statistic) for row in np.split(runs, bounds[1:-1])]
         else:
-            processes = groups.Runs(np.arange(len(bounds) - 1), bounds)
-            found[filled] = Array(runs).reduce_groups(compiled, 0, processes, "omit", FLOAT64)[0]
+            found[filled] = _of_each(compiled, runs, bounds)
         for extreme in (found[filled].min(), found[filled].max()):
-            check_estimate(extreme, self.side)
+            if extreme or not self.has_zeros:
+                check_estimate(extreme, self.side)
         return found
+
+
+def _of_each(statistic: Statistic, runs: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    processes = groups.Runs(np.arange(len(bounds) - 1), bounds)
+    return Array(runs).reduce_groups(statistic, 0, processes, "omit", FLOAT64)[0]
+
+
+def medians(rows: Sequence[np.ndarray]) -> np.ndarray:
+    return _of_each(MEDIAN, np.concatenate(rows), np.cumsum([0, *map(len, rows)]))
 
 
 def check_estimate(estimate: float, side: str) -> None:
@@ -91,15 +104,17 @@ def _gathered(
     return values.ravel(), None, own
 
 
-def timings_of(x: Container, side: str, nan_policy: str, unit: str | None = None) -> Timings:
+def timings_of(
+    x: Container, side: str, nan_policy: str, unit: str | None = None, zeros: bool = False
+) -> Timings:
     values, sizes, own = _gathered(x, side, unit)
     counted = values.compressed() if isinstance(values, np.ma.MaskedArray) else values
     if nan_policy == "omit":
         counted = counted[counted == counted]
     if not len(counted):
         raise ValueError(f"{side} must have at least one run; got none")
-    for bad in counted[~(counted > 0)][:1]:
+    for bad in counted[~(counted >= 0 if zeros else counted > 0)][:1]:
         remedy = "; nan_policy='omit' leaves NaN out" if np.isnan(bad) else ""
         raise ValueError(f"{side} must be positive, since the result is a ratio; got {bad}{remedy}")
     bounds = None if sizes is None else np.cumsum([0, *sizes])
-    return Timings(side, np.ma.filled(values, np.nan), bounds, own)
+    return Timings(side, np.ma.filled(values, np.nan), bounds, own, zeros and not counted.all())
