@@ -35,6 +35,9 @@ BenchmarkPrints-2      \t5 10 things
 BenchmarkPrints wrote 3 files
       10\t     13 ns/op\t      48 B/op\t       0 allocs/op
 BenchmarkPrints-2      \thello
+{"Time":"noon","Action":"log in"}
+{"Time": unquoted
+PASS
       10\t     14 ns/op\t      48 B/op\t       0 allocs/op
 helloBenchmarkNoNewline-2   \thello      10\t      9 ns/op
 BenchmarkLogs-2        \t      10\t     15 ns/op
@@ -85,6 +88,8 @@ def test_a_go_process_is_a_run_of_the_binary(read):
     assert scaled(suite) == {"BenchmarkA-8": [[5] * 3, [6] * 3]}
     assert suite.failures == {"BenchmarkA-8": 1}
     assert len(read("BenchmarkA 1 5 ns/op\nBenchmarkA 1 6 ns/op\n")["BenchmarkA"]) == 1
+    assert len(read("BenchmarkA 1 5 ns/op\nPASS\n" * 3)["BenchmarkA"]) == 3
+    assert len(read("goos: linux\nBenchmarkA 1 5 ns/op\nPASS\n" * 3)["BenchmarkA"]) == 3
 
 
 def test_what_looks_like_a_go_result_is_reported(read):

@@ -16,7 +16,7 @@ from .units import Direction, is_time, unit_of
 TOOL = "Go"
 MORE = "for i in $(seq 8); do go test -run NONE -bench . >> new.txt; done"
 _SIGN_OF_GO = re.compile(r'^[ \t]*(goos: |(--- FAIL: )?Benchmark(?![a-z])|FAIL\t)|"Action":', re.M)
-_EVENT = re.compile(r'\s*\{("Time"|.*"Action"\s*:)')
+_EVENT = re.compile(r'^[ \t]*\{.*"Action"\s*:\s*"output"', re.M)
 _NAME = re.compile(r"Benchmark(?![a-z])\S*")
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?|NaN|[-+]?Inf")
 _PADDED_COUNT = re.compile(r"[ \d]{7}\d\t")
@@ -56,7 +56,7 @@ class _Output:
         self.skipped: list[str] = []
         self.waiting = ""  # A name whose figures are yet to come.
         self.started = ""  # The last name that stood without figures, as with -v.
-        self.in_log = False
+        self.in_log = self.has_header = False
         self.explained = False  # Whether a benchmark accounts for the package's FAIL.
 
     def take(self, number: int, line: str) -> None:
@@ -67,12 +67,13 @@ class _Output:
         if outcome := _OUTCOME.search(text):
             self._settle(outcome[2], failed=outcome[1] == "FAIL")
         elif end := _END.match(text):
-            self.end(failed=text.startswith("FAIL"), package=end[3])
+            if end[3] or not self.has_header:  # A benchmark may print PASS itself.
+                self.end(failed=text.startswith("FAIL"), package=end[3])
         elif text.startswith(("goos:", "pkg:")):
             if self.results or self.failures or self.waiting:
                 self.end(failed=False)
             self.package = text[4:].strip() if text.startswith("pkg:") else self.package
-            self.explained = False
+            self.explained, self.has_header = False, True
         elif text.startswith("Unit ") and "better=" in text:
             words = text.split()
             for way in ("higher", "lower"):
@@ -153,14 +154,16 @@ class _Output:
         self.found += map(self._process, names)
         self.results, self.failures, self.skipped = defaultdict(list), Counter(), []
         self.waiting = self.started = ""
+        self.has_header = False
 
 
 def _lines(text: str) -> Iterator[tuple[int, str, str]]:
     """Each line's number, package and text. Events cut lines up, and mix packages."""
     begun: dict[str, str] = defaultdict(str)
     lines = re.split(r"\r\n?|\n", text)
+    has_events = _EVENT.search(text)  # If not, a line of JSON is a benchmark's own log.
     for number, line in enumerate(lines, 1):
-        if not _EVENT.match(line):
+        if not (has_events and line.lstrip().startswith("{")):
             if number == len(lines) and _NAME.match(line) and not _is_whole(line):
                 raise ValueError(f"it is cut off in line {number}")
             yield number, "", line
