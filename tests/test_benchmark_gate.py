@@ -9,6 +9,7 @@ from scipy import stats
 
 import robustly as rb
 from robustly._studies import compare as comparing
+from robustly._studies import timings
 
 GATE = "--fail-above", "5%"
 
@@ -227,3 +228,17 @@ def test_history_keeps_versions_apart(command, tmp_path, noisy):
     rows = [{"time_a": [noisy(1 + k // 15, 1).tolist(), [], f"v{k // 15}", k]} for k in range(30)]
     paths = [written(tmp_path / f"{k}", asv(row, f"c{k}")) for k, row in enumerate(rows)]
     assert command("history", *paths)[1].startswith("0 shifts in 2 benchmarks")
+
+
+@pytest.mark.parametrize("processes", [3, timings.ONE_BY_ONE, timings.ONE_BY_ONE + 1])
+@pytest.mark.parametrize("runs", [1, 4])
+def test_each_way_to_the_medians_of_processes(processes, runs, rng, monkeypatch):
+    sides = rng.lognormal(0, 1, (2, processes, runs))
+    if runs == 1 or processes <= timings.ONE_BY_ONE:
+        monkeypatch.delattr(timings, "_of_each")
+    found = rb.compare(*([[np.nan] * runs, *side] for side in sides), nan_policy="omit")
+    for side, flagged in zip(
+        sides, (found.baseline_outliers, found.candidate_outliers), strict=True
+    ):
+        expected = rb.outliers(np.median(side, axis=1), log=True)
+        assert np.array_equal(flagged.scores[1:], expected.scores)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from .._engine.types import Container
 from .._estimators.order import MEDIAN
 from .._scopes.base import FLOAT64
 from .samples import estimate_of, statistic_of
+
+ONE_BY_ONE = 256  # Processes. For so few, the kernels for groups are not worth their compiling.
 
 
 class Timings(NamedTuple):
@@ -36,11 +39,14 @@ class Timings(NamedTuple):
         bounds = np.append(0, present.cumsum())[self.bounds]
         runs, filled = self.runs[present], np.diff(bounds) > 0
         bounds, found = np.append(0, bounds[1:][filled]), np.full(len(filled), np.nan)
-        if compiled is not MEDIAN:
-            estimate_of(runs[: bounds[1]], statistic)  # It refuses what is not one number.
         if compiled is None:
             found[filled] = [estimate_of(row, statistic) for row in np.split(runs, bounds[1:-1])]
+        elif compiled is MEDIAN and len(runs) == len(bounds) - 1:
+            found[filled] = runs
+        elif compiled is MEDIAN and len(bounds) - 1 <= ONE_BY_ONE:
+            found[filled] = [statistic(runs[a:b]) for a, b in pairwise(bounds.tolist())]
         else:
+            estimate_of(runs[: bounds[1]], statistic)  # It refuses what is not one number.
             found[filled] = _of_each(compiled, runs, bounds)
         for extreme in (found[filled].min(), found[filled].max()):
             if extreme or not self.has_zeros:
