@@ -8,7 +8,7 @@ from .interface import Figure, Identity, Json, Process, Source, figure, is_numbe
 from .units import SIZE, time_unit, unit_of
 
 TOOL = "BenchmarkDotNet"
-MORE = "dotnet run -c Release -- --launchCount 8 --exporters fulljson"
+MORE = "dotnet run -c Release -- --filter '*' --launchCount 8 --exporters fulljson"
 _RANDOM_ID = re.compile(r"Job-[A-Z]{6}")  # Of a job that has no name.
 _ALLOCATED = "BytesAllocatedPerOperation"
 
