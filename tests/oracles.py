@@ -24,8 +24,10 @@ def robust_scale(x):
     return mad(x) or scipy.stats.iqr(x) / NORMAL_IQR or fallback
 
 
-def scoring_scale(x):
+def scoring_scale(x, inside=True):
     off = np.sort(abs(x - np.median(x))[x != np.median(x)])
+    if len(off) == 1 and not inside:
+        return 0
     flat = math.sqrt(math.pi / 2) * off[(len(off) - 1) // 2] * len(off) / len(x) if len(off) else 0
     return mad(x) or scipy.stats.iqr(x) / NORMAL_IQR or flat
 

@@ -29,9 +29,41 @@ def test_a_wild_value_hides_no_other(wild):
     assert rb.Standardize("robust").partial_fit(x).transform(x)[96] > 19
 
 
+@pytest.mark.parametrize("window", [3, 4, 5, 50, 400])
+@pytest.mark.parametrize("wild", [1, 1e9, np.inf])
+def test_a_lone_wild_value_hides_none_that_follow(window, wild):
+    x = np.array([0.0] * window + [wild, 1000, 0])
+    past = rb.rolling(x, window, closed="left")
+    assert past.outliers().mask[window:].tolist() == [True, True, False]
+    assert past.robust_zscores()[-2] == rb.StreamScorer(window).score(x)[-2] == np.inf
+    assert window < 5 or past.outliers(false_alarm_rate=0.01).mask[-2]
+    for fit in (rb.Standardize("robust").fit, rb.Standardize("robust").partial_fit):
+        assert fit(x[:-2]).transform(x)[-2] == 1000
+
+
+def test_a_lone_wild_value_hides_no_neighbour():
+    x, ring = np.zeros((7, 7)), np.arange(9).reshape(3, 3) != 4
+    x[3, 3:5] = 1000, 1e9
+    assert np.array_equal(rb.neighborhood(x, footprint=ring).outliers().mask, x != 0)
+
+
+def test_a_lone_departure_has_a_finite_score_in_its_own_sample():
+    x = np.array([5, 5, 5, 5, 9])
+    assert_close(rb.robust_zscores(x), (x - 5) / robust_scale(x))
+
+
 def test_signed_zeros_do_not_turn_a_score_round():
     for past in ([0.0, -0.0, -0.0], [-0.0, 0.0, 0.0]):
         assert rb.StreamScorer(3).score([*past, 1.0])[-1] == np.inf
+
+
+@pytest.mark.parametrize("window", [5, 41, 301])
+def test_signed_zeros_in_windows(window, rng):
+    x = rng.standard_normal(3000) * (rng.random(3000) < 0.01)
+    with pytest.warns(RuntimeWarning, match="MAD of 0"):
+        despiked = rb.hampel_filter(x, window)
+    for scores in (despiked.scores, rb.rolling(x, window, closed="left").robust_zscores()):
+        assert np.array_equal(np.sign(scores[window:]), np.sign(x[window:]))
 
 
 def test_robust_scale_keeps_the_mean_deviation():
@@ -59,7 +91,7 @@ def test_every_path_of_a_slice(size, rng):
 @pytest.mark.parametrize("window", [21, 80, 81, 400])
 def test_windows_and_the_scorer(window, rng):
     x = flat(rng, 900)
-    scales = np.array([scoring_scale(x[i - window : i]) for i in range(window, 900)])
+    scales = np.array([scoring_scale(x[i - window : i], inside=False) for i in range(window, 900)])
     past = rb.rolling(x, window, closed="left")
     assert_close(past.outliers().scale[window:], scales)
     x[500] = np.inf

@@ -77,7 +77,8 @@ def robust_zscores(
 
     On data so flat that both are 0, the scale is sqrt(pi / 2), times the share of values that
     differ from the median, times the lower median of their distances from it. That is
-    `robust_scale` if those distances are equal, but one wild value cannot hide the others.
+    `robust_scale` if those distances are equal, but one wild value cannot hide the others. For a
+    point outside its sample, as in a window of the past, a single departure gives a scale of 0.
 
     Parameters
     ----------
@@ -102,7 +103,7 @@ def robust_zscores(
     array([-1.3, -0.7,  0. ,  0.7, 65.4])
     """
     if type(min_scale) is float and min_scale == 0:
-        return score(scores.SCORES, scale.SCALE_AND_CENTER, x, axis, nan_policy)
+        return score(scores.SCORES, scale.OWN_SCALE_AND_CENTER, x, axis, nan_policy)
     return scores.robust_zscores(scoring(x, axis, nan_policy), min_scale)
 
 

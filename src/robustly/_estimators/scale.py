@@ -70,40 +70,43 @@ def _mad_about(sample: Sample, center: Annotated[float, PER_SLICE], scale: MadFa
 
 
 @kernel
-def _mad_or_iqr(sample: Sample) -> ScaleAndCenter:
+def _mad_and_median(sample: Sample) -> ScaleAndCenter:
     center = median_of(sample)
-    scale = raw_mad_of(sample, center) * NORMAL_MAD
-    if scale == 0:
-        scale = iqr_of(sample) / NORMAL_IQR
-    return ScaleAndCenter(scale, center)
-
-
-@kernel
-def scoring_scale_of(sample: Sample) -> ScaleAndCenter:
-    """`robust_scale`, but in its mean deviation each departure counts as the middle one does."""
-    scale, center = _mad_or_iqr(sample)
-    if scale == 0:
-        tied, off = sample.tied_shares(center)
-        departure = 0.0
-        if off > 0:
-            middle, _, _ = sample.locate(tied + 0.5 * off, INVERTED_CDF)
-            departure, _ = sample.deviation_pair(center, middle, middle)
-        scale = departure * (off / (tied + off)) * _NORMAL_MEAN_DEVIATION
-    return ScaleAndCenter(scale, center)
+    return ScaleAndCenter(raw_mad_of(sample, center) * NORMAL_MAD, center)
 
 
 @declare(gives=(SPREAD, LOCATION), cost=4)
 def _robust_scale(sample: Sample) -> ScaleAndCenter:
     """Iglewicz and Hoaglin (1993), "How to Detect and Handle Outliers"."""
-    scale, center = _mad_or_iqr(sample)
+    scale, center = _mad_and_median(sample)
+    if scale == 0:
+        scale = iqr_of(sample) / NORMAL_IQR
     if scale == 0:
         scale = sample.mean_deviation(center) * _NORMAL_MEAN_DEVIATION
     return ScaleAndCenter(scale, center)
 
 
+@kernel
+def scoring_scale_of(sample: Sample, inside: bool) -> ScaleAndCenter:
+    """`robust_scale`, but in its mean deviation each departure counts as the middle one does.
+
+    A lone departure may set the scale for itself, but not for a point outside the sample.
+    """
+    scale, center = _mad_and_median(sample)
+    if scale == 0 and (inside or sample.tied_shares(center)[2] > 1):
+        scale = iqr_of(sample) / NORMAL_IQR
+        if scale == 0:
+            tied, off, departures = sample.tied_shares(center)
+            if departures > 0:
+                middle, _, _ = sample.locate(tied + 0.5 * off, INVERTED_CDF)
+                departure, _ = sample.deviation_pair(center, middle, middle)
+                scale = departure * (off / (tied + off)) * _NORMAL_MEAN_DEVIATION
+    return ScaleAndCenter(absolute(scale), center)  # A MAD of -0.0 would turn scores round.
+
+
 @declare(gives=(SPREAD, LOCATION), cost=4)
-def _scoring_scale(sample: Sample) -> ScaleAndCenter:
-    return scoring_scale_of(sample)
+def _scoring_scale(sample: Sample, inside: bool) -> ScaleAndCenter:
+    return scoring_scale_of(sample, inside)
 
 
 @declare(gives=(SPREAD, LOCATION), cost=4)
@@ -127,14 +130,15 @@ def _biweight_scale(sample: Listed, c: Annotated[float, checks.positive]) -> flo
     return reach * ratio if 0 < reach < inf else reach
 
 
-SCALE_AND_CENTER = bind(_scoring_scale)
+SCALE_AND_CENTER = bind(_scoring_scale, inside=False)
+OWN_SCALE_AND_CENTER = bind(_scoring_scale, inside=True)  # For the points of the sample itself.
 ROBUST_SCALE = bind(_robust_scale).first()
 
 
 @remembered
-def scale_and_center(floor: float) -> Statistic:
+def scale_and_center(floor: float, inside: bool) -> Statistic:
     """What robust scores are measured by. A floor takes the place of the MAD's fallbacks."""
-    return bind(_floored_mad, floor=floor) if floor else SCALE_AND_CENTER
+    return bind(_floored_mad, floor=floor) if floor else bind(_scoring_scale, inside=inside)
 
 
 @remembered

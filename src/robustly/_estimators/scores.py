@@ -102,7 +102,7 @@ class Rule(NamedTuple):
 @by_part
 def robust_zscores(scope: Scope[Any], min_scale: Container) -> Any:
     floor = spread_in_unit(scope._box, min_scale, "min_scale")
-    return scope._scored(SCORES, scale_and_center(floor))
+    return scope._scored(SCORES, scale_and_center(floor, scope._holds_its_points))
 
 
 def _of_logarithms(scope: Scope[Any]) -> Scope[Any]:
@@ -122,7 +122,7 @@ def outliers(scope: Scope[Results], rule: Rule) -> Outliers[Any, Any]:
     else:
         floor = spread_in_unit(scope._box, rule.min_scale, "min_scale")
     if rate is None:
-        scale, center = scope._exact(scale_and_center(floor))
+        scale, center = scope._exact(scale_and_center(floor, scope._holds_its_points))
         unit = scale
     else:
         rate *= 1 if side == "both" else 2

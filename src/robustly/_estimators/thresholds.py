@@ -87,8 +87,10 @@ def _mad_limits(sample: Sample, thresholds: Annotated[Floats, ARRAY], floor: flo
 
 
 @declare(gives=(SPREAD, LOCATION, SPREAD), cost=4)
-def _robust_limits(sample: Sample, thresholds: Annotated[Floats, ARRAY]) -> _ScalarLimits:
-    scale, center = scoring_scale_of(sample)
+def _robust_limits(
+    sample: Sample, thresholds: Annotated[Floats, ARRAY], inside: bool
+) -> _ScalarLimits:
+    scale, center = scoring_scale_of(sample, inside)
     return _ScalarLimits(scale, center, _reach(thresholds, sample.size(), scale))
 
 
@@ -97,5 +99,5 @@ def limits(rate: float, inside: bool, floor: float | None) -> Statistic:
     """``rate`` is for both sides together. Without a ``floor``, the MAD has its fallbacks."""
     thresholds = _thresholds(rate, inside)
     if floor is None:
-        return bind(_robust_limits, thresholds=thresholds)
+        return bind(_robust_limits, thresholds=thresholds, inside=inside)
     return bind(_mad_limits, thresholds=thresholds, floor=floor)

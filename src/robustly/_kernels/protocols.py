@@ -52,8 +52,8 @@ class Sample(Protocol):
     def mean_deviation(self, center: float) -> float:
         """The mean of the finite distances from a centre that half of the values equal."""
 
-    def tied_shares(self, center: float) -> tuple[float, float]:
-        """The shares of the values that equal a finite centre, and that are finitely far off."""
+    def tied_shares(self, center: float) -> tuple[float, float, int]:
+        """The shares that equal a finite centre and that are finitely far off; how many are off."""
 
     def slot(self, index: int) -> int:
         """Where result number ``index`` goes."""

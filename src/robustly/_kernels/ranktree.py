@@ -317,9 +317,9 @@ class Ranked(NamedTuple):
         return self.members.members_below(self.members.ranks_below(value, inclusive), self.length)
 
     @kernel
-    def tied_shares(self, center: float) -> tuple[float, float]:
+    def tied_shares(self, center: float) -> tuple[float, float, int]:
         ordered, finite = self.members.ordered, self.length
         if maximum(-ordered[0], ordered[len(ordered) - 1]) == inf:
             finite = self._below(inf, False) - self._below(-inf, True)
         tied = self._below(center, True) - self._below(center, False)
-        return tied / self.length, (finite - tied) / self.length
+        return tied / self.length, (finite - tied) / self.length, finite - tied

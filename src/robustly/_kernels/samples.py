@@ -168,9 +168,9 @@ class Scratch(NamedTuple):
         return total / count
 
     @kernel
-    def tied_shares(self, center: float) -> tuple[float, float]:
+    def tied_shares(self, center: float) -> tuple[float, float, int]:
         tied, off = count_ties(self.values, center)
-        return tied / self.size(), off / self.size()
+        return tied / self.size(), off / self.size(), off
 
 
 @kernel

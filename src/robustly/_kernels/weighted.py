@@ -226,14 +226,14 @@ class Weighted(NamedTuple):
         return total / weight
 
     @kernel
-    def tied_shares(self, center: float) -> tuple[float, float]:
-        tied, off, total = 0.0, 0.0, 0.0
+    def tied_shares(self, center: float) -> tuple[float, float, int]:
+        tied, off, total, departures = 0.0, 0.0, 0.0, 0
         for i in range(len(self.values)):
             distance, weight = absolute(self.values[i] - center), self.weights[i]
             tied += where(distance == 0, weight, 0.0)
             off += where(0 < distance < inf, weight, 0.0)
-            total += weight
-        return tied / total, off / total
+            total, departures = total + weight, departures + (0 < distance < inf)
+        return tied / total, off / total, departures
 
     @kernel
     def moments(self) -> Moments:

@@ -162,7 +162,8 @@ class StreamScorer(Stored):
             return f"row {rows[np.searchsorted(places, at)]}{whose}"
 
         windows, values = self._windows(state, points, edges, describe), points[_VALUES].view(float)
-        counted, statistic = state.clock is None, scale_and_center(self._floor.within(state.gauge))
+        counted = state.clock is None
+        statistic = scale_and_center(self._floor.within(state.gauge), False)
         planes = of_recent(statistic, values, windows, places, self._horizon.least(counted))
         (scores,) = score_array(SCORES, values[places], (), [dtype], list(planes))
         most = min(int(self._horizon.length), 2**62) if counted else 2**62

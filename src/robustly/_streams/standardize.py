@@ -64,8 +64,9 @@ class Standardize(Stored):
     Parameters
     ----------
     method
-        ``"standard"`` uses the mean and standard deviation; ``"robust"`` the median and
-        `robust_scale`. A constant column gets a scale of 1.
+        ``"standard"`` uses the mean and standard deviation; ``"robust"`` the median and the
+        scale of `robust_zscores`. A constant column gets a scale of 1; with ``"robust"``, so does
+        one in which a single value differs.
     ddof
         For the standard deviation. scikit-learn's scaler uses 0.
     axis

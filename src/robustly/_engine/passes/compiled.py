@@ -153,9 +153,9 @@ class Scanned(NamedTuple):
         return total / count
 
     @kernel
-    def tied_shares(self, center: float) -> tuple[float, float]:
+    def tied_shares(self, center: float) -> tuple[float, float, int]:
         tied, off, _, _ = self._summed(self.call.ties, scans.Center(center))
-        return tied / self.size(), off / self.size()
+        return tied / self.size(), off / self.size(), int(off)
 
 
 @kernel

@@ -103,9 +103,9 @@ class PassSample:
         total, count, *_ = self._source.run(steps.sums("add_deviations", scans.Center(center)))
         return total / count
 
-    def tied_shares(self, center: float) -> tuple[float, float]:
+    def tied_shares(self, center: float) -> tuple[float, float, int]:
         tied, off, *_ = self._source.run(steps.sums("add_ties", scans.Center(center)))
-        return tied / self._size, off / self._size
+        return tied / self._size, off / self._size, int(off)
 
 
 def runs_in_passes(statistic: Statistic) -> bool:
