@@ -4,8 +4,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib import pyplot
 from oracles import assert_close
 from scipy import signal
 
@@ -90,7 +92,8 @@ def test_labels_gaps_and_durations(rng):
 def test_tigerbeetle(reference_data):
     x = json.loads((reference_data / "benchmarks" / "tigerbeetle.json").read_text())
     positions = rb.changepoints(x).positions
-    assert {15, 61, 71} <= set(positions) and not {10, 11} & set(positions) and len(positions) < 20
+    assert {15, 61, 71, 95, 131, 192, 260} <= set(positions)
+    assert not {10, 11} & set(positions) and len(positions) < 20
 
 
 @pytest.mark.parametrize("length", [3, 4, 5])
@@ -98,3 +101,82 @@ def test_a_burst_is_a_level_only_from_min_size(length, rng):
     for x in rng.standard_normal((20, 200)):
         x[30 : 30 + length] += 50
         assert rb.changepoints(x).positions.tolist() == [30, 35] * (length == 5)
+
+
+def remembering(shocks, r):
+    return signal.lfilter([1], [1, -r], shocks)[100:]
+
+
+UNSTEADY = {
+    "grows": lambda rng, n: rng.standard_normal(n) * np.repeat([1, 20], n // 2),
+    "falls": lambda rng, n: rng.standard_normal(n) * np.repeat([5, 1], n // 2),
+    "AR(0.7)": lambda rng, n: remembering(rng.standard_normal(n + 100), 0.7),
+    "AR(0.9)": lambda rng, n: remembering(rng.standard_normal(n + 100), 0.9),
+    "heavy AR(0.5)": lambda rng, n: remembering(rng.standard_t(2, n + 100), 0.5),
+}
+
+
+@pytest.mark.parametrize("noise", UNSTEADY)
+@pytest.mark.parametrize(("n", "trials"), [(60, 200), (1000, 75)])
+def test_a_new_scale_or_a_memory_is_not_a_shift(noise, n, trials, rng):
+    reports = [len(rb.changepoints(UNSTEADY[noise](rng, n)).positions) > 0 for _ in range(trials)]
+    assert np.mean(reports) <= 0.04
+
+
+@pytest.mark.parametrize(
+    ("noise", "n", "step"),
+    [(NOISES["normal"], 100, 2), (UNSTEADY["falls"], 100, 10), (UNSTEADY["AR(0.9)"], 300, 9)],
+)
+def test_a_step_is_found_in_such_noise(noise, n, step, rng):
+    found = [
+        rb.changepoints(noise(rng, n) + np.repeat([0, step], n // 2)).positions for _ in range(100)
+    ]
+    assert np.mean([len(own) == 1 and abs(own[0] - n // 2) <= 5 for own in found]) >= 0.9
+
+
+def test_a_shift_that_takes_some_rows(rng):
+    x = remembering(rng.standard_normal(4100), 0.95) + np.interp(range(4000), [1950, 2050], [0, 15])
+    assert any(abs(rb.changepoints(x).positions - 2000) < 50)
+
+
+def test_a_drift_is_a_staircase(rng):
+    levels = rb.changepoints(0.05 * np.arange(200) + rng.standard_normal(200)).levels
+    assert len(levels) > 2 and (np.diff(levels) > 0).all()
+
+
+DAYS = pd.date_range("2020", periods=40)
+
+
+@pytest.mark.parametrize(
+    "index", [DAYS, DAYS.tz_localize("Asia/Tokyo"), DAYS.to_period(), DAYS - DAYS[0], DAYS.date]
+)
+def test_dated_rows_may_come_in_any_order(index, rng):
+    x = pd.Series(np.repeat([10.0, 20], 20) + rng.random(40), index)
+    for other in (x[::-1], x.sample(frac=1, random_state=0)):
+        found = rb.changepoints(other)
+        assert list(found.labels) == list(other.index[found.positions]) == [index[20]]
+        assert_close(found.levels, [x[:20].median(), x[20:].median()])
+        first, second = found.plot().collections[0].get_segments()
+        assert first[0, 0] < first[1, 0] == second[0, 0] < second[1, 0]
+        assert rb.trend(other).pvalue == rb.trend(x).pvalue
+        pyplot.close()
+
+
+def test_other_indexes_and_missing_dates(rng):
+    x = np.repeat([10.0, 20], 20) + rng.random(40)
+    for index in (rng.permutation(40), pd.MultiIndex.from_arrays([DAYS[::-1], range(40)])):
+        assert rb.changepoints(pd.Series(x, index)).positions.tolist() == [20]
+    undated = pd.Series(x, DAYS.where(DAYS[20] != DAYS))
+    assert rb.changepoints(undated).positions.tolist() == [21]
+    cube = xr.DataArray(x, {"time": DAYS})[::-1]
+    assert list(rb.changepoints(cube).labels) == [DAYS[20]]
+
+
+def test_real_series(reference_data):
+    for path in (reference_data / "nab").glob("*.csv"):
+        x = pd.read_csv(path, index_col=0, parse_dates=True).value
+        found = rb.changepoints(x)
+        assert len(found.positions) < 10 and found.labels.is_monotonic_increasing
+        assert_close(rb.changepoints(x[::-1]).levels, found.levels)
+        if path.name.startswith("machine"):  # Its failure, in February 2014.
+            assert found.levels.min() < 40 and "2014-02-07" in found.labels.strftime("%F")

@@ -10,9 +10,11 @@ __all__ = ["Changepoints", "changepoints"]
 def changepoints(
     x: Container, *, false_alarm_rate: Number = 0.01, min_size: Integer = 5
 ) -> Changepoints:
-    """Shifts of level in one series, unmoved by spikes and by mild autocorrelation.
+    """Shifts of level in one series, unmoved by spikes, autocorrelation and changes of noise.
 
-    The result is the same each time. NaN is skipped. A steady drift is reported as a staircase.
+    A series with a time index is read in the order of time, and any other in the order of its rows.
+    NaN is skipped, as is a row with no date. A steady drift is reported as a staircase. The result
+    is the same each time.
 
     Parameters
     ----------

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._adapters.box import Box
 from .._adapters.unwrap import unwrap
 from .._display import plots
 from .._display.results import Result
@@ -12,6 +13,7 @@ from .._engine import checks
 from .._engine.kinds import LOCATION
 from .._engine.statistic import cast
 from .._engine.types import AnyArray, Container, Integer, Labelled, Number
+from .indexes import index_of
 from .shifts import edges_of, levels_of
 
 if TYPE_CHECKING:
@@ -23,7 +25,8 @@ class Changepoints(Result):
     """The result of `changepoints`.
 
     ``positions`` has the first index of each new level, and ``labels`` the series' own index there;
-    without one, the positions again. ``levels`` has the median of each segment, so one more.
+    without one, the positions again. ``levels`` has the median of each segment, so one more. All
+    three are in the order of time.
     """
 
     __module__ = "robustly.shifts"
@@ -36,15 +39,31 @@ class Changepoints(Result):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the series, its levels and the shifts between them. Returns the axes."""
         track, ax = plots.track(self._values), plots.axes(ax)
-        plots.points(ax, track.x, track.y, np.zeros(len(track.y), bool), "")
+        rows, x = _rows_in_time(unwrap(self._values), len(track.y)), track.x
+        if x.dtype.kind != "M":
+            x = np.zeros_like(x)
+            x[rows] = np.arange(len(rows))
+        plots.points(ax, x[rows], track.y[rows], np.zeros(len(rows), bool), "")
         if len(self.levels):
-            edges = track.x[[0, *self.positions, -1]]
+            edges = x[[rows[0], *self.positions, rows[-1]]]
             levels = track.line(self.levels)
             ax.hlines(levels, edges[:-1], edges[1:], plots.ESTIMATE, linewidth=1.5, label="level")
-        for number, place in enumerate(track.x[self.positions]):
+        for number, place in enumerate(x[self.positions]):
             label = None if number else f"shifts ({len(self.positions)})"
             ax.axvline(place, color=plots.FLAGGED, linewidth=0.8, zorder=0, label=label)
         return track.finish(ax, "Change points")
+
+
+def _rows_in_time(box: Box, size: int) -> np.ndarray:
+    """Without those that have no date. Rows of one date keep their order, or its reverse."""
+    clock = index_of(box, int(np.argmax(box.shape)))
+    if clock is None or not clock.holds_times():
+        return np.arange(size)
+    times = clock.as_times()
+    rows = np.flatnonzero(~np.isnat(times))
+    if len(rows) and times[rows[0]] > times[rows[-1]]:
+        rows = rows[::-1]
+    return rows[times[rows].argsort(kind="stable")]
 
 
 def changepoints(x: Container, false_alarm_rate: Number, min_size: Integer) -> Changepoints:
@@ -54,7 +73,8 @@ def changepoints(x: Container, false_alarm_rate: Number, min_size: Integer) -> C
     if sum(size != 1 for size in data.shape) > 1 or not data.shape:
         raise ValueError(f"x must be one series; got shape {data.shape}: pass one column")
     values = data.as_floats().flatten()  # A copy, in which no NaN can turn up later.
-    rows = np.flatnonzero(values == values)
+    rows = _rows_in_time(box, len(values))
+    rows = rows[~np.isnan(values)[rows]]
     values = values[rows]
     edges = edges_of(values, rate, least)
     levels: Any = cast(levels_of(values, edges) if len(values) else values, data.dtype)

@@ -3,7 +3,8 @@
 Cuts are proposed by penalised least squares on Huber's pseudo-observations (Huber 1981, "Robust
 Statistics"), with a penalty that allows for autocorrelation and for an uncertain scale. A cut stays
 only if the points above and below its middle are also too well sorted to be chance, which holds
-whatever their distribution: that rules out bursts of spikes.
+whatever their distribution: that rules out bursts of spikes. It must also explain its two segments
+better than noise does that has a memory, or a new scale.
 """
 
 import math
@@ -20,8 +21,9 @@ from .._estimators.scale import ROBUST_SCALE, mad
 from .._scopes.base import FLOAT64
 from .._scopes.slices import reduce
 from .partitions import best_edges, relocate
+from .shift_evidence import CLIP, Memory, weigh
 
-_SLIGHT, _CLIP, _FAR = 0.6, 2.0, 3.5  # In deviations of the noise.
+_SLIGHT, _FAR = 0.6, 3.5  # In deviations of the noise.
 _ROOMY = 200  # Places for a cut.
 _MILD, _STRONG = 0.3, 0.7  # The autocorrelation that is assumed without evidence, and the most.
 _ROUNDS = 4
@@ -31,7 +33,8 @@ _LARGEST, _LEAST_VARIANCE = 1e100, 1e-200  # Of values in units of their usual s
 class _Noise(NamedTuple):
     scale: float
     variance: float  # Of a level, times its length, if the points were independent.
-    correlation: float
+    correlation: float  # That the penalty allows for.
+    seen: float  # The autocorrelation of the residuals, or 0 if it is negative.
 
 
 def levels_of(x: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -59,7 +62,7 @@ def _scale_of(residuals: np.ndarray) -> float:
 
 
 def _clipped(residuals: np.ndarray, scale: float) -> np.ndarray:
-    return residuals.clip(-_CLIP * scale, _CLIP * scale)
+    return residuals.clip(-CLIP * scale, CLIP * scale)
 
 
 def _noise(residuals: np.ndarray, segments: int) -> _Noise:
@@ -71,7 +74,8 @@ def _noise(residuals: np.ndarray, segments: int) -> _Noise:
     seen = float((clipped[1:] * clipped[:-1]).sum()) / squares if squares else 0.0
     likely = seen + 2 * segments / n  # Each fitted level hides some of it.
     correlation = max(seen, min(likely + 2 / math.sqrt(n), _MILD), 0.0)
-    return _Noise(scale, squares / max(n - segments, 1) / inside**2, min(correlation, _STRONG))
+    variance = squares / max(n - segments, 1) / inside**2
+    return _Noise(scale, variance, min(correlation, _STRONG), max(seen, 0.0))
 
 
 def _squared_limit(n: int, rate: float) -> float:
@@ -111,6 +115,17 @@ def _log_chances(x: np.ndarray, edges: np.ndarray, levels: np.ndarray, least: in
     return np.where((ways == 0) | (ratio >= 1) | padded, 0.0, np.minimum(tail + math.log(2), 0.0))
 
 
+def _shortfalls(x: np.ndarray, edges: np.ndarray, levels: np.ndarray, rate: float) -> np.ndarray:
+    """Of each cut's log likelihood ratio, from what dependent noise seldom reaches."""
+    n, residuals, gains = len(x), x - np.repeat(levels, np.diff(edges)), np.empty(len(edges) - 2)
+    seen = _noise(residuals, len(levels)).seen
+    # Cuts hide up to two thirds of a memory. Where a long series shows none, steps are not it.
+    memory = Memory(3 * seen + 6 / math.sqrt(n), (1 + seen) / max(1 - seen, 1 / n))
+    weigh.call(residuals, edges, levels, memory, np.empty(n), gains)
+    # With a memory the evidence lies in the jump itself, so each place is a fresh chance.
+    return ((1 + seen) * _squared_limit(n, rate) - gains) / 2
+
+
 def _settled(x: np.ndarray, edges: np.ndarray, least: int, rate: float, scale: float) -> np.ndarray:
     """With each cut in its best place, and without those that chance could explain."""
     while len(edges) > 2:
@@ -119,10 +134,11 @@ def _settled(x: np.ndarray, edges: np.ndarray, least: int, rate: float, scale: f
         places = edges[2:] - edges[:-2] - 2 * least + 1
         # The penalty alone pays for the search for a slight step. Given room, skewed noise makes
         # bursts that it would pass.
-        slight = abs(np.diff(levels)) <= scale * np.where(places > _ROOMY, _SLIGHT, _CLIP)
+        slight = abs(np.diff(levels)) <= scale * np.where(places > _ROOMY, _SLIGHT, CLIP)
         places[slight] = 1
         allowance = np.minimum(places, 0.25 + 100 / places).clip(max=6)  # Few places overlap much.
         doubts = _log_chances(x, edges, levels, least) + np.log(places / allowance / rate)
+        doubts = np.maximum(doubts, _shortfalls(x, edges, levels, rate))
         if not (doubts > 0).any():
             break
         doubts[::2] *= 1 + 1e-9  # Of a run of equal doubts every other goes, not one a round.

@@ -20,6 +20,7 @@ from .._engine.types import Container, Integer, Labelled, NanPolicy, Number
 from .._scopes.base import FLOAT64, Results, Scope, by_part, method
 from .._scopes.windows import Span
 from .all_pairs import FIELDS, Fit
+from .indexes import index_of
 from .seasons import Calendar
 from .trend_lanes import Question, fit_lanes
 
@@ -47,11 +48,7 @@ class _Abscissa(NamedTuple):
 def _own_index(scope: Scope[Any]) -> Box | None:
     if scope._clock is not None or len(scope._along) != 1:
         return scope._clock
-    index = scope._box.own_times(scope._along[0])
-    kind = getattr(getattr(index, "dtype", None), "kind", "O")
-    if type(index).__name__ == "PeriodIndex":
-        return unwrap(index.to_timestamp(), "the index")
-    return unwrap(index, "the index") if kind in "iufMm" else None
+    return index_of(scope._box, scope._along[0])
 
 
 def _counted(box: Box, per: Span | None) -> _Abscissa:
