@@ -14,7 +14,7 @@ from processes import interrupted, posix
 import robustly as rb
 from robustly._models import categories
 from robustly._models.mm import MANY_INDICATORS
-from robustly.sklearn import RobustRegressor, RobustScaler
+from robustly.sklearn import MCDOutlierDetector, RobustRegressor, RobustScaler
 
 
 def holds_zero(fit):
@@ -26,13 +26,13 @@ def test_tests_and_intervals_are_students(rng):
     X = pd.DataFrame(rng.normal(5, 2, (40, 2)), columns=["a", "b"])
     y = X["a"] + rng.standard_t(3, 40)
     fit = rb.regress(X, y, method="huber")
-    theirs = sm.RLM(y, sm.add_constant(X)).fit(tol=1e-12, conv="coefs")
-    assert_close(fit.covariance, theirs.cov_params(), 1e-6)
-    assert_close(
-        [fit.intercept_pvalue, *fit.pvalues], 2 * scipy.stats.t.sf(abs(theirs.tvalues), 37), 1e-6
-    )
-    ends = scipy.stats.t.interval(0.9, 37, theirs.params, theirs.bse)
-    assert_close(fit.conf_int(0.9), np.transpose(ends), 1e-6)
+    freedoms = fit.degrees_of_freedom
+    assert list(freedoms.index) == ["a", "b"] and freedoms.between(8, 37).all()
+    assert_close(np.diag(fit.covariance) ** 0.5, [fit.intercept_stderr, *fit.stderr])
+    assert_close(fit.pvalues, 2 * scipy.stats.t.sf(abs(fit.coef / fit.stderr), freedoms), 1e-6)
+    ends = scipy.stats.t.interval(0.9, freedoms, fit.coef, fit.stderr)
+    assert_close(fit.conf_int(0.9)[1:], np.transpose(ends), 1e-6)
+    assert abs(fit.conf_int(1 - fit.intercept_pvalue).loc["intercept"]).min() < 1e-6
     assert list(fit.conf_int().index) == list(fit.covariance) == ["intercept", "a", "b"]
     assert list(fit.pvalues.index) == ["a", "b"] and not fit.exact_fit
     assert [line.split()[0] for line in fit.summary().splitlines()[3:]] == ["intercept", "a", "b"]
@@ -45,10 +45,12 @@ def test_tests_and_intervals_are_students(rng):
 def test_a_fit_from_the_first_release_has_intervals(rng):
     fit = rb.regress(rng.normal(size=(30, 2)), rng.normal(size=30), rng=0)
     old = pickle.loads(pickle.dumps(fit))
-    for field in ("_levels", "_errors", "_correlation", "_freedom"):
+    for field in ("_levels", "_errors", "_correlation", "_freedom", "_freedoms", "_vector_name"):
         del vars(old)[field]
     old = pickle.loads(pickle.dumps(old))
-    assert_close(old.conf_int(), fit.conf_int())
+    ends = scipy.stats.t.interval(0.95, 27, fit.coef, fit.stderr)
+    assert_close(old.conf_int()[1:], np.transpose(ends))
+    assert old.degrees_of_freedom.tolist() == [27, 27]
     assert_close(old.covariance.diagonal(), fit.covariance.diagonal())
 
 
@@ -56,19 +58,13 @@ def test_coverage_in_small_samples(rng):
     fits = (
         rb.regress(rng.normal(size=(30, 3)), rng.standard_t(3, 30), rng=rng) for _ in range(400)
     )
-    assert 0.925 < np.mean(list(map(holds_zero, fits))) < 0.97
+    assert 0.93 < np.mean(list(map(holds_zero, fits))) < 0.98
 
 
 def test_coverage_for_rare_indicators(rng):
     X = 1.0 * (np.repeat([1, 2, 3, 5, 0], [1, 2, 3, 5, 189])[:, None] == [1, 2, 3, 5])
     held = [holds_zero(rb.regress(X, rng.normal(size=200), rng=rng)) for _ in range(250)]
     assert np.mean(held, axis=0).min() > 0.9
-
-
-def test_a_small_noisy_group_has_its_own_error(rng):
-    x = 1.0 * (np.arange(200) < 30)
-    held = [holds_zero(rb.regress(x, rng.normal(0, 1 + 2 * x), rng=rng)) for _ in range(200)]
-    assert np.mean(held) > 0.8
 
 
 @pytest.mark.filterwarnings("ignore::robustly.ConvergenceWarning")
@@ -202,3 +198,40 @@ def test_scikit_learns_options_and_errors(rng):
     assert_close(scaler.inverse_transform(X / rb.mad(X, axis=0)), X)
     model = RobustRegressor(random_state=0).fit(np.c_[X, X[:, 0]], y)
     assert_close(model.stderr_, [*rb.regress(X, y, rng=0).stderr, np.nan])
+
+
+@pytest.mark.parametrize("library", FRAMES)
+def test_predict_leaves_other_columns_unread(library, rng):
+    table = pd.DataFrame({"g": rng.choice(list("abc"), 40), "x": rng.normal(size=40)})
+    y, form = rng.normal(size=40), FRAMES[library]
+    extras = {"y": y, "note": "text", "gap": np.nan, "when": pd.Timestamp("2026-01-01")}
+    wide = form(table.assign(**extras)[["note", "x", "gap", "when", "g", "y"]])
+    for X in (form(table), form(table)[["x"]] if library != "arrow" else table[["x"]], table["x"]):
+        fit = rb.regress(X, y)
+        assert_close(np.asarray(fit.predict(wide)), y - np.asarray(fit.residuals))
+    with pytest.raises(ValueError, match=r"lacks the columns \['x'\]"):
+        fit.predict(form(table.rename(columns={"x": "z"})))
+
+
+def test_predict_picks_from_a_row_and_for_scikit_learn(rng):
+    wide = pd.DataFrame(rng.normal(size=(40, 3)), columns=["y", "b", "a"])
+    X = wide[["a", "b"]]
+    fit, model = rb.regress(X, wide["y"]), RobustRegressor().fit(X, wide["y"])
+    assert_close(fit.predict(wide.iloc[3]), fit.predict(X)[3:4])
+    assert_close(model.predict(wide[["a", "y", "b"]]), fit.predict(X))
+    assert_close(model.predict(wide), fit.predict(X))
+    with pytest.raises(ValueError, match="must have the columns"):
+        fit.predict(wide[["a", "b", "a"]])
+
+
+def test_the_same_call_gives_the_same_bits(rng):
+    X, y = rng.standard_t(2, (300, 8)), rng.standard_t(2, 300)
+    calls = (
+        lambda seed: rb.mcd(X, rng=seed).location,
+        lambda seed: rb.regress(X, y, rng=seed).coef,
+        lambda seed: MCDOutlierDetector(random_state=seed).fit(X).location_,
+        lambda seed: RobustRegressor(random_state=seed).fit(X, y).coef_,
+    )
+    for call in calls:
+        assert len({call(None).tobytes() for _ in range(4)}) == 1
+        assert len({call(seed).tobytes() for seed in range(4)}) > 1

@@ -42,7 +42,7 @@ def mcd(
     --------
     >>> points = np.random.default_rng(0).normal(size=(200, 2))
     >>> points[:40] += 9
-    >>> print(rb.mcd(points, rng=0).mask[:40].all())
+    >>> print(rb.mcd(points).mask[:40].all())
     True
     """
     return fit_mcd(X, support_fraction, rng, nan_policy)

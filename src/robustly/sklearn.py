@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from ._adapters.unwrap import unwrap
 from ._engine import checks
 from ._engine.diagnostics import optional_import
 from ._engine.types import Container, Seed
@@ -25,6 +26,12 @@ __all__ = ["MCDOutlierDetector", "RobustRegressor", "RobustScaler"]
 
 def _rng(state: Seed | np.random.RandomState) -> Seed:
     return state.randint(1 << 31) if isinstance(state, np.random.RandomState) else state
+
+
+def _fitted_columns(model: base.BaseEstimator, X: Container) -> Container:
+    """A frame without the columns that the model did not see. scikit-learn checks the rest."""
+    box, names = unwrap(X, "X"), list(getattr(model, "feature_names_in_", ()))
+    return box.members(names).source if names and set(names) < set(box.column_names or ()) else X
 
 
 class RobustScaler(base.OneToOneFeatureMixin, base.TransformerMixin, base.BaseEstimator):
@@ -99,7 +106,7 @@ class RobustRegressor(base.RegressorMixin, base.BaseEstimator):
 
     Examples
     --------
-    >>> model = RobustRegressor(random_state=0).fit(np.c_[0:6], [1, 3.1, 4.9, 7, 9, 900])
+    >>> model = RobustRegressor().fit(np.c_[0:6], [1, 3.1, 4.9, 7, 9, 900])
     >>> model.predict([[10]]).round()
     array([21.])
     """
@@ -149,6 +156,7 @@ class RobustRegressor(base.RegressorMixin, base.BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """Returns the fitted value of each row."""
         validation.check_is_fitted(self)
+        X = _fitted_columns(self, X)
         return validation.validate_data(self, X, reset=False) @ self.coef_ + self.intercept_
 
 
@@ -160,7 +168,7 @@ class MCDOutlierDetector(base.OutlierMixin, base.BaseEstimator):
     Examples
     --------
     >>> points = np.random.default_rng(0).normal(size=(100, 2))
-    >>> MCDOutlierDetector(random_state=0).fit(points).predict([[0, 0], [9, 9]])
+    >>> MCDOutlierDetector().fit(points).predict([[0, 0], [9, 9]])
     array([ 1, -1])
     """
 
@@ -186,7 +194,7 @@ class MCDOutlierDetector(base.OutlierMixin, base.BaseEstimator):
     def mahalanobis(self, X: Any) -> np.ndarray:
         """Returns squared distances. After an exact fit, they are huge off its hyperplane."""
         validation.check_is_fitted(self)
-        X = validation.validate_data(self, X, reset=False, dtype=np.float64)
+        X = validation.validate_data(self, _fitted_columns(self, X), reset=False, dtype=np.float64)
         return squared_distances(X, self.location_, self.covariance_)
 
     def score_samples(self, X: Any) -> np.ndarray:

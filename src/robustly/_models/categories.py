@@ -1,5 +1,6 @@
 """Categorical and text columns of a frame, as indicators against their first level."""
 
+from collections.abc import Hashable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -50,6 +51,20 @@ def _indicators(column: Box, name: Any, levels: list[Any], strict: bool) -> dict
     if len(named) < len(rows):
         raise ValueError(f"column {name!r} has levels that differ but read alike: {brief(levels)}")
     return named
+
+
+def sources(names: list[Hashable], levels: Levels, given: list[Hashable]) -> list[Hashable]:
+    """The columns behind these coefficients, except where indicators are ``given`` ready-made."""
+    behind: dict[Hashable, Hashable] = {
+        f"{name}[{level}]": name for name, own in levels.items() for level in own[1:]
+    }
+    present = set(given)
+    columns = (behind.get(name, name) for name in names)
+    chosen = (
+        name if name in present and column not in present else column
+        for name, column in zip(names, columns, strict=True)
+    )
+    return list(dict.fromkeys(chosen))
 
 
 def coded(frame: FrameBox, levels: Levels, strict: bool = False) -> Box:

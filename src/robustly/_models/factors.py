@@ -26,6 +26,13 @@ def grouping_columns(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return coded, ~coded & (usual >= _SPARSE)
 
 
+def cells_of(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct observations of a table with a row for each variable, and which each one is."""
+    signatures = np.einsum("k,kn->n", np.random.default_rng(0).random(len(columns)), columns)
+    _, firsts, cell_of = np.unique(signatures, return_index=True, return_inverse=True)
+    return columns[:, firsts].T, cell_of
+
+
 def _typical(values: np.ndarray) -> float:
     sizes = np.sort(abs(values[glance(len(values))]))
     sizes = sizes[sizes > 0]
@@ -41,10 +48,7 @@ class Factors:
         self.grouping = np.r_[np.ones(plain.size - len(grouping), bool), grouping]
         table = plain.table[:, : plain.count]
         self.y, self.others = table[-1], table[:-1][~self.grouping]
-        columns = table[:-1][self.grouping]
-        signatures = np.einsum("k,kn->n", np.random.default_rng(0).random(len(columns)), columns)
-        _, firsts, self.cell_of = np.unique(signatures, return_index=True, return_inverse=True)
-        self.cells = columns[:, firsts].T
+        self.cells, self.cell_of = cells_of(table[:-1][self.grouping])
 
     def _fitted(self, effects: np.ndarray) -> np.ndarray:
         return (self.cells @ effects)[self.cell_of]

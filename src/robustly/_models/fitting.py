@@ -2,7 +2,7 @@
 
 from .._drivers.shards import Task
 from .._jit.memory import cell, rest, row_of, span
-from .._jit.simd import WIDTH, load, maximum, minimum, splat, store
+from .._jit.simd import WIDTH, lane_sum, load, maximum, minimum, splat, store
 from .._jit.types import Floats, FloatTable, IntTable
 from .._kernels.losses import Psi, terms
 from . import concentration, linear, s_steps
@@ -63,6 +63,32 @@ def leverages(shard: int, worker: int, table: FloatTable, root: FloatTable, out:
             score = linear.combine(table, span(row_of(root, j), 0, j + 1), i)
             total += score * score
         store(out, i, total)
+    return 0
+
+
+@Task
+def influence_sums(
+    shard: int,
+    worker: int,
+    table: FloatTable,
+    influences: FloatTable,
+    noise: Floats,
+    first: Floats,
+    second: Floats,
+    sums: FloatTable,
+) -> int:
+    """For each row of ``influences``, sum(first u²); then sum(second u⁴). u is noise (row · x)."""
+    end = minimum((shard + 1) * SHARD, len(noise))
+    for start in range(shard * SHARD, end, linear.BLOCK):
+        for j in range(len(influences)):
+            squares, fourths = splat(0.0), splat(0.0)
+            for i in range(start, minimum(start + linear.BLOCK, end), WIDTH):
+                u = linear.combine(table, row_of(influences, j), i) * load(noise, i)
+                square = u * u
+                squares += square * load(first, i)
+                fourths += square * square * load(second, i)
+            sums[shard, j] += lane_sum(squares)
+            sums[shard, len(influences) + j] += lane_sum(fourths)
     return 0
 
 

@@ -17,8 +17,8 @@ from .design import Design
 from .s_steps import rounding_of
 
 _FAR_LEVERAGE = 1e3
-_CHANCE_EXCESS = 1.3, 2.0
 _MOST_REPEATS = 2.0**64
+_NEAR, _MOST_STRETCH = 0.02, 1.5  # A step that is stretched by under 2 still lowers the loss.
 
 
 @Entry
@@ -26,11 +26,26 @@ def _solve(gram: Floats, right: Floats) -> None:
     linear.solve(gram, right)
 
 
+@Entry
+def _invert_root(gram: Floats, size: int) -> None:
+    linear.invert_root(gram, size)
+
+
+def inverse_root(gram: np.ndarray) -> np.ndarray:
+    root = np.tril(gram)
+    _invert_root.call(root.reshape(-1), len(root))
+    return root
+
+
+def are_repeats(weights: np.ndarray) -> bool:
+    return bool((weights == np.floor(weights)).all())
+
+
 def scaled_counts(weights: np.ndarray) -> tuple[np.ndarray, float]:
     """Counts whose sums stay finite, and how many observations each unit of them stands for."""
     if not len(weights):
         return weights, 1.0
-    if (weights != np.floor(weights)).any():
+    if not are_repeats(weights):
         relative = weights / weights.max()
         return relative / relative.mean(), 1.0
     repeats = max(weights.max() / _MOST_REPEATS, 1.0)
@@ -74,47 +89,39 @@ class Fit(NamedTuple):
     scale: float  # 0 for a perfect fit.
     iterations: int
     converged: bool
-    covariances: list[np.ndarray]  # The usual one; then any that is noisier, for `cautious`.
-
-
-def cautious(usual: np.ndarray, noisier: np.ndarray) -> np.ndarray:
-    """The usual standard errors, which give way as the others pass what chance explains."""
-    belief = np.interp(np.nan_to_num(noisier / usual), _CHANCE_EXCESS, (0, 1))
-    return usual + belief * (noisier - usual)
 
 
 def is_exact(scale: float, coef: np.ndarray) -> bool:
     return not scale > 16 * rounding_of(coef)
 
 
+def _stretched(stretch: float, last: np.ndarray, step: np.ndarray) -> float:
+    """Reweighting falls short by a steady share. After Barzilai and Borwein (1988)."""
+    shrinkage = 1 - (last @ step) / (last @ last)
+    return min(max(stretch / shrinkage, 1.0), _MOST_STRETCH) if shrinkage > 0 else 1.0
+
+
 def reweight(problem: Problem, coef: np.ndarray, scale_of: Callable[[np.ndarray], float]) -> Fit:
     iterations, converged = 0, False
+    stretch, last = 1.0, np.zeros(len(coef))
     while True:
         residuals, rounding = problem.residuals(coef), rounding_of(coef)
         scale = scale_of(residuals)
         if converged or iterations == problem.max_iter:
             scale = 0.0 if is_exact(scale, coef) else scale
-            return Fit(coef, residuals, scale, iterations, converged, [np.zeros((len(coef),) * 2)])
+            return Fit(coef, residuals, scale, iterations, converged)
         step = problem.step(residuals, max(scale, rounding))
-        coef, iterations = coef + step, iterations + 1
+        near = iterations and np.linalg.norm(last) < _NEAR * scale
+        stretch = _stretched(stretch, last, step) if near else 1.0
+        coef, iterations, last = coef + stretch * step, iterations + 1, step
         converged = bool(np.linalg.norm(step) <= problem.tol * scale + rounding)
 
 
 def fit_huber(problem: Problem, mad_about_zero: Callable[[np.ndarray], float]) -> Fit:
-    """From least squares, with the scale taken afresh at each step, and Huber's H1 covariance."""
-    design, counts = problem.design, problem.counts
+    """From least squares, with the scale taken afresh at each step."""
+    design = problem.design
     if max(design.table[:-1].max(), -design.table[:-1].min()) > _FAR_LEVERAGE:
         design.whiten(bounded=False)  # Here far points keep their say.
     # A response of 1e100 would otherwise take hundreds of steps to forget.
     start = problem.step(np.clip(design.table[-1], -1e6, 1e6), 1e7 / problem.loss.a)
-    fit = reweight(problem, start, mad_about_zero)
-    if fit.scale == 0:
-        return fit
-    psi, _, slope = terms_of(fit.residuals, fit.scale, problem.loss)
-    n, p = counts.sum(), design.size
-    inside = (counts * slope).sum() / n
-    correction = 1 + p / n * (1 - inside) / inside
-    variance = (counts * psi * psi).sum() / (n - p) * (correction * fit.scale / inside) ** 2
-    return fit._replace(
-        covariances=[variance * np.linalg.pinv(design.gram(counts), hermitian=True)]
-    )
+    return reweight(problem, start, mad_about_zero)

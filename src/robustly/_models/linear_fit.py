@@ -1,5 +1,6 @@
 """A fitted linear model: its predictions, its tests and intervals, and how it is shown."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -55,6 +56,8 @@ class Regression(Result):
     _correlation: Any = None
     _freedom: float = 0.0
     _has_intercept: bool = True
+    _freedoms: np.ndarray | None = None  # Of each term of the line; else `_freedom` serves all.
+    _vector_name: Hashable = None  # Of X, if it was one named column.
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -82,19 +85,31 @@ class Regression(Result):
     def _t(self) -> np.ndarray:
         return self._line / np.where(self._errors > 0, self._errors, np.nan)
 
+    def _term_freedoms(self) -> np.ndarray:
+        return np.full(len(self._line), self._freedom) if self._freedoms is None else self._freedoms
+
     def _pvalues(self) -> np.ndarray:
-        return np.array([student.pvalue(t, self._freedom) for t in self._t().tolist()])
+        terms = zip(self._t().tolist(), self._term_freedoms().tolist(), strict=True)
+        return np.array([student.pvalue(t, freedom) for t, freedom in terms])
+
+    def _like_coef(self, values: np.ndarray) -> Labelled:
+        box = unwrap(self.coef)
+        return box.same_shape(self._narrowed(values[1:]).reshape(box.shape))
+
+    @property
+    def degrees_of_freedom(self) -> Labelled:
+        """Of Student's t for each of ``coef``. They are few where it rests on few rows."""
+        return self._like_coef(self._term_freedoms())
 
     @property
     def pvalues(self) -> Labelled:
         """Two-sided, for each of ``coef`` being 0. They are NaN after an exact fit."""
-        box, values = unwrap(self.coef), self._narrowed(self._pvalues()[1:])
-        return box.same_shape(values.reshape(box.shape))
+        return self._like_coef(self._pvalues())
 
     @property
     def intercept_pvalue(self) -> float:
         """The same for the intercept; NaN if there is none."""
-        return student.pvalue(float(self._t()[0]), self._freedom)
+        return student.pvalue(float(self._t()[0]), float(self._term_freedoms()[0]))
 
     @property
     def covariance(self) -> Labelled:
@@ -105,7 +120,8 @@ class Regression(Result):
 
     def _ends(self, confidence_level: Number) -> np.ndarray:
         chance = 1 - checks.level("confidence_level", confidence_level)
-        reach = student.critical(chance, self._freedom) * self._errors
+        criticals = [student.critical(chance, each) for each in self._term_freedoms().tolist()]
+        reach = np.array(criticals) * self._errors
         return np.c_[self._line - reach, self._line + reach]
 
     def conf_int(self, confidence_level: Number = 0.95) -> Labelled:
@@ -132,9 +148,17 @@ class Regression(Result):
         notes += ["The fit did not converge."] * (not self.converged)
         return _Text(Report(headline, rows, "<>>>>>>", notes).as_text())
 
+    def _source_columns(self, given: list[Hashable]) -> list[Hashable]:
+        """Those that a frame with the ``given`` ones must have, or none if it goes by position."""
+        if self._names is None:
+            named = self._vector_name is not None and len(given) > 1
+            return [self._vector_name] if named else []
+        return categories.sources(self._names, self._levels or {}, given)
+
     def predict(self, X: Container) -> Labelled:
-        """Returns intercept + X @ coef. A data frame's columns are matched by name."""
+        """Returns intercept + X @ coef. From a frame, the fitted columns are picked by name."""
         box, coef = unwrap(X, "X"), self._line[1:]
+        box = observations.narrowed(box, self._source_columns(box.column_names or []))
         if self._levels and (frame := categories.frame_of(box, self._levels)):
             box = categories.coded(frame, self._levels, strict=True)
         box = box.converted(self._unit)

@@ -104,7 +104,7 @@ def _subsets(
 
 
 def fit_mcd(X: Container, support_fraction: Number | None, rng: Seed, nan_policy: str) -> MCD:
-    generator, box = checks.generator(rng), unwrap(X, "X")
+    generator, box = checks.steady_generator(rng), unwrap(X, "X")
     matrix = observations.matrix_of(box)
     usable = observations.usable_rows([box], [matrix], nan_policy)
     rows = matrix if usable.all() else matrix[usable]

@@ -1,10 +1,12 @@
 """Rows of observations for models: a matrix, and vectors that go with its rows."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from .._adapters.box import Box
+from .._adapters.frames import FrameBox
 from .._adapters.unwrap import unwrap
 from .._engine import checks
 
@@ -34,6 +36,28 @@ def vector_beside(rows: Box, values: Any, name: str) -> Box:
 def column_names(box: Box, axis: int = 1) -> list[Any] | None:
     labels = box.labels_along(axis) if axis < len(box.data.shape) else None
     return None if labels is None else list(labels)
+
+
+def vector_name(box: Box) -> Hashable:
+    return getattr(box.source, "name", None) if len(box.data.shape) == 1 else None
+
+
+def narrowed(box: Box, wanted: list[Hashable]) -> Box:
+    """A frame without its other columns, which are never read and so may hold anything."""
+    given = box.column_names
+    if not wanted or given is None:
+        return box
+    present, used = set(given), set(wanted)
+    if missing := [name for name in wanted if name not in present]:
+        raise ValueError(
+            f"{box.name} lacks the columns {checks.brief(missing)}, which the fit used; "
+            f"it has {checks.brief(given)}"
+        )
+    if present == used:
+        return box
+    if isinstance(box, FrameBox):
+        return box.without([name for name in given if name not in used])
+    return unwrap(box.source[[name for name in given if name in used]], box.name)
 
 
 def column_label(box: Box, column: int) -> str:
@@ -82,13 +106,20 @@ def by_column(box: Box, values: np.ndarray) -> Any:
     return box.reduced(values, (0,), False, None) if values.ndim == 1 else box.square(values)
 
 
+def _names_all(labels: list[Hashable], names: list[Hashable]) -> bool:
+    """Whole numbers as labels of a longer vector are more likely its row numbers."""
+    return all(isinstance(name, str) for name in names) and set(names) <= set(labels)
+
+
 def in_order_of(names: list[Any] | None, box: Box, count: int) -> np.ndarray:
     """New observations, with their columns in the order of a fitted model's."""
     matrix, given = matrix_of(box), column_names(box)
-    if len(box.data.shape) == 1 and count > 1 and len(matrix) == count:  # One row.
-        matrix, given = matrix.T, column_names(box, axis=0)
+    if len(box.data.shape) == 1 and count > 1:
+        labels = column_names(box, axis=0)
+        if len(matrix) == count or (names and labels and _names_all(labels, names)):  # One row.
+            matrix, given = matrix.T, labels
     if names and given and given != names:
-        if not len(names) == len(given) == len(set(names) & set(given)):
+        if any(given.count(name) != 1 or names.count(name) != 1 for name in names):
             raise ValueError(
                 f"{box.name} must have the columns {checks.brief(names)}; got {checks.brief(given)}"
             )

@@ -21,6 +21,7 @@ from . import categories, irls, observations
 from .design import Design, longest_step, padded
 from .linear_fit import Regression
 from .mm import fit_mm
+from .standard_errors import Uncertainty, uncertainty
 
 _ENDLESS = 1e8  # Degrees of freedom. Past this, Student's t is the normal.
 
@@ -62,21 +63,28 @@ class _Line(NamedTuple):
     coef: np.ndarray
     errors: np.ndarray
     correlation: np.ndarray
+    freedoms: np.ndarray
 
 
-def _in_data_units(design: Design, fit: irls.Fit, intercept: bool) -> _Line:
-    center, unit, back = design.center, design.unit, design.mixing.T.copy()
+def _unmixing(design: Design, intercept: bool) -> np.ndarray:
+    """From the whitened coefficients to those of the columns, each in its standard unit."""
+    back = design.mixing.T.copy()
     if intercept:
-        back[0] -= center[1:-1] / unit[1:-1] @ back[1:]
-    covariances = np.array([back @ covariance @ back.T for covariance in fit.covariances])
-    each, first = np.sqrt(np.maximum(covariances.diagonal(0, 1, 2), 0)), covariances[0]
-    correlation = np.nan_to_num((first + first.T) / 2 / np.outer(each[0], each[0]))
-    spreads = irls.cautious(each[0], each[-1])
+        back[0] -= np.einsum("k,kj->j", design.center[1:-1] / design.unit[1:-1], back[1:])
+    return back
+
+
+def _in_data_units(design: Design, fit: irls.Fit, doubt: Uncertainty, intercept: bool) -> _Line:
+    unit, back = design.unit, _unmixing(design, intercept)
+    covariance = back @ doubt.covariance @ back.T
+    spreads = np.sqrt(np.maximum(covariance.diagonal(), 0))
+    correlation = np.nan_to_num((covariance + covariance.T) / 2 / np.outer(spreads, spreads))
     coef, errors = (values * unit[-1] / unit[:-1] for values in (back @ fit.coef, spreads))
     if not intercept:
-        return _Line(np.r_[0, coef], np.r_[0, errors], np.pad(correlation, (1, 0)))
-    coef[0] += center[-1]
-    return _Line(coef, errors, correlation)
+        freedoms = np.r_[_ENDLESS, doubt.freedoms]
+        return _Line(np.r_[0, coef], np.r_[0, errors], np.pad(correlation, (1, 0)), freedoms)
+    coef[0] += design.center[-1]
+    return _Line(coef, errors, correlation, doubt.freedoms)
 
 
 class _Rows(NamedTuple):
@@ -135,26 +143,31 @@ def fit_regression(
 ) -> Regression:
     psi, intercept = checked_method(method, loss), checks.flag("intercept", intercept)
     limits = checks.non_negative("tol", tol), checks.integer("max_iter", max_iter, 1)
-    generator = checks.generator(rng)
+    generator = checks.steady_generator(rng)
     read, levels = _coded_rows(unwrap(X, "X"), y, sample_weight, nan_policy)
     boxes, matrix, response, counts, usable = read
     box, rows = boxes[0], slice(None) if usable.all() else usable
+    repeated = irls.are_repeats(counts[rows])
     counts, repeats = irls.scaled_counts(counts[rows])
 
-    def solved() -> tuple[Design, irls.Fit]:
+    def solved() -> tuple[Design, irls.Fit, Uncertainty]:
         observed = matrix[rows], response[rows]
         design = _whitened(box, *observed, intercept, counts.sum())
         problem = irls.Problem(design, padded(counts), psi, *limits)
         if method == "mm":
-            return design, fit_mm(problem, *observed, generator)
-        given = None if sample_weight is None else counts
-        return design, irls.fit_huber(
-            problem, lambda r: reduce(mad("normal", 0.0), r[: len(counts)], weights=given)
-        )
+            fit = fit_mm(problem, *observed, generator)
+        else:
+            given = None if sample_weight is None else counts
+            fit = irls.fit_huber(
+                problem, lambda r: reduce(mad("normal", 0.0), r[: len(counts)], weights=given)
+            )
+        back = _unmixing(design, intercept)
+        return design, fit, uncertainty(problem, fit, observed[0], repeated, back)
 
     with np.errstate(all="ignore"):
-        design, fit = interruptibly(longest_step(*matrix.shape), solved)
-        coef, errors, correlation = _in_data_units(design, fit, intercept)
+        design, fit, doubt = interruptibly(longest_step(*matrix.shape), solved)
+        coef, errors, correlation, freedoms = _in_data_units(design, fit, doubt, intercept)
+        freedoms = np.minimum(freedoms * repeats, _ENDLESS)
         errors /= np.sqrt(repeats)
         freedom = min(float(counts.sum()) * repeats - design.size, _ENDLESS)
         fitted = coef[0] + np.einsum("nk,k->n", matrix, coef[1:])
@@ -200,4 +213,6 @@ def fit_regression(
         correlation,
         freedom,
         intercept,
+        freedoms,
+        observations.vector_name(box),
     )
