@@ -4,6 +4,7 @@ import json
 import statistics
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -100,3 +101,36 @@ def test_a_window_follows_a_change_of_offset(parts):
 def test_small_values_after_large_ones_keep_their_digits():
     sketch = rb.QuantileSketch().update_many([2**62]).update_many([1, 2, 3]).update(0.5)
     assert (sketch.minimum, sketch.median, sketch.maximum) == (0.5, 2, 2.0**62)
+
+
+def standardised(method):
+    if method == "standard":
+        return (SMALL - SMALL.mean()) / SMALL.std(ddof=1)
+    distances = SMALL - np.median(SMALL)
+    return distances / np.median(abs(distances)) * statistics.NormalDist().inv_cdf(0.75)
+
+
+@offsets
+@pytest.mark.parametrize("method", ["standard", "robust"])
+def test_standardize(method, offset):
+    x = SMALL.astype(np.asarray(offset).dtype) + offset
+    halves = stored(rb.Standardize(method).partial_fit(x[:3])).partial_fit(x[3:])
+    assert halves.transform(x) == pytest.approx(standardised(method))
+    chunked = rb.Standardize(method, axis=None).fit(rb.Chunks(lambda: [x[:4], x[4:]]))
+    assert chunked.transform(x) == pytest.approx(standardised(method))
+    with pytest.raises(TypeError, match="timedelta64"):
+        chunked.fit(rb.Chunks(lambda: [SMALL.astype("m8[s]")]))
+    for held in (x, da.from_array(x, 3), pl.Series(x)):
+        scaler = stored(rb.Standardize(method).fit(held))
+        assert np.asarray(scaler.transform(held)) == pytest.approx(standardised(method))
+        assert scaler.inverse_transform(standardised(method)) == pytest.approx(x * 1.0, 1e-15)
+
+
+@pytest.mark.parametrize("method", ["standard", "robust"])
+@pytest.mark.parametrize("fit", ["fit", "partial_fit"])
+def test_standardize_counts_each_column_from_its_own_offset(method, fit):
+    frame = pd.DataFrame({"a": SMALL + 2**62, "b": SMALL / 7, "c": SMALL - 2**60})
+    whole = frame[["a", "c"]].assign(b=SMALL).to_numpy()
+    for held in (frame, pl.from_pandas(frame), dd.from_pandas(frame, 2), whole):
+        scores = np.asarray(getattr(rb.Standardize(method), fit)(held).transform(held))
+        assert scores == pytest.approx(np.tile(standardised(method), (3, 1)).T)

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from .._adapters.box import Box
 from .._adapters.rounding import EXACT, distances
 from .._engine import checks
+from .._engine.data import Array, Data, Table
 
 
 def restored_origin(stored: object) -> int:
@@ -32,3 +34,48 @@ def counted(values: np.ndarray) -> tuple[np.ndarray, int]:
 def moved(values: np.ndarray, origin: int, new_origin: int) -> np.ndarray:
     """Floats that were counted from one origin, counted from another."""
     return distances(values, new_origin - origin) if origin != new_origin else values
+
+
+def anchors_at(centers: np.ndarray) -> np.ndarray:
+    """The centres around which float64 rounds integers, and 0 for the others."""
+    return np.where((abs(centers) >= EXACT) & (abs(centers) <= 2.0**64), centers, 0.0)
+
+
+def remainders(anchors: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """What is rounded off ``anchors + offsets``, where that is among the large integers."""
+    with np.errstate(all="ignore"):
+        sums = anchors + offsets
+        return np.where(anchors_at(sums), anchors - sums + offsets, 0.0)
+
+
+def rounded(origin: int, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """``origin + offsets`` as floats, and their `remainders`."""
+    anchor = float(origin)
+    offsets = offsets + (origin - int(anchor))
+    return anchor + offsets, remainders(np.array(anchor), offsets)
+
+
+def exact_parts(box: Box, axes: tuple[int, ...]) -> list[Data]:
+    """A frame's columns apart, if together they would round its integers."""
+    parts = box.parts(axes) if box.divides(axes) else None
+    return [part.data for part, _ in parts.values()] if parts else [box.data]
+
+
+def _held(data: Data) -> Data:
+    return data.in_memory() if isinstance(data, Table) else data
+
+
+def _values_of(data: Data) -> np.ndarray | None:
+    return data.values if isinstance(data, Array) else getattr(data, "array", None)
+
+
+def from_anchors(box: Box, axes: tuple[int, ...], anchors: np.ndarray) -> Data | None:
+    """Each slice as distances from its anchor; None if no integers would gain by it."""
+    if not anchors.any():
+        return None
+    arrays = [a for a in map(_values_of, map(_held, exact_parts(box, axes))) if a is not None]
+    if not any(values.dtype.char in "lLqQ" for values in arrays):
+        return None
+    if len(arrays) == 1:
+        return _held(box.data).with_values(distances(arrays[0], np.expand_dims(anchors, axes)))
+    return _held(box.data).with_values(np.concatenate(list(map(distances, arrays, anchors)), 1))

@@ -2,15 +2,16 @@
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from .._adapters.box import Box
 from .._engine import checks
 from .._engine.data import Array
 from .._engine.diagnostics import optional_import, report
-from .._engine.pointwise import Pointwise, declare_points
+from .._engine.pointwise import declare_points
 from .._engine.types import Axis, Container, Labelled, Number
 from .._estimators.scale import SCALE_AND_CENTER
 from .._jit.types import Real
@@ -18,6 +19,7 @@ from .._kernels.missing import NO_RESULT
 from .._kernels.status import TOO_FEW
 from .._scopes.base import FLOAT64
 from .._scopes.slices import plain_slices
+from . import origins
 from .features import Features
 from .feeding import Intake
 from .running_stats import RunningStats
@@ -37,6 +39,7 @@ class _Fit(NamedTuple):
     features: Features
     scales: np.ndarray
     centers: np.ndarray
+    remainders: np.ndarray  # What float64 has rounded off the centres of large integers.
     unit: str | None
     stats: RunningStats | None = None
     sketches: list[QuantileSketch] | None = None
@@ -45,7 +48,8 @@ class _Fit(NamedTuple):
 def _standard_fit(stats: RunningStats) -> _Fit:
     totals = stats._snapshot()
     scales = totals.spreads(stats.ddof, root=True)
-    return _Fit(totals.features, scales, totals.means(), stats._unit, stats)
+    remainders = origins.remainders(totals.moments.anchor, totals.moments.offset)
+    return _Fit(totals.features, scales, totals.means(), remainders, stats._unit, stats)
 
 
 @declare_points()
@@ -109,8 +113,21 @@ class Standardize(Stored):
             stats = RunningStats(self.ddof, nan_policy="omit")
             return _standard_fit(stats.update_many(x, self.axis))
         scope = plain_slices(x, self.axis, "omit")
+        box, axes = scope._box, scope._axes
         scales, centers = np.asarray(scope._exact(SCALE_AND_CENTER)).reshape(2, -1)
-        return _Fit(Features.of(scope._box, scope._axes), scales, centers, scope._box.unit)
+        features, anchors = Features.of(box, axes), origins.anchors_at(centers)
+        if box.measure is not None:  # Chunks find their origin as they are read.
+            if box.measure.is_time:
+                raise TypeError(
+                    f"x must hold numbers; got {box.measure.dtype}: divide durations by "
+                    "np.timedelta64(1, 's')"
+                )
+            return _Fit(features, scales, *origins.rounded(box.measure.origin, centers), box.unit)
+        counted = origins.from_anchors(box, axes, anchors.reshape(features.shape))
+        if counted is None:
+            return _Fit(features, scales, centers, np.zeros(len(centers)), box.unit)
+        scales, near = np.asarray(scope._over(counted)._exact(SCALE_AND_CENTER)).reshape(2, -1)
+        return _Fit(features, scales, anchors + near, origins.remainders(anchors, near), box.unit)
 
     def fit(self, x: Container, y: object = None) -> Self:
         """Learn the exact centre and scale of ``x``, forget any earlier fit, and return itself.
@@ -147,13 +164,12 @@ class Standardize(Stored):
                 count = math.prod(features.shape)
                 sketches = [QuantileSketch(rng=i, nan_policy="omit") for i in range(count)]
             features.check(Features.of(box, axes))
-            lanes = np.moveaxis(box.data.in_memory().as_floats(), axes, range(-len(axes), 0))
-            for sketch, index in zip(sketches, np.ndindex(features.shape), strict=True):
-                sketch.update_many(lanes[index])
+            for sketch, lane in zip(sketches, _lanes(box, axes), strict=True):
+                sketch.update_many(lane)
         if features is None:
             return None
-        scales, centers = np.reshape(list(map(_scale_and_median, sketches)), (-1, 2)).T
-        return _Fit(features, scales, centers, intake.unit, None, sketches)
+        scales, centers, remainders = np.reshape(list(map(_sketch_fit, sketches)), (-1, 3)).T
+        return _Fit(features, scales, centers, remainders, intake.unit, None, sketches)
 
     def _fitted(self) -> _Fit:
         """The fit, with a scale of 1 for constant columns."""
@@ -179,34 +195,36 @@ class Standardize(Stored):
         """Whether the fit comes from sketches."""
         return self._fit is not None and self._fit.sketches is not None
 
-    def _apply(self, fit: _Fit, pointwise: Pointwise, x: Container, unit: str | None) -> Any:
+    def _apply(self, fit: _Fit, x: Container, inverse: bool = False) -> Any:
         scope = plain_slices(x, self.axis, "omit")
         fit.features.check(Features.of(scope._box, scope._axes))
         too_few = np.isnan(fit.centers) & np.isnan(fit.scales)
         if fit.stats is not None:
             too_few = fit.stats._snapshot().moments.size <= self.ddof
             report(TOO_FEW if too_few.any() else 0, "omit")
-        planes = np.where(too_few, NO_RESULT, [fit.scales, fit.centers])
-        scope = scope._over(scope._box.in_unit(unit))
-        scales, centers = planes.reshape(2, *fit.features.shape)
-        return scope._shaped(*scope._against(pointwise, scales, centers))
-
-    def _transform(self, fit: _Fit, x: Container) -> Labelled:
-        return self._apply(fit, _standardised(), x, fit.unit)
+        box, centers, counted = scope._box, fit.centers, None
+        if not inverse:
+            box, anchors = box.converted(fit.unit), origins.anchors_at(centers)
+            counted = origins.from_anchors(box, scope._axes, anchors.reshape(fit.features.shape))
+            centers = centers if counted is None else centers - anchors + fit.remainders
+        planes = np.where(too_few, NO_RESULT, [fit.scales, centers])
+        scope = scope._over(box.data if counted is None else counted)
+        pointwise = _restored() if inverse else _standardised()
+        return scope._shaped(*scope._against(pointwise, *planes.reshape(2, *fit.features.shape)))
 
     def transform(self, x: Container) -> Labelled:
         """Returns (x - center_) / scale_, for data with the columns that were fitted."""
-        return self._transform(self._fitted(), x)
+        return self._apply(self._fitted(), x)
 
     def inverse_transform(self, x: Container) -> Labelled:
         """Returns x * scale_ + center_."""
-        return self._apply(self._fitted(), _restored(), x, None)
+        return self._apply(self._fitted(), x, inverse=True)
 
     def fit_transform(self, x: Container, y: object = None) -> Labelled:
         """Returns ``fit(x).transform(x)``."""
         with self._lock:
             fit = self.fit(x)._fitted()
-        return self._transform(fit, x)
+        return self._apply(fit, x)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Returns the arguments that it was made with, for scikit-learn."""
@@ -256,6 +274,9 @@ class Standardize(Stored):
             "fitted": fit and encode_floats([fit.scales, fit.centers]),
             "stats": fit and fit.stats and fit.stats.to_dict(),
             "sketches": None if sketches is None else [sketch.to_dict() for sketch in sketches],
+            **(
+                {"remainders": encode_floats(fit.remainders)} if fit and any(fit.remainders) else {}
+            ),
         }
 
     @classmethod
@@ -268,6 +289,8 @@ class Standardize(Stored):
         fitted, count = decode_floats("fitted", state["fitted"], 2), math.prod(features.shape)
         require(fitted.shape == (2, count), "fitted must match shape")
         scales, centers = fitted
+        remainders = decode_floats("remainders", state.get("remainders", [0.0] * count), 1)
+        require(remainders.shape == (count,), "remainders must match shape")
         require(not (scales < 0).any(), "scales must not be negative")
         if stats is not None or scaler.method == "standard":
             require(scaler.method == "standard", "stats need a standard fit")
@@ -276,11 +299,22 @@ class Standardize(Stored):
         if sketches is not None:
             sketches = list(map(QuantileSketch.from_dict, sketches))
             require(len(sketches) == count, "sketches must match shape")
-        return scaler._adopt(_Fit(features, scales, centers, state.get("unit"), stats, sketches))
+        unit = state.get("unit")
+        return scaler._adopt(_Fit(features, scales, centers, remainders, unit, stats, sketches))
 
 
-def _scale_and_median(sketch: QuantileSketch) -> np.ndarray:
+def _lanes(box: Box, axes: tuple[int, ...]) -> Iterator[np.ndarray]:
+    """The values of each feature in turn. Integers stay integers."""
+    for part in origins.exact_parts(box, axes):
+        lanes = np.moveaxis(part.in_memory().as_masked(), axes, range(-len(axes), 0))
+        yield from (lanes[index] for index in np.ndindex(lanes.shape[: lanes.ndim - len(axes)]))
+
+
+def _sketch_fit(sketch: QuantileSketch) -> np.ndarray:
+    """The scale, the median and its remainder."""
     if not sketch.count:
-        return np.full(2, np.nan)
-    values, weights = sketch._sample()
-    return Array(values).reduce(SCALE_AND_CENTER, (0,), "omit", FLOAT64, weights)
+        return np.array([np.nan, np.nan, 0])
+    contents = sketch._whole()
+    values, weights = sketch._sample(contents)
+    scale, near = Array(values).reduce(SCALE_AND_CENTER, (0,), "omit", FLOAT64, weights)
+    return np.array([scale, *origins.rounded(contents.origin, near)])
