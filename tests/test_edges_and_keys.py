@@ -119,3 +119,11 @@ def test_bins_roll_by_their_own_times(hold):
     frame = hold(pd.DataFrame({"t": pd.date_range("2026-01-01", periods=4), "v": [1, 2, 3, 4]}))
     windows = rb.resample(frame, "2D", times="t")["v"].rolling("3D", times="t")
     assert list(windows.sum()) == [1, 3, 3, 7]
+
+
+def test_logarithms_of_zeros_name_remedies_that_work():
+    counts = np.array([0, 1, 2, 3, 2, 900])
+    with pytest.raises(ValueError, match="got 0.*add a constant.*masking.*NaN"):
+        rb.outliers(counts, log=True)
+    for mended in (counts + 1, np.ma.masked_equal(counts, 0), np.where(counts, counts, np.nan)):
+        assert np.flatnonzero(rb.outliers(mended, log=True).mask).tolist() == [5]

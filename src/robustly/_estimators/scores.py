@@ -85,7 +85,10 @@ class Outliers(Result, Generic[Value, Shaped]):
 
 def _logarithms(x: np.ndarray) -> list[np.ndarray]:
     if (x <= 0).any():
-        raise ValueError(f"log=True needs positive values in x; got {np.nanmin(x)}")
+        raise ValueError(
+            f"log=True needs positive values in x; got {np.nanmin(x)}: add a constant, such as 1 "
+            "for counts, or leave such values out by masking them or making them NaN"
+        )
     return [np.log(x)]
 
 
