@@ -134,6 +134,12 @@ def test_a_step_is_found_in_such_noise(noise, n, step, rng):
     assert np.mean([len(own) == 1 and abs(own[0] - n // 2) <= 5 for own in found]) >= 0.9
 
 
+def test_nor_is_a_wander_under_quick_noise(rng):
+    series = 0.44 * signal.lfilter([1], [1, -0.9], rng.standard_normal((50, 1000)))
+    series += rng.standard_normal(series.shape)
+    assert sum(len(rb.changepoints(x).positions) > 0 for x in series) <= 5
+
+
 def test_a_shift_that_takes_some_rows(rng):
     x = remembering(rng.standard_normal(4100), 0.95) + np.interp(range(4000), [1950, 2050], [0, 15])
     assert any(abs(rb.changepoints(x).positions - 2000) < 50)
@@ -164,7 +170,8 @@ def test_dated_rows_may_come_in_any_order(index, rng):
 
 def test_other_indexes_and_missing_dates(rng):
     x = np.repeat([10.0, 20], 20) + rng.random(40)
-    for index in (rng.permutation(40), pd.MultiIndex.from_arrays([DAYS[::-1], range(40)])):
+    nested, mixed = pd.MultiIndex.from_arrays([DAYS[::-1], range(40)]), [*DAYS.date[:0:-1], "all"]
+    for index in (rng.permutation(40), nested, mixed):
         assert rb.changepoints(pd.Series(x, index)).positions.tolist() == [20]
     undated = pd.Series(x, DAYS.where(DAYS[20] != DAYS))
     assert rb.changepoints(undated).positions.tolist() == [21]
@@ -180,3 +187,8 @@ def test_real_series(reference_data):
         assert_close(rb.changepoints(x[::-1]).levels, found.levels)
         if path.name.startswith("machine"):  # Its failure, in February 2014.
             assert found.levels.min() < 40 and "2014-02-07" in found.labels.strftime("%F")
+
+
+def test_steps_too_large_to_measure():
+    x = np.tile([1e308, -1e308, 1e308, np.inf], 10)
+    assert not len(rb.changepoints(x).positions)

@@ -1,5 +1,6 @@
 """Shifts of level in one labelled series."""
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -39,7 +40,8 @@ class Changepoints(Result):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the series, its levels and the shifts between them. Returns the axes."""
         track, ax = plots.track(self._values), plots.axes(ax)
-        rows, x = _rows_in_time(unwrap(self._values), len(track.y)), track.x
+        box, x = unwrap(self._values), track.x
+        rows = _rows_in_time(box, box.shape)
         if x.dtype.kind != "M":
             x = np.zeros_like(x)
             x[rows] = np.arange(len(rows))
@@ -54,11 +56,11 @@ class Changepoints(Result):
         return track.finish(ax, "Change points")
 
 
-def _rows_in_time(box: Box, size: int) -> np.ndarray:
+def _rows_in_time(box: Box, shape: tuple[int, ...]) -> np.ndarray:
     """Without those that have no date. Rows of one date keep their order, or its reverse."""
-    clock = index_of(box, int(np.argmax(box.shape)))
+    clock = index_of(box, int(np.argmax(shape)))
     if clock is None or not clock.holds_times():
-        return np.arange(size)
+        return np.arange(math.prod(shape))
     times = clock.as_times()
     rows = np.flatnonzero(~np.isnat(times))
     if len(rows) and times[rows[0]] > times[rows[-1]]:
@@ -73,7 +75,7 @@ def changepoints(x: Container, false_alarm_rate: Number, min_size: Integer) -> C
     if sum(size != 1 for size in data.shape) > 1 or not data.shape:
         raise ValueError(f"x must be one series; got shape {data.shape}: pass one column")
     values = data.as_floats().flatten()  # A copy, in which no NaN can turn up later.
-    rows = _rows_in_time(box, len(values))
+    rows = _rows_in_time(box, data.shape)
     rows = rows[~np.isnan(values)[rows]]
     values = values[rows]
     edges = edges_of(values, rate, least)

@@ -27,6 +27,8 @@ class Memory(NamedTuple):
 
     most: float  # The autocorrelation that it may have.
     span: float  # The values that are worth one independent value.
+    wander: float  # What a slow wander under quick noise multiplies the variance of a level by.
+    reach: float  # The largest step that such a wander makes.
 
 
 class _Side(NamedTuple):
@@ -144,6 +146,6 @@ def weigh(
         late = _side(span(residuals, middle, m), step, max(after, floor), span(spare, n, m))
         # Where skewed noise grows, the means part though the medians do not.
         step = min(max(late.mean - early.mean, min(step, 0.0)), max(step, 0.0))
-        gains[cut - 1] = max(
-            _gain(early, late, step, memory.most), _contrast(early, late, step, memory)
-        )
+        gain = _gain(early, late, step, memory.most)
+        gain /= memory.wander if abs(step) < memory.reach else 1.0
+        gains[cut - 1] = max(gain, _contrast(early, late, step, memory))

@@ -8,6 +8,7 @@ better than noise does that has a memory, or a new scale.
 """
 
 import math
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ _SLIGHT, _FAR = 0.6, 3.5  # In deviations of the noise.
 _ROOMY = 200  # Places for a cut.
 _MILD, _STRONG = 0.3, 0.7  # The autocorrelation that is assumed without evidence, and the most.
 _ROUNDS = 4
+_BLOCK = 4  # Neighbours that are summed to see past quick noise.
 _LARGEST, _LEAST_VARIANCE = 1e100, 1e-200  # Of values in units of their usual step.
 
 
@@ -34,7 +36,6 @@ class _Noise(NamedTuple):
     scale: float
     variance: float  # Of a level, times its length, if the points were independent.
     correlation: float  # That the penalty allows for.
-    seen: float  # The autocorrelation of the residuals, or 0 if it is negative.
 
 
 def levels_of(x: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -65,17 +66,22 @@ def _clipped(residuals: np.ndarray, scale: float) -> np.ndarray:
     return residuals.clip(-CLIP * scale, CLIP * scale)
 
 
+def _correlation(scores: np.ndarray) -> float:
+    """About 0, and at a lag of 1."""
+    squares = float(np.square(scores).sum())
+    return float((scores[1:] * scores[:-1]).sum()) / squares if squares else 0.0
+
+
 def _noise(residuals: np.ndarray, segments: int) -> _Noise:
     n, scale = len(residuals), _scale_of(residuals)
     clipped = _clipped(residuals, scale)
     inside = max(float(np.mean(clipped == residuals)), 0.5)
     clipped = clipped - clipped.mean()
-    squares = float(np.square(clipped).sum())
-    seen = float((clipped[1:] * clipped[:-1]).sum()) / squares if squares else 0.0
+    squares, seen = float(np.square(clipped).sum()), _correlation(clipped)
     likely = seen + 2 * segments / n  # Each fitted level hides some of it.
     correlation = max(seen, min(likely + 2 / math.sqrt(n), _MILD), 0.0)
     variance = squares / max(n - segments, 1) / inside**2
-    return _Noise(scale, variance, min(correlation, _STRONG), max(seen, 0.0))
+    return _Noise(scale, variance, min(correlation, _STRONG))
 
 
 def _squared_limit(n: int, rate: float) -> float:
@@ -115,12 +121,26 @@ def _log_chances(x: np.ndarray, edges: np.ndarray, levels: np.ndarray, least: in
     return np.where((ways == 0) | (ratio >= 1) | padded, 0.0, np.minimum(tail + math.log(2), 0.0))
 
 
+def _wander(scores: np.ndarray, seen: float) -> float:
+    """How many times more the levels vary than the first lag implies, from sums of neighbours."""
+    sums = scores[: len(scores) // _BLOCK * _BLOCK].reshape(-1, _BLOCK).sum(axis=1)
+    coarse = _correlation(sums)
+    if coarse * math.sqrt(len(sums)) <= 1.5:
+        return 1.0
+    ratio = float(np.square(sums).sum() / np.square(scores).sum())
+    return max(ratio * (1 + coarse) / (1 - coarse) * (1 - seen) / (1 + seen), 1.0)
+
+
 def _shortfalls(x: np.ndarray, edges: np.ndarray, levels: np.ndarray, rate: float) -> np.ndarray:
     """Of each cut's log likelihood ratio, from what dependent noise seldom reaches."""
     n, residuals, gains = len(x), x - np.repeat(levels, np.diff(edges)), np.empty(len(edges) - 2)
-    seen = _noise(residuals, len(levels)).seen
+    scale = _scale_of(residuals)
+    scores = _clipped(residuals, scale)
+    scores -= scores.mean()
+    seen = max(_correlation(scores), 0.0)
     # Cuts hide up to two thirds of a memory. Where a long series shows none, steps are not it.
-    memory = Memory(3 * seen + 6 / math.sqrt(n), (1 + seen) / max(1 - seen, 1 / n))
+    most, span = 3 * seen + 6 / math.sqrt(n), (1 + seen) / max(1 - seen, 1 / n)
+    memory = Memory(most, span, _wander(scores, seen), _FAR * scale)
     weigh.call(residuals, edges, levels, memory, np.empty(n), gains)
     # With a memory the evidence lies in the jump itself, so each place is a fresh chance.
     return ((1 + seen) * _squared_limit(n, rate) - gains) / 2
@@ -156,7 +176,7 @@ def _standardised(x: np.ndarray) -> np.ndarray:
     quarters = finite / 4
     center, unit = reduce(MEDIAN, quarters), reduce(ROBUST_SCALE, np.append(np.diff(quarters), 0))
     with np.errstate(over="ignore"):
-        return ((x / 4 - center) / (unit or 1.0)).clip(-_LARGEST, _LARGEST)
+        return ((x / 4 - center) / min(unit or 1.0, sys.float_info.max)).clip(-_LARGEST, _LARGEST)
 
 
 def edges_of(values: np.ndarray, rate: float, least: int) -> np.ndarray:
