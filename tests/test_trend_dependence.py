@@ -30,6 +30,12 @@ def test_memory_is_not_a_trend(n, r, rng):
     assert np.mean((fit.low <= 0.1) & (fit.high >= 0.1)) >= 0.93
 
 
+def test_a_wander_counts_though_the_first_lag_hides_it(rng):
+    y = noise(rng, (400, 400), -0.3) + 0.15 * noise(rng, (400, 400), 0.9)
+    ours, classic = (rb.trend(y, axis=1, independent=flag).pvalue < 0.05 for flag in (False, True))
+    assert ours.mean() < 0.7 * classic.mean()
+
+
 def test_nor_with_gaps_ties_and_uneven_times(rng):
     times = rng.choice(240, 80)
     y = noise(rng, (1000, 240), 0.85)[:, times].round()
@@ -92,6 +98,34 @@ def test_a_season_does_not_hide_a_trend(rng):
     assert np.mean(fit.pvalue < 0.05) > 0.8
     flat = 10 * np.sin(np.pi * t / 6) + noise(rng, (1000, 120), 0.6)
     assert np.mean(rb.trend(flat, axis=1, period=12).pvalue < 0.05) <= 0.07
+
+
+@pytest.mark.parametrize("longest", [0, 1500])
+@pytest.mark.parametrize("times", [pd.date_range("2001", periods=240, freq="MS"), np.arange(240)])
+@pytest.mark.parametrize("period", [12, 200])
+def test_absent_rows_keep_their_place_in_the_season(period, times, longest, rng, monkeypatch):
+    monkeypatch.setattr(all_pairs, "LONGEST", longest)
+    y = 10 * np.sin(np.pi * np.arange(240) / 6) + rng.standard_normal(240)
+    y[rng.random(240) < 0.3], y[100:150] = np.nan, np.nan
+    expected = fields(rb.trend(y, times, period=period, nan_policy="omit"))
+    rows = np.flatnonzero(y == y)
+    for kept in (rows, rows[::-1]):
+        assert_close(fields(rb.trend(y[kept], times[kept], period=period)), expected)
+
+
+@pytest.mark.parametrize(
+    ("times", "period"),
+    [
+        (pd.bdate_range("2020", periods=61).delete(17), 5),
+        (pd.bdate_range("2020", periods=60, freq="C", weekmask="1111110"), 6),
+        (np.random.default_rng(0).random(60).cumsum(), 4),
+        (np.arange(60) // 12, 12),
+    ],
+)
+def test_rows_count_on_a_timetable_or_off_any_grid(times, period, rng):
+    y = rng.standard_normal(60)
+    expected = pymannkendall.seasonal_test(y, period).p
+    assert_close(rb.trend(y, times, period=period, independent=True).pvalue, expected)
 
 
 @pytest.mark.parametrize("n", [48, 53, 1600])

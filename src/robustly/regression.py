@@ -132,8 +132,9 @@ def trend(
         the first one.
     period
         The rows in a cycle, such as 12 for months. Only values a whole number of periods apart are
-        compared, and the slope keeps its unit. Keep a gap as a row of NaN. Dated rows are counted
-        in the order of time, and those of one date count once.
+        compared, and the slope keeps its unit. Dated rows are counted in the order of time, and
+        those of one date count once. Where the dates, or a given ``x``, are evenly spaced but for
+        absent rows, those count too; gaps that recur, as weekends do, do not.
     independent
         Take the values to be independent, for the classic test and the interval of SciPy's
         ``theilslopes``. The slope and intercept are the same either way.

@@ -137,13 +137,16 @@ def _along_x(sums: Floats, size: int, total: float) -> Allowance:
     inflation, freedom = clustering * first.inflation, first.freedom
     most = min(max(clustering * n / _LEAST_WORTH, inflation), _MOST_GAIN * inflation)
     least_freedom = freedom * inflation / most if most else freedom
-    while n >= 2 * _FEWEST_SUMS and seen > 2 / sqrt(n):
+    lasting = True
+    while n >= 2 * _FEWEST_SUMS:
+        lasting &= seen > 2 / sqrt(n)
         for i in range(0, n, 2):
             sums[i >> 1] = sums[i] + (sums[i + 1] if i + 1 < n else 0.0)
         n = (n + 1) >> 1
         squares, seen = _squares_and_correlation(span(sums, 0, n))
+        lasting |= seen > 2.5 / sqrt(n)  # Quick noise can hide a slow wander at first.
         coarse = _autoregressive(seen, 1.0, n)
-        wider = squares / total * coarse.inflation
+        wider = squares / total * coarse.inflation if lasting else 0.0
         if wider > most:
             return Allowance(max(most, 1.0), max(least_freedom, coarse.freedom))
         if wider > inflation:

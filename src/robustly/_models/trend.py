@@ -104,7 +104,8 @@ def _trend(
     if not axes:
         raise ValueError("y must have an axis to follow; got a single value")
     values, origin, dated = _abscissa(scope, x, per)
-    question = Question(axes, stretches, z, independent, Calendar(period, dated), scope._nan_policy)
+    calendar = Calendar(period, dated, x is not None)
+    question = Question(axes, stretches, z, independent, calendar, scope._nan_policy)
     work = functools.partial(fit_lanes, question)
     sides = {axis: max(data.shape[axis], 1) for axis in axes}
     form = Planes(FIELDS, FLOAT64, 1 if stretches is None else len(stretches.starts))

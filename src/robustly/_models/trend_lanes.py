@@ -52,7 +52,7 @@ def _fit_long(x: Array, y: Array, testing: Testing) -> tuple[Fit, int]:
         return Fit._make([math.nan] * 5 + [shown.sum()]), HAS_NAN
     labels, kept = np.zeros(len(shown), np.int64), shown & ~missing & np.isfinite(pairs[0])
     if calendar.period > 1:
-        label_long.call(pairs[0], calendar, np.empty(len(labels)), labels)
+        label_long.call(pairs[0], calendar, np.empty(2 * len(labels)), labels)
     xs, ys, labels = pairs[0][kept], pairs[1][kept], labels[kept]
     slopes = Slopes(xs, ys, labels if calendar.period > 1 else None)
     if not slopes.count or len(xs) < testing.least:
