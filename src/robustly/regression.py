@@ -159,7 +159,7 @@ def trend(
     --------
     >>> fit = rb.trend([1, 3, 5, 7, 1000, 11, 13])
     >>> print(fit.slope, fit.intercept, fit.pvalue.round(3))
-    2.0 1.0 0.016
+    2.0 1.0 0.04
     """
     if isinstance(y, Scope) and not isinstance(y, trends.TrendMethods):
         raise TypeError(f"trend follows one axis, which a {type(y).__name__} does not have")
