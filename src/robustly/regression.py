@@ -39,13 +39,15 @@ def regress(
         ``column[level]``. A column may have 2,000 levels, and 2**28 levels times rows.
     method
         ``"mm"`` starts from an S-estimate, as R's ``lmrob`` does, and resists outliers in X too.
-        ``"huber"`` is statsmodels' ``RLM``. It is faster, but **does not resist leverage points**.
+        ``"huber"`` has the coefficients of statsmodels' ``RLM``. It is faster, but **does not
+        resist leverage points**.
     loss
         By default `Biweight` for ``"mm"``; ``"huber"`` takes only `Huber`.
     sample_weight
-        Whole weights act as repeats. Others are relative: they are scaled to average 1.
+        Whole weights act as repeats. Others are relative, and each row is one observation.
     rng
-        A seed or a ``Generator``, for the random starts of ``"mm"``.
+        A seed or a ``Generator``, for the random starts of ``"mm"``. By default they are the same
+        in each call.
     nan_policy
         ``"omit"`` drops rows with NaN. Rows with masked or null entries are always dropped.
     tol, max_iter
@@ -55,18 +57,18 @@ def regress(
     -------
     Regression
         The coefficients with their errors, intervals and tests, the scale, and each row's residual
-        and weight.
+        and weight. The errors allow for rows that are noisier than others.
 
     References
     ----------
     Yohai (1987), "High breakdown-point and high efficiency robust estimates for regression";
     Maronna and Yohai (2000), "Robust regression with both continuous and categorical predictors";
-    Koller and Stahel (2011), "Sharpening Wald-type inference in robust regression for small
-    samples".
+    Bell and McCaffrey (2002), "Bias reduction in standard errors for linear regression with
+    multi-stage samples".
 
     Examples
     --------
-    >>> fit = rb.regress([0, 1, 2, 3, 4, 5, 60], [1.1, 2.9, 5, 7.1, 8.9, 11, 0], rng=0)
+    >>> fit = rb.regress([0, 1, 2, 3, 4, 5, 60], [1.1, 2.9, 5, 7.1, 8.9, 11, 0])
     >>> print(fit.coef.round(1), fit.weights[-1])
     [2.] 0.0
     """
