@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+from robustly._jit.entry import ENTRIES, every_entry
+
 matplotlib.use("Agg")
 settings.register_profile(
     "quick",
@@ -32,3 +34,12 @@ def reference_data():
     if not folder.is_dir():
         pytest.skip("set ROBUSTLY_DATA to the folder of reference data")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def warmup_lists_every_kernel_that_the_tests_ran():
+    yield
+    listed = {entry.symbol for entry in every_entry()}
+    ours = [entry for entry in ENTRIES if entry.function.__module__.startswith("robustly.")]
+    unlisted = {one.name for one in ours if "address" in vars(one) and one.symbol not in listed}
+    assert not {name for name in unlisted if not name.startswith("select_all")}

@@ -17,7 +17,8 @@ OWN_ORACLES = {
     "test_mestimators": "fit_location", "test_groups": "groupby",
     "test_rolling": "rolling hampel_filter", "test_chunks": "median_of_medians",
     "test_regression": "regress theil_sen", "test_mcd": "mcd",
-    "test_inference": "bootstrap compare", "test_processes": "threads warmup",
+    "test_inference": "bootstrap compare", "test_processes": "threads",
+    "test_warming": "warmup",
     "test_apply": "apply", "test_resample": "resample", "test_windows": "expanding",
     "test_filters": "median_filter neighborhood", "test_images": "blocks background",
     "test_trend": "trend", "test_changepoints": "changepoints",
@@ -28,7 +29,7 @@ OWN_ORACLES = {
 def test_every_exported_function_has_an_oracle():
     covered = {*REDUCTIONS, *SAME_SHAPE}
     for module, names in OWN_ORACLES.items():
-        source = Path(__file__).with_name(f"{module}.py").read_text()
+        source = next(Path(__file__).parent.rglob(f"{module}.py")).read_text()
         covered |= {name for name in names.split() if f"rb.{name}(" in source}
     assert covered == {n for n in rb.__all__ if isinstance(getattr(rb, n), types.FunctionType)}
 

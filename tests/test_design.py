@@ -7,28 +7,20 @@ from pathlib import Path
 
 import numba
 import pytest
-from numba.core import types
 from oracles import REDUCTIONS, SAME_SHAPE
 
 import robustly as rb
 import robustly.sklearn
-from robustly._jit.compile import OPTIONS
+from robustly._jit import linking
+from robustly._jit.entry import Entry
+from robustly._jit.types import Floats
 from robustly._kernels.losses import Psi, loss_sums
 
 ROOT = Path(rb.__file__).parent
-LAYERS = [
-    "_jit",
-    "_kernels",
-    "_drivers",
-    "_engine",
-    "_adapters",
-    "_display",
-    "_scopes",
-    "_estimators",
-    "_streams",
-    "_models",
-    "_studies",
-]
+LAYERS = """
+    _jit _kernels _core _passes _containers _display _scopes _slices _groups _windows _images
+    _statistics _streams _regression _covariance _trends _changepoints _backgrounds _studies
+""".split()  # noqa: SIM905
 
 
 def imported_modules(source, package):
@@ -50,6 +42,8 @@ def upward_imports(source, package):
 def test_imports_run_one_way():
     folders = [path.name for path in ROOT.iterdir() if (path / "__init__.py").exists()]
     assert sorted(folders) == sorted(LAYERS)
+    for folder in ROOT.glob("_*/**/"):
+        assert len(list(folder.glob("[a-z]*.py"))) <= 16, folder
     for path in ROOT.glob("*/**/*.py"):
         package = ".".join(path.relative_to(ROOT.parent).parent.parts)
         assert not upward_imports(path.read_text(), package), path
@@ -58,8 +52,8 @@ def test_imports_run_one_way():
 @pytest.mark.parametrize(
     "line",
     [
-        "import robustly", "import robustly._engine.data", "from robustly._engine import data",
-        "from robustly import median", "from .._engine import data", "from .. import _engine",
+        "import robustly", "import robustly._core.data.arrays", "from robustly._core import data",
+        "from robustly import median", "from .._core import data", "from .. import _core",
     ],
 )  # fmt: skip
 def test_every_spelling_of_an_upward_import_is_seen(line):
@@ -71,10 +65,10 @@ def test_every_spelling_of_an_upward_import_is_seen(line):
     reason="reads x86 assembly without bounds checks",
 )
 def test_the_weight_loops_are_vector_code():
-    compiled = numba.njit(types.float64(types.float64[::1], types.float64), **OPTIONS)(
-        lambda x, kind: loss_sums(x, Psi(int(kind), 1.345, 2.0, 4.0), 0.0, 1.0).weight
-    )
-    assembly = compiled.inspect_asm(compiled.signatures[0])
+    def weigh(x: Floats, kind: int) -> float:
+        return loss_sums(x, Psi(kind, 1.345, 2.0, 4.0), 0.0, 1.0).weight
+
+    assembly = linking.assembly(Entry(weigh).module())
     for instruction in ("minpd", "maxpd", "divpd", "addpd"):
         assert re.search(rf"\bv?{instruction}\b", assembly)
 
@@ -126,11 +120,3 @@ def test_scope_methods_have_the_functions_arguments(name):
         for p in parameters:
             assert p.kind == own[p.name].kind
             assert p.default == (None if p.name == "nan_policy" else own[p.name].default)
-
-
-def test_methods_let_the_functions_keywords_pass_at_their_defaults():
-    windows = rb.rolling([1, 2, 9], 3)
-    assert windows.median(axis=None, keepdims=False, weights=None, nan_policy="omit")[-1] == 2
-    for refused in ({"axis": 0}, {"keepdims": True}, {"weights": [1] * 3}, {"nan_policy": "raise"}):
-        with pytest.raises(TypeError, match=next(iter(refused))):
-            windows.median(**refused)

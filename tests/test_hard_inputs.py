@@ -6,7 +6,7 @@ from numpy import inf, nan
 from oracles import assert_close, quietly
 
 import robustly as rb
-from robustly._engine.reduction import LONG_SAMPLE
+from robustly._slices.plans import LONG_SAMPLE
 
 
 def every_path(name, values, *args, **options):

@@ -66,9 +66,9 @@ def _all_slopes(y):
 # fmt: off
 IMAGES = {
     "median filter 3x3": _filter(3, 0.8, 2),
-    "median filter 5x5": _filter(5, 1.3, 4),
-    "median filter 9x9": _filter(9, 25, 70),
-    "median filter 31x31": _filter(31, 15, 40),
+    "median filter 5x5": _filter(5, 1.3, 6),
+    "median filter 9x9": _filter(9, 25, 400),
+    "median filter 31x31": _filter(31, 15, 120),
     "median filter 63x63": _filter(63, 25, 80),
     "median filter 3x3x3": _filter(3, 35, 100, (64, 128, 128)),
     "Hampel filter 5x5, 2% NaN": Workload(

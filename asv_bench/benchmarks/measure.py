@@ -84,6 +84,11 @@ class Start(NamedTuple):
 
 _PRELUDE = "import numpy as np, robustly as rb; x = np.random.default_rng(0).random(1_000_000); "
 _TRIVIAL = "import numba\n@numba.njit(cache=True)\ndef f(x): return x + 1\nf(1)"
+_ROOT = Path(__file__).parents[2]
+_SNIPPET = (_ROOT / "README.md").read_text().split("```python")[1].split("```")[0]
+_COMPARE = f"""from robustly.__main__ import main
+assert main(["compare", {str(_ROOT / "docs/pages/sorting.json")!r}]) == 0"""
+_SHIPPED = Path(rb.__file__).with_name("_compiled").exists()  # A wheel that carries its kernels.
 STARTS = {
     "warm cache: median, MAD and Huber of 1e6": Start(
         _PRELUDE + "rb.median(x), rb.mad(x), rb.huber_location(x)", True, 1.5
@@ -92,6 +97,8 @@ STARTS = {
         "import robustly as rb; rb.median([3, 1, 2])", False, 4
     ),
     "empty cache: median of 1e6": Start(_PRELUDE + "rb.median(x)", False, 10),
+    "empty cache: the README's snippet": Start(_SNIPPET, False, 4 if _SHIPPED else 25),
+    "empty cache: robustly compare": Start(_COMPARE, False, 3 if _SHIPPED else 8),
 }
 
 
@@ -100,9 +107,8 @@ def start_seconds(case):
 
     def run(script, cache):
         environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
-        return seconds(
-            partial(subprocess.run, [sys.executable, script], env=environment, check=True)
-        )
+        command = [sys.executable, script]
+        return seconds(partial(subprocess.check_output, command, env=environment))
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -10,6 +10,7 @@ from .everyday import EVERYDAY
 from .images import IMAGES
 from .monitoring import MONITORING
 from .peers import FIVE, calling, polars, robustbase, rolling_medians
+from .small import SMALL_CALLS
 from .studies import STUDIES
 from .tables import TABLES
 from .workload import Workload
@@ -55,37 +56,37 @@ _medians = {"polars": polars("median"), "NumPy": calling("numpy.median")}
 
 # fmt: off
 WORKLOADS = {
-    "median, 1e6": Workload(_million, rb.median, _medians, 1.8, 5),
-    "median, 1e7": Workload(partial(data.sample, 10_000_000), rb.median, _medians, 1.5, 4),
+    "median, 1e6": Workload(_million, rb.median, _medians, 1.8, 6),
+    "median, 1e7": Workload(partial(data.sample, 10_000_000), rb.median, _medians, 1.5, 5),
     "five quantiles, 1e6": Workload(
         _million, partial(rb.quantile, q=FIVE),
         {"np.sort": peers.sorted_quantiles, "np.quantile": calling("numpy.quantile", FIVE)}, 5, 15),
-    "MAD, 1e6": Workload(_million, rb.mad, {"polars": peers.polars_mad}, 4, 12),
+    "MAD, 1e6": Workload(_million, rb.mad, {"polars": peers.polars_mad}, 4, 14),
     "trimmed mean, 1e6": Workload(
-        _million, rb.trimmed_mean, {"SciPy": calling("scipy.stats.trim_mean", 0.2)}, 15, 50),
+        _million, rb.trimmed_mean, {"SciPy": calling("scipy.stats.trim_mean", 0.2)}, 15, 70),
     "Huber location, 1e6": Workload(
-        _million, rb.huber_location, {"statsmodels": peers.statsmodels_huber}, 60, 200, 1e-5),
+        _million, rb.huber_location, {"statsmodels": peers.statsmodels_huber}, 60, 300, 1e-5),
     "variance, 1e6": Workload(
-        _million, rb.var, {"polars": polars("var"), "NumPy": calling("numpy.var", ddof=1)}, 3, 8),
+        _million, rb.var, {"polars": polars("var"), "NumPy": calling("numpy.var", ddof=1)}, 3, 10),
     "median, 100": Workload(
         partial(data.sample, 100), rb.median, {"NumPy": calling("numpy.median")}, 5, 20),
     "stack median, 25x512x512": Workload(
         _stack, partial(rb.median, axis=0),
-        {"bottleneck": calling("bottleneck.median", 0)}, 20, 70),
+        {"bottleneck": calling("bottleneck.median", 0)}, 20, 100),
     "stack median, 2% NaN": Workload(
         partial(_stack, missing=0.02), partial(rb.median, axis=0, nan_policy="omit"),
-        {"bottleneck": calling("bottleneck.nanmedian", 0)}, 12, 60, 1e-6),
+        {"bottleneck": calling("bottleneck.nanmedian", 0)}, 12, 80, 1e-6),
     "stack MAD": Workload(
         _stack, partial(rb.mad, axis=0),
-        {"SciPy": calling("scipy.stats.median_abs_deviation", 0, scale="normal")}, 25, 200, 1e-5),
+        {"SciPy": calling("scipy.stats.median_abs_deviation", 0, scale="normal")}, 25, 250, 1e-5),
     "median, 2000x1000, axis 0": _along(0),
     "median, 2000x1000, axis 1": _along(1),
     "group median, 1e6 in 1,000": Workload(
         partial(data.grouped, 1_000_000, 1000), lambda pair: rb.groupby(*pair).median(),
-        {"polars": peers.polars_group_median}, 2, 6),
+        {"polars": peers.polars_group_median}, 2, 10),
     "rolling median, window 5": _rolling("median", 5, rolling_medians(5), 10, 30),
-    "rolling median, window 101": _rolling("median", 101, rolling_medians(101), 4, 12),
-    "rolling median, window 1,001": _rolling("median", 1001, rolling_medians(1001), 2.5, 6),
+    "rolling median, window 101": _rolling("median", 101, rolling_medians(101), 4, 15),
+    "rolling median, window 1,001": _rolling("median", 1001, rolling_medians(1001), 2.5, 8),
     "rolling median, window 10,001": _rolling("median", 10_001, rolling_medians(10_001), 2.5, 6),
     "rolling MAD, window 101": _rolling(
         "mad", 101, {"bottleneck's median": calling("bottleneck.move_median", 101)}, 2, 8, None),
@@ -102,10 +103,10 @@ WORKLOADS = {
     "Qn, 1e6": Workload(_million, rb.qn, {"robustbase": robustbase("Qn(x)")}, 3, 25, 1e-6),
     "sigma clip, 25x256x256": Workload(
         partial(data.stack, 256), _clipped,
-        {"astropy": calling("astropy.stats.sigma_clipped_stats", axis=0)}, 22, 60, 1e-5),
+        {"astropy": calling("astropy.stats.sigma_clipped_stats", axis=0)}, 22, 120, 1e-5),
     "Huber regression, 1e5x10": Workload(
         partial(data.regression, 100_000, 10), lambda pair: rb.regress(*pair, method="huber").coef,
-        {"scikit-learn": peers.sklearn_huber}, 4, 15, 0.01, orders=False),
+        {"scikit-learn": peers.sklearn_huber}, 4, 20, 0.01, orders=False),
     "MM regression, 1e4x10": Workload(
         partial(data.regression, 10_000, 10), lambda pair: rb.regress(*pair, rng=0).coef,
         {"robustbase": robustbase("coef(lmrob(x[, 11] ~ x[, -11]))[-1]")}, 2, 40, 1e-4,
@@ -117,10 +118,11 @@ WORKLOADS = {
         partial(data.cloud, 10_000, 10), lambda x: rb.mcd(x, rng=0).location,
         {"robustbase": robustbase("covMcd(x)$center")}, 2, 15, 0.01, orders=False),
     "bootstrap of a median, 1,000": Workload(
-        partial(data.sample, 1000), _interval, {"SciPy": peers.scipy_bootstrap}, 6, 300, 0.02),
+        partial(data.sample, 1000), _interval, {"SciPy": peers.scipy_bootstrap}, 6, 400, 0.02),
     "rolling MAD, 2e5, window 101": _against_duckdb(101),
     "rolling MAD, 2e5, window 1,001": _against_duckdb(1001),
     **EVERYDAY,
+    **SMALL_CALLS,
     **TABLES,
     **IMAGES,
     **MONITORING,

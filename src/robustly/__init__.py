@@ -1,12 +1,12 @@
 """Fast, exact robust and streaming statistics."""
 
 from . import _overloads  # noqa: F401
-from ._adapters.chunks import Chunks
-from ._engine.diagnostics import ConvergenceWarning, SmallSampleWarning
+from ._containers.chunks import Chunks
+from ._core.diagnostics import ConvergenceWarning, SmallSampleWarning
+from ._jit import fingerprint as _fingerprint
 from .applied import apply
 from .benchmarks import Benchmarks, SuiteComparison, compare_suites, read_benchmarks
 from .comparison import Comparison, compare
-from .control import threads, warmup
 from .covariance import MCD, ExactFitWarning, mcd
 from .groups import GroupBy, groupby, resample
 from .images import (
@@ -28,12 +28,15 @@ from .pairwise import hodges_lehmann, qn, sn
 from .quantiles import iqr, median, median_of_medians, quantile
 from .regression import Line, Regression, Trend, regress, theil_sen, trend
 from .rolling import HampelFilter, Rolling, expanding, hampel_filter, rolling
+from .runtime import threads, warmup
 from .scale import MedianMad, biweight_scale, mad, median_mad, robust_scale
 from .shifts import Changepoints, changepoints
 from .sketch import QuantileSketch, RelativeSketch
 from .streaming import RunningStats
 from .transforms import NotFittedError, Standardize
 from .trimming import trimmed_mean, winsorize, winsorized_mean
+
+_fingerprint.note_sources()
 
 __version__ = "0.2.0"
 

@@ -10,8 +10,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from . import __version__
-from ._display.text import printable
-from ._engine.diagnostics import optional_import
+from ._core.diagnostics import optional_import
+from ._display.text import printable, text_table
+from ._jit.facts import facts
 from ._studies import ci_gate
 from ._studies.history import History, history
 from ._studies.matching import Preferences
@@ -21,6 +22,7 @@ from ._studies.readers.gathering import check_metric, check_units, gathered, lab
 from ._studies.readers.interface import named
 from ._studies.suites_result import SuiteComparison
 from .benchmarks import compare_suites
+from .runtime import warmup
 
 PASSED, FAILED, REFUSED = 0, 1, 2
 
@@ -168,6 +170,16 @@ def _show(
         print(report.as_text() if options.format == "text" else report.as_markdown())
 
 
+def _warmup(_: argparse.Namespace) -> int:
+    warmup()
+    return PASSED
+
+
+def _info(_: argparse.Namespace) -> int:
+    print(text_table([("robustly", __version__), *facts().items()], "<<"))
+    return PASSED
+
+
 def _complain(message: str) -> None:
     print(f"robustly: {printable(message)}", file=sys.stderr)
 
@@ -181,11 +193,13 @@ class _Command(NamedTuple):
 _COMMANDS = {
     "compare": _Command("compare two sets of results", _add_compare_options, _compare),
     "history": _Command("find where results shifted", _add_history_options, _history),
+    "warmup": _Command("compile every kernel now, on all cores", lambda _: None, _warmup),
+    "info": _Command("show versions, threads and where kernels are", lambda _: None, _info),
 }
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser("robustly", description="Verdicts on the files of benchmarking tools.")
+    parser = _Parser("robustly", description="Verdicts on benchmark files, and our kernels.")
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(required=True, metavar=f"{{{','.join(_COMMANDS)}}}")
     for name, command in _COMMANDS.items():
@@ -203,7 +217,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(options.run(options))
     except OSError as error:
         _complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except (ValueError, ImportError, RuntimeError) as error:  # The last is from plotting.
+    except (ValueError, ImportError, RuntimeError) as error:
         _complain(str(error))
     return REFUSED
 

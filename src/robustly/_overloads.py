@@ -8,16 +8,16 @@ import numpy as np
 from numba.core import errors, types
 from numba.extending import overload, register_jitable
 
-from ._engine import checks
-from ._engine.statistic import Statistic
-from ._estimators import location, moments, order, trimming
-from ._estimators import scale as scales
-from ._jit.compile import PINNED
-from ._jit.records import as_flag, write_record
+from ._core import checks
+from ._core.statistic import Statistic
+from ._jit.instructions.records import as_flag, write_record
+from ._jit.lowering import PINNED
 from ._kernels.losses import HUBER, Psi
 from ._kernels.order import Tails
 from ._kernels.ranks import METHODS
-from ._kernels.samples import Scratch
+from ._kernels.samples.listed import Scratch
+from ._statistics import location, moments, order, trimming
+from ._statistics import scale as scales
 from .location import huber_location
 from .moments import mean, std, var
 from .quantiles import median, quantile

@@ -2,7 +2,7 @@
 
 from typing import Unpack, overload
 
-from ._engine.types import (
+from ._core.types import (
     Anyhow,
     Axis,
     Container,
@@ -14,9 +14,9 @@ from ._engine.types import (
     Numbers,
     Whole,
 )
-from ._estimators import applied
-from ._estimators.applied import UserFunction
-from ._scopes.slices import reduce
+from ._slices.scope import reduce
+from ._statistics import applied
+from ._statistics.applied import UserFunction
 
 
 @overload

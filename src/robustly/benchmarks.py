@@ -2,8 +2,8 @@
 
 import warnings
 
-from ._engine import checks
-from ._engine.types import Container, Number, Seed
+from ._core import checks
+from ._core.types import Container, Number, Seed
 from ._studies import suites
 from ._studies.bootstrapping import checked_plan
 from ._studies.matching import Patterns, Preferences

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from ._engine import checks
-from ._engine.types import Container, Integer, Number, RowPolicy, Seed
+from ._core import checks
+from ._core.types import Container, Integer, Number, RowPolicy, Seed
 from ._studies import compare as _compare
 from ._studies.bootstrapping import Block, checked_plan
 from ._studies.compare_result import Comparison

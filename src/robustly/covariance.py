@@ -1,8 +1,8 @@
 """Location and covariance of many variables, resistant to outlying rows."""
 
-from ._engine.diagnostics import ExactFitWarning
-from ._engine.types import Container, Number, RowPolicy, Seed
-from ._models.mcd import MCD, fit_mcd
+from ._core.diagnostics import ExactFitWarning
+from ._core.types import Container, Number, RowPolicy, Seed
+from ._covariance.mcd import MCD, fit_mcd
 
 __all__ = ["ExactFitWarning", "MCD", "mcd"]
 

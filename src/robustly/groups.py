@@ -5,11 +5,10 @@ from typing import overload
 
 import numpy as np
 
-from ._adapters import keys as keying
-from ._adapters.box import FIRST_AXIS
-from ._adapters.unwrap import unwrap
-from ._engine import checks
-from ._engine.types import (
+from ._containers.box import FIRST_AXIS
+from ._containers.unwrap import unwrap
+from ._core import checks
+from ._core.types import (
     AnyArray,
     Closed,
     Container,
@@ -20,34 +19,40 @@ from ._engine.types import (
     NanPolicy,
     Numbers,
 )
-from ._estimators import moments, tables
-from ._estimators.tables import Aggregate
-from ._estimators.weighted import WeightedMethods
-from ._models.trend import TrendMethods
-from ._scopes.base import Results
-from ._scopes.groups import Grouped
-from ._scopes.windows import EXPANDING, Span
+from ._groups import keys as keying
+from ._groups.scope import Grouped, grouped
+from ._scopes.scoped import Results
+from ._statistics import moments, tables
+from ._statistics.methods import WeightedMethods
+from ._statistics.tables import Aggregate, Columned
+from ._trends.trend import TrendMethods
+from ._windows.scope import EXPANDING, Span, windowed
 from .rolling import Rolling
 
 
-class GroupBy(Grouped[Results], WeightedMethods[Results], TrendMethods[Results]):
+class GroupBy(Columned[Results], WeightedMethods[Results], TrendMethods[Results]):
     """Made by `groupby` and `resample`. Every reduction and same-shape function is a method.
 
     A method's ``nan_policy`` is by default the one that `groupby` was given.
     """
 
     @property
+    def _scope(self) -> Grouped:
+        assert isinstance(self._scoped.scope, Grouped)
+        return self._scoped.scope
+
+    @property
     def keys(self) -> AnyArray:
         """The distinct labels, sorted, in the order of the results. Several keys make tuples."""
-        return np.array(self._groups.keys)
+        return np.array(self._scope.groups.keys)
 
     def __repr__(self) -> str:
-        count = len(self._groups.keys)
-        return f"GroupBy({count} groups along axis {self._axis} of shape {self._box.extent})"
+        count, (axis,) = len(self._scope.groups.keys), self._scope.axes
+        return f"GroupBy({count} groups along axis {axis} of shape {self._scoped.box.extent})"
 
     def count(self) -> Labelled:
         """Returns the number of values in each group, less the missing ones."""
-        return self._counts(moments.COUNT)
+        return self._scoped.counts(moments.COUNT)
 
     def agg(self, **named: Aggregate) -> Labelled:
         """Returns one table, with a column for each keyword and a row for each group.
@@ -72,18 +77,18 @@ class GroupBy(Grouped[Results], WeightedMethods[Results], TrendMethods[Results])
         The arguments are those of `rolling`, and times need only ascend within a group. Results
         have the shape and row order of the data, less its key columns.
         """
-        axis = self._box.dimension_name(self._axis) or self._axis
-        if isinstance(times, str) and times not in (self._box.member_names or ()):
+        box, (along,) = self._scoped.box, self._scope.axes
+        axis = box.dimension_name(along) or along
+        if isinstance(times, str) and times not in (box.member_names or ()):
             times = self._named(times)
-        return Rolling(
-            self._box, window, min_periods, center, closed, times, axis, None, self._groups
-        )
+        options = min_periods, center, closed, times, axis
+        return Rolling(windowed(box, window, *options, groups=self._scope.groups))
 
     def _named(self, name: str) -> Container:
         """The column, if it made the bins or was left behind when others were picked."""
-        if self._clock is not None and name == self._key_name:
-            return self._clock.source
-        whole = self._whole or self._box
+        if self._scope.clock is not None and name == self._scope.key_name:
+            return self._scope.clock.source
+        whole = self._whole or self._scoped.box
         return whole.named(name) if name in (whole.member_names or ()) else name
 
     def expanding(self, *, min_periods: Integer = 1) -> Rolling[Results]:
@@ -145,9 +150,9 @@ def groupby(
         labels, by = None, labels
     if (labels is None) == (by is None):
         raise TypeError("groupby needs either labels or by, and not both")
-    return GroupBy(
-        x, labels if by is None else keying.by_names(unwrap(x), by, axis), axis, nan_policy
-    )
+    box = unwrap(x)
+    keyed = keying.by_labels(box, labels, axis) if by is None else keying.by_names(box, by, axis)
+    return GroupBy(grouped(keyed, nan_policy))
 
 
 @overload
@@ -204,4 +209,4 @@ def resample(
     >>> rb.resample([1, 3, 7], "1h", times=times).median()
     array([ 2., nan,  7.])
     """
-    return GroupBy(x, keying.by_bins(unwrap(x), every, times, axis), axis, nan_policy)
+    return GroupBy(grouped(keying.by_bins(unwrap(x), every, times, axis), nan_policy))

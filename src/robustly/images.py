@@ -5,9 +5,11 @@ from typing import overload
 
 from numpy.typing import DTypeLike
 
-from ._adapters.unwrap import unwrap
-from ._engine.footprints import Mode
-from ._engine.types import (
+from ._backgrounds import background as backgrounds
+from ._backgrounds import skies
+from ._backgrounds.background import Background
+from ._containers.unwrap import unwrap
+from ._core.types import (
     AnyArray,
     Axis,
     Container,
@@ -18,15 +20,12 @@ from ._engine.types import (
     Number,
     Numbers,
 )
-from ._estimators import filters, moments
-from ._estimators.clipping import Sigma
-from ._estimators.methods import Methods
-from ._estimators.weighted import WeightedMethods
-from ._models import background as backgrounds
-from ._models import skies
-from ._models.background import Background
-from ._scopes.base import Results
-from ._scopes.images import Neighboring, Sides, Tiled
+from ._images.footprints import Mode
+from ._images.scope import Neighboring, Sides, Tiled, neighboring, tiled
+from ._scopes.scoped import Results
+from ._statistics import filters, moments
+from ._statistics.methods import Methods, WeightedMethods
+from ._statistics.scoring.clipping import Sigma
 
 __all__ = [
     "Background",
@@ -39,30 +38,38 @@ __all__ = [
 ]
 
 
-class Neighborhood(Neighboring[Results], Methods[Results]):
+class Neighborhood(Methods[Results]):
     """Made by `neighborhood`. Every reduction and score is a method.
 
     NaN is always missing in a window, so a method's ``nan_policy`` can only be ``"omit"``.
     """
 
+    @property
+    def _scope(self) -> Neighboring:
+        assert isinstance(self._scoped.scope, Neighboring)
+        return self._scoped.scope
+
     def __repr__(self) -> str:
-        return f"Neighborhood(size {self._footprint.flags.shape} in shape {self._box.extent})"
+        size = self._scope.footprint.flags.shape
+        return f"Neighborhood(size {size} in shape {self._scoped.box.extent})"
 
     def count(self) -> Labelled:
         """Returns the number of values in each window, less the missing ones."""
-        return self._twin(_footprint=self._footprint._replace(least=1))._counts(moments.COUNT)
+        return self._scoped.within(self._scope.but(least=1)).counts(moments.COUNT)
 
 
-class Blocks(Tiled[Results], WeightedMethods[Results]):
+class Blocks(WeightedMethods[Results]):
     """Made by `blocks`. Every reduction and same-shape function is a method."""
 
     def __repr__(self) -> str:
-        sides = tuple(self._sides.get(axis, 1) for axis in range(len(self._box.extent)))
-        return f"Blocks(of {sides} in shape {self._box.extent})"
+        scope, shape = self._scoped.scope, self._scoped.box.extent
+        assert isinstance(scope, Tiled)
+        sides = tuple(scope.sides.get(axis, 1) for axis in range(len(shape)))
+        return f"Blocks(of {sides} in shape {shape})"
 
     def count(self) -> Labelled:
         """Returns the number of values in each block, less the missing ones."""
-        return self._counts(moments.COUNT)
+        return self._scoped.counts(moments.COUNT)
 
 
 @overload
@@ -131,7 +138,7 @@ def median_filter(
            [4, 6, 6],
            [7, 8, 9]])
     """
-    around = Neighboring[Labelled](x, size, footprint, mode, cval, axes, 1, origin=origin)
+    around = neighboring(x, size, footprint, mode, cval, axes, 1, origin=origin)
     return filters.median_filter(around, output)
 
 
@@ -196,7 +203,7 @@ def neighborhood(
     array([[3. , 3.5, 4.5],
            [3. , 3.5, 4.5]])
     """
-    return Neighborhood(x, size, footprint, mode, cval, axes, min_periods)
+    return Neighborhood(neighboring(x, size, footprint, mode, cval, axes, min_periods))
 
 
 @overload
@@ -225,7 +232,7 @@ def blocks(x: Container, shape: Sides, *, nan_policy: NanPolicy = "propagate") -
     >>> rb.blocks([[1, 2, 3], [4, 99, 6]], 2).median()
     array([[3. , 4.5]])
     """
-    return Blocks(x, shape, nan_policy)
+    return Blocks(tiled(x, shape, nan_policy))
 
 
 @overload
@@ -276,5 +283,5 @@ def background(
     10.0
     """
     statistic = skies.sky(sigma)
-    boxes = Tiled[Labelled](unwrap(image, "image"), box, "omit", of_image=True)
+    boxes = tiled(unwrap(image, "image"), box, "omit", of_image=True)
     return backgrounds.background(boxes, statistic, smooth)

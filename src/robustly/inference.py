@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, Unpack, overload
 
-from ._engine.types import (
+from ._core.types import (
     Anyhow,
     Axis,
     Container,
@@ -19,10 +19,10 @@ from ._engine.types import (
     Seed,
     Whole,
 )
-from ._estimators import intervals, trimming
-from ._estimators.intervals import Interval
-from ._estimators.methods import reduction
-from ._scopes.slices import reduce
+from ._slices.scope import reduce
+from ._statistics import intervals, trimming
+from ._statistics.builders import reduction
+from ._statistics.intervals import Interval
 from ._studies import bootstrapping
 from ._studies.bootstrapping import Block, Bootstrap
 from .quantiles import median

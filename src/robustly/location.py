@@ -2,7 +2,7 @@
 
 from typing import Unpack, overload
 
-from ._engine.types import (
+from ._core.types import (
     AnyArray,
     Anyhow,
     Axis,
@@ -17,11 +17,11 @@ from ._engine.types import (
     Numbers,
     Whole,
 )
-from ._estimators import location
-from ._estimators.location import DEFAULT_LOSS, LocationFit
-from ._estimators.losses import Loss
-from ._estimators.methods import reduction
-from ._scopes.slices import reduce, reducing
+from ._slices.scope import reduce, reducing
+from ._statistics import location
+from ._statistics.builders import reduction
+from ._statistics.location import DEFAULT_LOSS, LocationFit
+from ._statistics.losses import Loss
 
 __all__ = ["LocationFit", "biweight_location", "fit_location", "hampel_location", "huber_location"]
 

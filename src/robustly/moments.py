@@ -2,7 +2,7 @@
 
 from typing import Unpack, overload
 
-from ._engine.types import (
+from ._core.types import (
     Anyhow,
     Axis,
     Container,
@@ -15,10 +15,10 @@ from ._engine.types import (
     Numbers,
     Whole,
 )
-from ._estimators import moments, shape
-from ._estimators.methods import reduction
-from ._estimators.moments import Summary
-from ._scopes.slices import reduce
+from ._slices.scope import reduce
+from ._statistics import moments, shape
+from ._statistics.builders import reduction
+from ._statistics.moments import Summary
 
 __all__ = ["Summary", "kurtosis", "mean", "skew", "std", "summarize", "var"]
 

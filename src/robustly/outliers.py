@@ -2,7 +2,7 @@
 
 from typing import overload
 
-from ._engine.types import (
+from ._core.types import (
     AnyArray,
     Axis,
     Container,
@@ -15,11 +15,12 @@ from ._engine.types import (
     Number,
     Numbers,
 )
-from ._estimators import clipping, moments, scale, scores
-from ._estimators.clipping import Center, Sigma, SigmaClip, Spread
-from ._estimators.scores import Outliers, Side
-from ._estimators.thresholds import THREE
-from ._scopes.slices import score, scoring
+from ._slices.scope import score, scoring
+from ._statistics import moments, scale
+from ._statistics.scoring import clipping, scores
+from ._statistics.scoring.clipping import Center, Sigma, SigmaClip, Spread
+from ._statistics.scoring.scores import Outliers, Side
+from ._statistics.scoring.thresholds import THREE
 
 __all__ = ["Outliers", "SigmaClip", "outliers", "robust_zscores", "sigma_clip", "zscores"]
 

@@ -2,7 +2,7 @@
 
 from typing import Unpack, overload
 
-from ._engine.types import (
+from ._core.types import (
     Anyhow,
     Axis,
     Container,
@@ -14,9 +14,9 @@ from ._engine.types import (
     Numbers,
     Whole,
 )
-from ._estimators import pairwise
-from ._estimators.methods import reduction
-from ._scopes.slices import reduce, reducing
+from ._slices.scope import reduce, reducing
+from ._statistics import pairwise
+from ._statistics.builders import reduction
 
 
 @overload

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Unpack, overload
 
-from ._engine.types import (
+from ._core.types import (
     Anyhow,
     Axis,
     Container,
@@ -18,9 +18,9 @@ from ._engine.types import (
     Scale,
     Whole,
 )
-from ._estimators import order
-from ._estimators.methods import reduction
-from ._scopes.slices import reduce
+from ._slices.scope import reduce
+from ._statistics import order
+from ._statistics.builders import reduction
 from ._streams import chunk_medians
 
 

@@ -2,16 +2,16 @@
 
 from typing import Literal
 
-from ._engine.types import Axis, Container, Integer, Labelled, NanPolicy, Number, RowPolicy, Seed
-from ._estimators.losses import Loss
-from ._models import trend as trends
-from ._models.linear_fit import Regression
-from ._models.regress import fit_regression
-from ._models.theil_sen import Line, fit_line
-from ._models.trend import Trend
-from ._scopes.base import Scope
-from ._scopes.slices import Slices, reducing
-from ._scopes.windows import Span
+from ._core.types import Axis, Container, Integer, Labelled, NanPolicy, Number, RowPolicy, Seed
+from ._regression.linear_fit import Regression
+from ._regression.regress import fit_regression
+from ._scopes.scoped import HasScope
+from ._slices.scope import reducing
+from ._statistics.losses import Loss
+from ._trends import trend as trends
+from ._trends.theil_sen import Line, fit_line
+from ._trends.trend import Trend
+from ._windows.scope import Span
 
 __all__ = ["Line", "Regression", "Trend", "regress", "theil_sen", "trend"]
 
@@ -163,10 +163,7 @@ def trend(
     >>> print(fit.slope, fit.intercept, fit.pvalue.round(3))
     2.0 1.0 0.04
     """
-    if isinstance(y, Scope) and not isinstance(y, trends.TrendMethods):
+    if isinstance(y, HasScope) and not isinstance(y, trends.TrendMethods):
         raise TypeError(f"trend follows one axis, which a {type(y).__name__} does not have")
-    is_scope = isinstance(y, Scope)
-    scope = (
-        reducing(y, axis, nan_policy, False) if is_scope else Slices(y, axis, nan_policy, name="y")
-    )
-    return trends.trend(scope, x, per, confidence_level, independent, period)
+    scoped = reducing(y, axis, nan_policy, False, "y")
+    return trends.trend(scoped, x, per, confidence_level, independent, period)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import overload
 
-from ._adapters.box import FIRST_AXIS
-from ._engine import checks, durations
-from ._engine.types import (
+from ._containers.box import FIRST_AXIS
+from ._core import checks, durations
+from ._core.types import (
     AnyArray,
     Closed,
     Container,
@@ -16,28 +16,31 @@ from ._engine.types import (
     Number,
     Numbers,
 )
-from ._estimators import hampel, moments, tables
-from ._estimators.hampel import HampelFilter
-from ._estimators.methods import Methods
-from ._estimators.tables import Aggregate
-from ._estimators.thresholds import THREE
-from ._models.trend import TrendMethods
-from ._scopes.base import Results, Stretches
-from ._scopes.images import Neighboring, Neighbours
-from ._scopes.windows import EXPANDING, Span, Windowed
+from ._images.scope import Neighbours, neighboring
+from ._scopes.scoped import Results
+from ._statistics import moments, tables
+from ._statistics.methods import Methods
+from ._statistics.scoring import hampel
+from ._statistics.scoring.hampel import HampelFilter
+from ._statistics.scoring.thresholds import THREE
+from ._statistics.tables import Aggregate, Columned
+from ._trends.trend import TrendMethods
+from ._windows.scope import EXPANDING, Span, Windowed, counts, ranks, windowed
 
 __all__ = ["HampelFilter", "Rolling", "expanding", "hampel_filter", "rolling"]
 
 
-class Rolling(Windowed[Results], Methods[Results], TrendMethods[Results]):
+class Rolling(Columned[Results], Methods[Results], TrendMethods[Results]):
     """Made by `rolling` and `expanding`. Every reduction and score is a method.
 
     NaN is always missing in a window, so a method's ``nan_policy`` can only be ``"omit"``.
     """
 
     def __repr__(self) -> str:
-        window = "expanding" if self._window == EXPANDING else repr(self._window)
-        return f"Rolling(window {window} along axis {self._axis} of shape {self._box.extent})"
+        scope, shape = self._scoped.scope, self._scoped.box.extent
+        assert isinstance(scope, Windowed)
+        window = "expanding" if scope.window == EXPANDING else repr(scope.window)
+        return f"Rolling(window {window} along axis {scope.axes[0]} of shape {shape})"
 
     def agg(self, **named: Aggregate) -> Labelled:
         """Returns one table, with a column for each keyword and a row for each window.
@@ -50,10 +53,7 @@ class Rolling(Windowed[Results], Methods[Results], TrendMethods[Results]):
 
     def count(self) -> Results:
         """Returns how many values each window has. As in pandas, ``min_periods`` counts places."""
-        return self._counts(moments.SUM)
-
-    def _stretches(self) -> Stretches:
-        return self._stretches_between(moments.MINIMUM, moments.MAXIMUM)
+        return counts(self._scoped, moments.SUM)
 
     def rank(self, *, pct: bool = False) -> Results:
         """Returns the rank of each point in its window, from 1, with ties averaged.
@@ -62,7 +62,7 @@ class Rolling(Windowed[Results], Methods[Results], TrendMethods[Results]):
         ``closed="left"`` does, is ranked as if it were added. With ``center`` or ``closed``, pandas
         ranks the window's last value instead.
         """
-        return self._ranks(checks.flag("pct", pct))
+        return ranks(self._scoped, checks.flag("pct", pct))
 
 
 @overload
@@ -133,7 +133,7 @@ def rolling(
     >>> rb.rolling([1, 2, 90, 4, 5], 3).median()
     array([nan, nan,  2.,  4.,  5.])
     """
-    return Rolling(x, window, min_periods, center, closed, times, axis, step)
+    return Rolling(windowed(x, window, min_periods, center, closed, times, axis, step))
 
 
 @overload
@@ -159,9 +159,7 @@ def expanding(
     >>> rb.expanding([1, 90, 2, 4]).median()
     array([ 1. , 45.5,  2. ,  3. ])
     """
-    return Rolling(
-        x, EXPANDING, checks.integer("min_periods", min_periods, 0), False, None, None, axis
-    )
+    return Rolling(windowed(x, EXPANDING, checks.integer("min_periods", min_periods, 0), axis=axis))
 
 
 @overload
@@ -240,10 +238,10 @@ def hampel_filter(
     if not isinstance(window, tuple | list | Mapping):
         timed = times is not None or not durations.is_number(window)
         wanted = min_periods if timed else least
-        windows = Windowed[Labelled](x, window, wanted, center, None, times, axis)._scoring(None)
+        windows = windowed(x, window, wanted, center, None, times, axis).scoring(None)
         return hampel.hampel_filter(windows, threshold, min_scale, false_alarm_rate)
     if times is not None or not checks.flag("center", center):
         raise TypeError("a window of several sides is centred, and takes no times")
     axes = None if axis is FIRST_AXIS else axis
-    around = Neighboring[Labelled](x, window, None, "shrink", 0.0, axes, least, "window")
+    around = neighboring(x, window, None, "shrink", 0.0, axes, least, "window")
     return hampel.hampel_filter(around, threshold, min_scale, false_alarm_rate)

@@ -2,7 +2,7 @@
 
 from typing import Unpack, overload
 
-from ._engine.types import (
+from ._core.types import (
     Anyhow,
     Axis,
     Container,
@@ -16,10 +16,10 @@ from ._engine.types import (
     Scale,
     Whole,
 )
-from ._estimators import scale as scales
-from ._estimators.methods import reduction
-from ._estimators.scale import MedianMad
-from ._scopes.slices import reduce
+from ._slices.scope import reduce
+from ._statistics import scale as scales
+from ._statistics.builders import reduction
+from ._statistics.scale import MedianMad
 
 __all__ = ["MedianMad", "biweight_scale", "mad", "median_mad", "robust_scale"]
 

@@ -1,8 +1,8 @@
 """Where the level of a series shifts."""
 
-from ._engine.types import Container, Integer, Number
-from ._models import changepoints as _changepoints
-from ._models.changepoints import Changepoints
+from ._changepoints import changepoints as _changepoints
+from ._changepoints.changepoints import Changepoints
+from ._core.types import Container, Integer, Number
 
 __all__ = ["Changepoints", "changepoints"]
 

@@ -1,6 +1,6 @@
 """Approximate quantiles of a stream, in bounded memory."""
 
-from ._streams.relative_sketch import RelativeSketch
-from ._streams.sketch import QuantileSketch
+from ._streams.sketches.relative_sketch import RelativeSketch
+from ._streams.sketches.sketch import QuantileSketch
 
 __all__ = ["QuantileSketch", "RelativeSketch"]

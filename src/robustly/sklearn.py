@@ -4,13 +4,13 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from ._adapters.unwrap import unwrap
-from ._engine import checks
-from ._engine.diagnostics import optional_import
-from ._engine.types import Container, Seed
-from ._models.degenerate import has_spare_row, independent_columns, squared_distances
-from ._models.mcd_factors import chi_square_quantile
-from ._models.regress import checked_method
+from ._containers.unwrap import unwrap
+from ._core import checks
+from ._core.diagnostics import optional_import
+from ._core.types import Container, Seed
+from ._covariance.mcd_factors import chi_square_quantile
+from ._regression.degenerate import has_spare_row, independent_columns, squared_distances
+from ._regression.regress import checked_method
 from .covariance import mcd
 from .losses import Loss
 from .regression import regress
@@ -35,7 +35,7 @@ def _fitted_columns(model: base.BaseEstimator, X: Container) -> Container:
 
 
 class RobustScaler(base.OneToOneFeatureMixin, base.TransformerMixin, base.BaseEstimator):
-    """(X - median) / `robustly.robust_scale` for each column; NaN stays in its place.
+    """The robust `robustly.Standardize` of each column; NaN stays in its place.
 
     scikit-learn's own divides by the raw IQR. Fitting sets ``center_`` and ``scale_``, each of
     which is None if its step is switched off.

@@ -4,7 +4,7 @@ from typing import Unpack, overload
 
 import numpy as np
 
-from ._engine.types import (
+from ._core.types import (
     Anyhow,
     Axis,
     Container,
@@ -17,9 +17,9 @@ from ._engine.types import (
     Proportion,
     Whole,
 )
-from ._estimators import trimming
-from ._estimators.methods import reduction
-from ._scopes.slices import reduce, scoring
+from ._slices.scope import reduce, scoring
+from ._statistics import trimming
+from ._statistics.builders import reduction
 
 
 @overload

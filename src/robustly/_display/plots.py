@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._adapters.unwrap import floats_of, unwrap
-from .._engine.diagnostics import optional_import
+from .._containers.unwrap import floats_of, unwrap
+from .._core.diagnostics import optional_import
 from .text import printable
 
 if TYPE_CHECKING:

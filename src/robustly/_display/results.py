@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._adapters.unwrap import unwrap
+from .._containers.unwrap import unwrap
 
 Value = TypeVar("Value")  # A field with a value for each slice, group or window.
 Shaped = TypeVar("Shaped")  # A field in the shape of the data.

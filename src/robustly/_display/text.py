@@ -1,12 +1,12 @@
 """Users' text, made safe for a terminal or for Markdown, and tables of it."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Sequence
 
 _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(r"[\\`*\[\]|~$!#@:]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.")
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def printable(text: str) -> str:
@@ -21,7 +21,7 @@ def markdown(text: str) -> str:
         harmless = found[0] == ":" and found.string[found.end() : found.end() + 1] != "/"
         return found[0] if harmless else "\\" + found[0]
 
-    return _MARKUP.sub(escaped, printable(text)).translate(_ENTITIES)
+    return html.escape(_MARKUP.sub(escaped, printable(text)), quote=False)
 
 
 def _width(text: str) -> int:

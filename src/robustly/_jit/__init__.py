@@ -3,7 +3,8 @@
 import numba
 
 try:
-    from . import bits, entry, memory, records, shuffles, simd, sorters  # noqa: F401
+    from . import entry  # noqa: F401
+    from .instructions import records, shuffles, sorters  # noqa: F401
 except (ImportError, AttributeError) as error:
     raise ImportError(
         f"robustly does not support Numba {numba.__version__}, which lacks a part that it needs "

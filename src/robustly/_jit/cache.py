@@ -1,54 +1,71 @@
-"""Numba's disk cache, made safe against stale, damaged and unwritable files."""
+"""Object code on disk: what came with the package, and what has been compiled since.
+
+A file is a checksum, a line of the symbols that the code needs, and the code. The checksum covers
+the file's name and its target too, so a file that is damaged or misplaced is never run.
+"""
 
 import contextlib
 import hashlib
-import pickle
-from typing import Any
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
 
-from numba.core import caching, serialize
-from numba.core.runtime import rtsys
+from numba import config
+from numba.misc.appdirs import user_cache_dir
 
+from . import target
+from .linking import ObjectCode
 
-def _checksum(payload: bytes, codegen: Any) -> bytes:
-    # With the CPU in it, code that another machine raced into a shared folder is never run.
-    return hashlib.sha256(payload + repr(codegen.magic_tuple()).encode()).digest()
-
-
-class _ChecksummedResult(caching.CompileResultCacheImpl):
-    def reduce(self, cres: Any) -> tuple[bytes, bytes]:
-        payload = serialize.dumps(super().reduce(cres))
-        return _checksum(payload, cres.codegen), payload
-
-    def rebuild(self, target_context: Any, stored: tuple[bytes, bytes]) -> Any:
-        checksum, payload = stored
-        if checksum != _checksum(payload, target_context.codegen()):
-            return None
-        return super().rebuild(target_context, pickle.loads(payload))
+_PACKAGE = Path(__file__).parents[1]
+SHIPPED = _PACKAGE / "_compiled"
+_CHECKSUM_BYTES = 32
 
 
-class _SafeCache(caching.FunctionCache):
-    _impl_class = _ChecksummedResult
+def folders() -> list[Path]:
+    """Where compiled code is kept; the first that can be written takes what is new."""
+    if config.CACHE_DIR:
+        return [Path(config.CACHE_DIR) / "robustly"]
+    return [_PACKAGE / "__pycache__", Path(user_cache_dir("robustly", False))]
 
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        # The file name already holds the entry point's fingerprint.
-        return codegen.magic_tuple()
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # Numba would first import all that it can compile, a third of a short process's life.
-        # Our machine code needs only the runtime, and the thread pool, which Numba reloads itself.
-        rtsys.initialize(target_context)
+def _path(folder: Path, name: str) -> Path:
+    return folder / target.current().folder / f"{name}.o"
+
+
+def _checksum(name: str, body: bytes) -> bytes:
+    return hashlib.sha256(f"{target.current().folder}/{name}\n".encode() + body).digest()
+
+
+def found(name: str, places: list[Path]) -> Iterator[ObjectCode]:
+    for folder in places:
         try:
-            return self._load_overload(sig, target_context)
-        except Exception:  # Unpickling a damaged file can raise anything.
-            with contextlib.suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(Exception):  # A full disk, or a damaged and read-only index.
-            super().save_overload(sig, data)
+            stored = _path(folder, name).read_bytes()
+        except OSError:
+            continue
+        checksum, body = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+        if checksum == _checksum(name, body):
+            needs, _, image = body.partition(b"\n")
+            yield ObjectCode(tuple(needs.decode().split()), image)
 
 
-def enable_cache(dispatcher: Any) -> None:
-    with contextlib.suppress(RuntimeError):  # Raised when no folder is writable.
-        dispatcher._cache = _SafeCache(dispatcher.py_func)
+def save(name: str, code: ObjectCode, folder: Path) -> None:
+    """Whole or not at all, whoever else writes it, and for as many readers as the umask allows."""
+    path, body = _path(folder, name), " ".join(code.needs).encode() + b"\n" + code.image
+    draft = path.with_suffix(f".{os.urandom(8).hex()}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        draft.write_bytes(_checksum(name, body) + body)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def writable_folder() -> Path | None:
+    for folder in folders():
+        with contextlib.suppress(OSError):
+            own = folder / target.current().folder
+            own.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=own).close()
+            return folder
+    return None

@@ -4,17 +4,13 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
-import numba
 from llvmlite import ir
 from numba import types
 from numba.core.base import BaseContext
 from numba.core.typing import templates
 from numba.extending import lower_builtin
 
-try:
-    from . import shortcut
-except (ImportError, AttributeError):
-    shortcut = None  # type: ignore[assignment]
+from . import lowering
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,22 +21,6 @@ Signature: TypeAlias = templates.Signature
 Value: TypeAlias = ir.Value
 Values: TypeAlias = Sequence[ir.Value]
 Codegen = Callable[[Context, Builder, Signature, Values], Value]
-
-# Numba takes each of these from the caller, or from the environment, unless it is given.
-# No fastmath: NaN checks must hold, and sums must round alike on every CPU.
-PINNED: dict[str, Any] = {
-    "fastmath": False,
-    "forceinline": False,
-    "debug": False,
-    "error_model": "numpy",
-}
-# No runtime: nothing allocates, so arrays need no reference counts.
-OPTIONS: dict[str, Any] = {
-    **PINNED,
-    "_nrt": False,
-    "no_rewrites": True,
-    "no_cfunc_wrapper": True,
-}
 
 _TEMPLATES: dict[Any, type] = {}
 
@@ -82,24 +62,13 @@ def builtin(returns: Any, python: Any = None) -> Callable[[Codegen], Callable[..
     return decorate
 
 
-@functools.cache
-def _lower(function: Callable[..., Any], args: tuple[types.Type, ...], inline: bool) -> Any:
-    """A compile result: by the shortcut, or as Numba would if that has lost its hooks."""
-    if shortcut is not None:
-        return shortcut.lower(function, args, inline, OPTIONS)
-    options = OPTIONS | {"forceinline": inline, "no_cpython_wrapper": True}
-    dispatcher = numba.njit(**options)(function)
-    dispatcher.compile(args)
-    return dispatcher.overloads[args]
-
-
 def _compilable(function: Function, inline: bool) -> Function:
     def returns(*args: Any) -> Any:
-        return types.unliteral(_lower(function, args, inline).signature.return_type)
+        return types.unliteral(lowering.lower(function, args, inline).signature.return_type)
 
     def call(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
-        result = _lower(function, signature.args, inline)
-        context.add_linking_libs([result.library])
+        result = lowering.lower(function, signature.args, inline)
+        context.add_linking_libs(lowering.libraries_of(result.library))
         value = context.call_internal(builder, result.fndesc, result.signature, args)
         return context.cast(builder, value, result.signature.return_type, signature.return_type)
 

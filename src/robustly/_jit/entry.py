@@ -1,133 +1,168 @@
-"""Entry points: compiled for one signature on first use, cached, and callable by address.
+"""The registry of entries: functions that become object code, and are called by address.
 
-Drivers reach loaders and estimators by address, so compile time grows with the number of
-drivers plus dtypes plus estimators, not with their product.
+Drivers reach loaders and formulas by address, so compile time grows with the number of drivers
+plus dtypes plus estimators, not with their product.
 """
 
-from collections.abc import Callable
-from functools import cached_property
-from types import FunctionType
-from typing import Any
+import contextlib
+import functools
+import gc
+import os
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar, get_type_hints
 
+import llvmlite
 import numba
-from llvmlite import ir
-from numba import config, types
-from numba.core import cgutils
+from llvmlite import binding as llvm
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 
-from .cache import enable_cache
-from .compile import OPTIONS, Builder, Context, Signature, Value, Values, builtin
+from . import cache, door, linking, lowering, words
 from .fingerprint import fingerprint
-from .types import parameter_types
+from .notice import wait
+from .threads import lazy
+from .types import numba_type, parameter_types
 
-_WORD = ir.IntType(64)
-_ERASED = ir.FunctionType(_WORD, [_WORD, _WORD])
-_dispatchers: dict["Entry", Any] = {}
+Member = TypeVar("Member", bound="Entry")
+
+ENTRIES: list["Entry"] = []
+FAMILIES: list[tuple[Callable[..., "Entry"], Callable[[], Iterable[tuple[Hashable, ...]]]]] = []
+_addresses: dict[str, int] = {}
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Numba makes so many objects that collecting among them takes a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Entry:
-    """A function that Python calls, with the types that its annotations give."""
+    """A function with the types that its annotations give, and the signature of `words`."""
 
-    def __init__(
-        self, function: Callable[..., Any], label: str = "", signature: Any = None, **options: Any
-    ) -> None:
-        self._function: Any = function
-        self._name = f"{function.__name__}_{label}"  # For people who read profiles.
-        self._signature = signature
-        self._options = {"nogil": True, **OPTIONS, **options}
+    in_registers = False
+
+    def __init__(self, function: Callable[..., object], label: str = "") -> None:
+        self.function = function
+        self.name = "_".join(filter(None, [function.__name__.strip("_"), label.strip("_")]))
+        ENTRIES.append(self)
+
+    @lazy
+    def hints(self) -> dict[str, object]:
+        return get_type_hints(self.function, include_extras=True)
+
+    def _shaping(self) -> tuple[object, ...]:
+        return self.function, parameter_types(self.function), numba_type(self.hints["return"])
+
+    @lazy
+    def symbol(self) -> str:
+        """Also the name of its file."""
+        return f"{self.name}_{fingerprint(*self._shaping())}"
+
+    def _lowered(self) -> lowering.CompileResult:
+        return lowering.lower(self.function, parameter_types(self.function), True)
+
+    def module(self) -> llvm.ModuleRef:
+        """Its optimised LLVM code."""
+        with global_compiler_lock:
+            lowered, returns = self._lowered(), numba_type(self.hints["return"])
+            context = cpu_target.target_context
+            with context.push_code_library(lowered.library):
+                code = words.wrapper(context, lowered, returns, self.in_registers)
+            parts = lowering.modules_of(lowered.library)
+            return linking.optimised(str(code), parts, words.SYMBOL, self.symbol)
+
+    def compile(self) -> linking.ObjectCode:
+        for setting in ("NUMBA_DISABLE_JIT", "ROBUSTLY_NO_COMPILE"):
+            if os.environ.get(setting, "0") not in ("", "0"):
+                raise RuntimeError(
+                    f"robustly must compile its kernel {self.name}, and {setting} is set; unset "
+                    "it, or run `robustly warmup` without it first"
+                )
+        wait.step_begins()
+        with _collector_paused():
+            module = self.module()
+            wait.goes_on()
+            code = linking.emitted(module)
+        wait.goes_on()
+        return code
+
+    def stored(self, places: list[Path]) -> linking.ObjectCode | None:
+        usable = (code for code in cache.found(self.symbol, places) if not linking.missing(code))
+        return next(usable, None)
+
+    @lazy
+    def address(self) -> int:
+        """Loaded once, whichever threads ask."""
+        with global_compiler_lock:
+            if self.symbol not in _addresses:
+                code = self.stored([cache.SHIPPED, *cache.folders()])
+                if code is None:
+                    code = self.compile()
+                    if lacking := linking.missing(code):
+                        raise RuntimeError(f"the kernel {self.name} needs {', '.join(lacking)}")
+                    with contextlib.suppress(OSError):  # A full disk costs only time.
+                        if folder := cache.writable_folder():
+                            cache.save(self.symbol, code, folder)
+                _addresses[self.symbol] = linking.load(code, self.symbol)
+            return _addresses[self.symbol]
+
+    def caller(self, parameters: Iterable[object], holds_gil: bool) -> door.Caller:
+        program = door.program(self.name, self.address, parameters, self.hints["return"], holds_gil)
+        return door.caller(_door.address, program)
 
     @property
-    def dispatcher(self) -> Any:
-        """Built once, whichever threads ask, and never freed: drivers hold its bare address."""
-        with global_compiler_lock:
-            if self not in _dispatchers:
-                _dispatchers[self] = self._compile()
-            return _dispatchers[self]
+    def parameters(self) -> list[object]:
+        return [hint for name, hint in self.hints.items() if name != "return"]
 
-    def _compile(self) -> Any:
-        if config.DISABLE_JIT:
-            raise RuntimeError(
-                "robustly's kernels exist only as compiled code, and NUMBA_DISABLE_JIT is set; "
-                "unset it"
-            )
-        source, signature = self._function, self._signature or parameter_types(self._function)
-        key = fingerprint(source, signature, list(self._options.items()))
-        named = FunctionType(source.__code__, source.__globals__, closure=source.__closure__)
-        named.__qualname__ = f"{self._name}_{key}"
-        dispatcher = numba.njit(**self._options)(named)
-        enable_cache(dispatcher)
-        dispatcher.compile(signature)
-        dispatcher.disable_compile()
-        return dispatcher
+    @lazy
+    def call(self) -> door.Caller:
+        """The function for Python, which lets other threads run."""
+        return self.caller(self.parameters, False)
 
-    @cached_property
-    def _result(self) -> Any:
-        return next(iter(self.dispatcher.overloads.values()))
-
-    @cached_property
-    def call(self) -> Callable[..., Any]:
-        """The compiled function. Argument types are verified only when bounds are checked too."""
-        return self.dispatcher if config.BOUNDSCHECK else self._result.entry_point
-
-    @cached_property
-    def address(self) -> int:
-        return self._result.library.get_pointer_to_function(self._result.fndesc.llvm_func_name)
+    @lazy
+    def call_briefly(self) -> door.Caller:
+        """The same for work that takes less time than handing over the GIL would."""
+        return self.caller(self.parameters, True)
 
 
-def by_address(prototype: Callable[..., int]) -> Callable[..., int]:
-    """Turn a prototype into ``call(address, *args)`` for entry points with its parameters."""
-
-    @builtin(types.int64)
-    def call(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
-        wanted = parameter_types(prototype)
-        given = zip(args[1:], signature.args[1:], wanted, strict=True)
-        values = [context.cast(builder, *argument) for argument in given]
-        convention = context.call_conv
-        pointer = convention.get_function_type(types.int64, wanted).as_pointer()
-        callee = builder.inttoptr(args[0], pointer)
-        status, result = convention.call_function(builder, callee, types.int64, wanted, values)
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
-        return result
-
-    return call
+class _CalledByC(Entry):
+    in_registers = True
 
 
-@builtin(types.UniTuple(types.int64, 2))
-def erase_types(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
-    """``erase_types(function, arguments)``: two addresses for `call_erased`."""
-    function, packed = signature.args
-    slot = cgutils.alloca_once_value(builder, args[1])
-    inner = function.get_call_type(context.typing_context, (types.int64, *packed), {})
-    convention = context.call_conv
+class ParallelEntry(Entry):
+    """One with a ``prange``. Its code uses Numba's thread pool, so it serves one release only."""
 
-    def define(kind: Any) -> tuple[Any, Any]:
-        defined = ir.Function(builder.module, kind, builder.module.get_unique_name("erased"))
-        defined.linkage = "internal"
-        return defined, ir.IRBuilder(defined.append_basic_block())
+    def _shaping(self) -> tuple[object, ...]:
+        return *super()._shaping(), numba.__version__, llvmlite.__version__
 
-    # A failed bounds check leaves the inner function as a status; the outer one returns it.
-    checked, body = define(convention.get_function_type(types.int64, [types.int64] * 2))
-    address, worker = convention.get_arguments(checked)
-    values = cgutils.unpack_tuple(body, body.load(body.inttoptr(address, slot.type)))
-    context.get_function(function, inner)(body, [worker, *values])
-    convention.return_value(body, _WORD(0))
-    outer, body = define(_ERASED)
-    status, _ = convention.call_function(body, checked, types.int64, [types.int64] * 2, outer.args)
-    body.ret(body.zext(status.is_error, _WORD))
-    addresses = [builder.ptrtoint(outer, _WORD), builder.ptrtoint(slot, _WORD)]
-    return context.make_tuple(builder, signature.return_type, addresses)
+    def _lowered(self) -> lowering.CompileResult:
+        return lowering.lower_parallel(self.function, parameter_types(self.function))
 
 
-@builtin(types.int64)
-def call_erased(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
-    """``call_erased(function, arguments, worker)``: 1 if a bounds check failed, else 0."""
-    return builder.call(builder.inttoptr(args[0], _ERASED.as_pointer()), args[1:])
+_door = _CalledByC(door.enter)
 
 
-@builtin(types.float64)
-def call_c(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
-    """``call_c(address, words)``: call the C function ``double f(int64_t *)``."""
-    words = context.make_array(signature.args[1])(context, builder, args[1]).data
-    kind = ir.FunctionType(ir.DoubleType(), [words.type])
-    return builder.call(builder.inttoptr(args[0], kind.as_pointer()), [words])
+def family(
+    members: Callable[[], Iterable[tuple[Hashable, ...]]],
+) -> Callable[[Callable[..., Member]], Callable[..., Member]]:
+    """For a function that makes an entry. ``members`` lists all the arguments that calls need."""
+
+    def register(make: Callable[..., Member]) -> Callable[..., Member]:
+        FAMILIES.append((once := functools.cache(make), members))
+        return once
+
+    return register
+
+
+def every_entry() -> list[Entry]:
+    """Those that are made on import, and the members of every family."""
+    made = [make(*arguments) for make, members in FAMILIES for arguments in members()]
+    fixed = [entry for entry in ENTRIES if "<locals>" not in entry.function.__qualname__]
+    return list({entry.symbol: entry for entry in fixed + made}.values())

@@ -4,8 +4,10 @@ Python runs signal handlers only between calls, so such work is left to another 
 """
 
 import contextvars
+import functools
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from typing import ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
@@ -38,24 +40,24 @@ def interruptibly(
     """
     if cost < LONG_COST or threading.current_thread() is not threading.main_thread():
         return work(*args, **kwargs)
-    results: list[Result] = []
-    errors: list[BaseException] = []
-    abandoned = threading.Event()
+    outcome, abandoned = Future[Result](), threading.Event()
 
     def run() -> None:
         _abandoned.set(abandoned)
         try:
-            results.append(work(*args, **kwargs))
+            outcome.set_result(work(*args, **kwargs))
         except BaseException as error:
-            errors.append(error)
+            outcome.set_exception(error)
 
-    helper = threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True)
     try:
-        helper.start()
-        while helper.is_alive():
-            helper.join(_GLANCE_SECONDS)
+        threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
+        while not wait([outcome], _GLANCE_SECONDS).done:
+            pass
     finally:
         abandoned.set()
-    if errors:
-        raise errors[0]
-    return results[0]
+    return outcome.result()
+
+
+def interruptible(cost: float, work: Callable[..., Result]) -> Callable[..., Result]:
+    """The same, for a plan to keep."""
+    return work if cost < LONG_COST else functools.partial(interruptibly, cost, work)

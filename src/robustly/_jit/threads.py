@@ -10,18 +10,29 @@ import functools
 import math
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
-from time import perf_counter
+from typing import TypeVar
 
 import numba
+
+Value = TypeVar("Value")
 
 _FORKED_WITHOUT_EXEC = 0x40  # PF_FORKNOEXEC, in the ninth field of /proc/self/stat
 _CGROUPS = Path("/sys/fs/cgroup")
 
 limit: ContextVar[int] = ContextVar("thread_limit", default=numba.config.NUMBA_NUM_THREADS)
-_region = threading.RLock()
+region = threading.RLock()
+
+
+class lazy(functools.cached_property[Value]):
+    """Python 3.11 holds one lock for all instances while any computes its value, which stalls
+    threads, and hangs when that computation waits for another thread or a fork."""
+
+    def __init__(self, function: Callable[..., Value]) -> None:
+        super().__init__(function)
+        self.lock = contextlib.nullcontext()
 
 
 class Ledger:
@@ -34,10 +45,11 @@ class Ledger:
     LONGEST_REST = 1.0  # up to this.
 
     def __init__(self) -> None:
-        self.credit, self.serial_until = self.MOST_CREDIT, 0.0
+        self.credit, self.serial_until, self.is_full = self.MOST_CREDIT, 0.0, True
 
     def note(self, seconds: float, serial_seconds: float, now: float) -> None:
         self.credit = min(self.credit + serial_seconds - seconds, self.MOST_CREDIT)
+        self.is_full = self.credit == self.MOST_CREDIT
         if self.credit < 0:
             rest = (self.FRESH_CREDIT - self.credit) * self.REST_FACTOR
             self.serial_until, self.credit = now + min(rest, self.LONGEST_REST), self.FRESH_CREDIT
@@ -57,6 +69,7 @@ def _imported_in_forked_child() -> bool:
 def _note_fork() -> None:
     global _forked
     _forked = True
+    most.cache_clear()
 
 
 _forked = _imported_in_forked_child()
@@ -84,11 +97,15 @@ def cpu_quota(root: Path, memberships: list[str]) -> float:
     return cores
 
 
-@functools.cache
-def _most_threads() -> int:
+def cores() -> int:
     """Threads past a quota only spend it on waiting for each other."""
     quota = cpu_quota(_CGROUPS, _words_in(Path("/proc/self/cgroup")))
     return max(1, round(min(quota, numba.config.NUMBA_NUM_THREADS)))
+
+
+@functools.cache
+def most() -> int:
+    return 1 if _forked else cores()
 
 
 @contextlib.contextmanager
@@ -111,23 +128,3 @@ def limited(count: int) -> Iterator[None]:
         yield
     finally:
         limit.reset(token)
-
-
-def available() -> int:
-    if _forked or perf_counter() < ledger.serial_until:
-        return 1
-    return min(limit.get(), _most_threads())
-
-
-def enter() -> bool:
-    """Claim the thread pool, which must be running. Call `leave` whether or not this succeeds."""
-    if numba.threading_layer() == "workqueue" and threading.active_count() > 1:
-        return False
-    return _region.acquire(blocking=False)
-
-
-def leave() -> None:
-    try:  # noqa: SIM105 (this is on every parallel call, and suppress costs a microsecond)
-        _region.release()
-    except RuntimeError:  # Another thread holds it, or none does.
-        pass

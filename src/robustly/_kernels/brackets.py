@@ -7,9 +7,19 @@ bracket the wanted rank, so only the few values between them need to be kept.
 from math import nan
 
 from .._jit.compile import kernel
-from .._jit.memory import AHEAD, prefetch
-from .._jit.shuffles import pack
-from .._jit.simd import WIDTH, absolute, lane_sum, load, load_padded, negated, splat, store, where
+from .._jit.instructions.memory import AHEAD, prefetch
+from .._jit.instructions.shuffles import pack
+from .._jit.instructions.simd import (
+    WIDTH,
+    absolute,
+    lane_sum,
+    load,
+    load_padded,
+    negated,
+    splat,
+    store,
+    where,
+)
 from .._jit.types import Floats
 
 

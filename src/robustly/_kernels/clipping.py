@@ -5,8 +5,8 @@ from math import inf
 from typing import NamedTuple
 
 from .._jit.compile import kernel, routine
-from .._jit.memory import span
-from .._jit.simd import (
+from .._jit.instructions.memory import span
+from .._jit.instructions.simd import (
     count_true,
     floored,
     lane_max,
@@ -23,7 +23,7 @@ from .moments import mean_of, square_scale, std_of
 from .order import NORMAL_MAD, median_of, raw_mad_of
 from .protocols import Listed
 from .ranks import midpoint
-from .samples import Columns, in_order
+from .samples.listed import Columns, in_order
 from .selection import count_below
 
 _LARGEST = sys.float_info.max

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from numba import types
 
 from .._jit.compile import kernel
-from .._jit.memory import stack_array
-from .._jit.simd import WIDTH, lane_sum, store
+from .._jit.instructions.memory import stack_array
+from .._jit.instructions.simd import WIDTH, lane_sum, store
 from .._jit.types import Real
 
 _lanes = stack_array(types.float64, WIDTH)

@@ -9,8 +9,18 @@ from math import inf, nan
 from typing import NamedTuple
 
 from .._jit.compile import kernel, routine
-from .._jit.memory import AHEAD, prefetch
-from .._jit.simd import WIDTH, absolute, lane_sum, load, load_padded, maximum, minimum, splat, where
+from .._jit.instructions.memory import AHEAD, prefetch
+from .._jit.instructions.simd import (
+    WIDTH,
+    absolute,
+    lane_sum,
+    load,
+    load_padded,
+    maximum,
+    minimum,
+    splat,
+    where,
+)
 from .._jit.types import Floats, Real
 
 HUBER, BIWEIGHT, HAMPEL = range(3)

@@ -4,10 +4,10 @@ from math import nan
 
 import numpy as np
 
-from .._jit.bits import bits_of, float_of
 from .._jit.compile import kernel
-from .._jit.shuffles import pack
-from .._jit.simd import WIDTH, count_true, lane_sum, load, load_padded, splat, store
+from .._jit.instructions.bits import bits_of, float_of
+from .._jit.instructions.shuffles import pack
+from .._jit.instructions.simd import WIDTH, count_true, lane_sum, load, load_padded, splat, store
 from .._jit.types import Floats, Real
 
 ABSENT_BITS = 0x7FFD_A5C3_96E1_7B2D

@@ -8,9 +8,9 @@ from math import inf
 from typing import NamedTuple
 
 from .._jit.compile import kernel, routine
-from .._jit.memory import AHEAD, prefetch, row_of, span
-from .._jit.records import read_record, write_record
-from .._jit.simd import (
+from .._jit.instructions.memory import AHEAD, prefetch, row_of, span
+from .._jit.instructions.records import read_record, write_record
+from .._jit.instructions.simd import (
     WIDTH,
     absolute,
     lane_max,

@@ -3,12 +3,12 @@
 from math import inf
 from typing import Any
 
-from .._jit.bits import small_floats
 from .._jit.compile import kernel, routine
-from .._jit.memory import cell, span
-from .._jit.shuffles import transpose_block
-from .._jit.simd import WIDTH, load, minimum, splat, store
-from .._jit.sorters import across_rows, comparators
+from .._jit.instructions.bits import small_floats
+from .._jit.instructions.memory import cell, span
+from .._jit.instructions.shuffles import transpose_block
+from .._jit.instructions.simd import WIDTH, load, minimum, splat, store
+from .._jit.instructions.sorters import across_rows, comparators
 from .._jit.types import Floats, Ints, Singles
 from .missing import is_true_nan
 

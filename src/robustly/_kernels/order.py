@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._jit.compile import kernel
-from .._jit.simd import absolute, maximum, minimum, where
+from .._jit.instructions.simd import absolute, maximum, minimum, where
 from .._jit.types import Real
 from .protocols import Sample
 from .ranks import LINEAR, interpolate, midpoint, snap

@@ -8,10 +8,10 @@ close in on a rank (Monahan 1984, "Algorithm 616").
 from math import inf, sqrt
 from typing import NamedTuple
 
-from .._jit.bits import scale_down, scramble
 from .._jit.compile import kernel, routine
-from .._jit.memory import address_of, cell, ints_at, rest, span
-from .._jit.simd import maximum, minimum, store, where
+from .._jit.instructions.bits import scale_down, scramble
+from .._jit.instructions.memory import address_of, cell, ints_at, rest, span
+from .._jit.instructions.simd import maximum, minimum, store, where
 from .._jit.types import Floats, Ints
 from .ranks import midpoint
 from .selection import place_pair

@@ -4,7 +4,8 @@ Each kind of sample answers some of these questions. A formula runs on the kinds
 its own, which `Estimator` works out.
 """
 
-from typing import Protocol
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 from .._jit.types import Floats, Real
 from .losses import LossSums, Psi
@@ -75,3 +76,14 @@ class Listed(Sample, Protocol):
 
     def as_given(self) -> "Listed":
         """The sample in the order of the data, free to be overwritten. Ask it nothing else."""
+
+
+class Accumulator(NamedTuple):
+    """The equivalent of a formula for windows, which only ever adds values to a state."""
+
+    empty: Callable[[Real], Real]  # From a zero, a state: a record with a ``size``.
+    add: Callable[[Real, Real], Real]  # From a state and a value.
+    finish: Callable[..., Real]  # From two states and the parameters, two results.
+    rescaled: "Accumulator | None" = None  # A slower twin, for values whose squares leave float64.
+    complete: "Accumulator | None" = None  # A quicker one, with no ``size``, for finite values.
+    extremes: bool = False  # Whether it needs the least or the greatest value.

@@ -7,7 +7,7 @@ from math import ceil, floor, inf
 from typing import Any, Literal, get_args
 
 from .._jit.compile import kernel, routine
-from .._jit.simd import absolute, maximum, minimum, where
+from .._jit.instructions.simd import absolute, maximum, minimum, where
 from .._jit.types import Real
 
 QuantileMethod = Literal[

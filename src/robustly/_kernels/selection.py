@@ -8,12 +8,12 @@ from math import inf
 
 from numba import types
 
-from .._jit.bits import bits_of, float_of, scale_down, scramble
 from .._jit.compile import kernel, routine
-from .._jit.memory import cell, span, stack_array
-from .._jit.shuffles import deal
-from .._jit.simd import WIDTH, load, maximum, minimum, store, where
-from .._jit.sorters import register_sorter
+from .._jit.instructions.bits import bits_of, float_of, scale_down, scramble
+from .._jit.instructions.memory import cell, span, stack_array
+from .._jit.instructions.shuffles import deal
+from .._jit.instructions.simd import WIDTH, load, maximum, minimum, store, where
+from .._jit.instructions.sorters import register_sorter
 from .._jit.types import Floats, Ints, Real
 
 SMALL = 64  # This many values are ordered inside registers.

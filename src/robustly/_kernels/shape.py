@@ -7,7 +7,7 @@ from math import nan
 from typing import NamedTuple
 
 from .._jit.compile import kernel
-from .._jit.simd import WIDTH, lane_sum, load_padded, maximum, splat, sqrt, where
+from .._jit.instructions.simd import WIDTH, lane_sum, load_padded, maximum, splat, sqrt, where
 from .._jit.types import Floats, Real
 from .missing import NO_RESULT
 

@@ -3,9 +3,18 @@
 from math import inf
 
 from .._jit.compile import kernel, routine
-from .._jit.memory import AHEAD, prefetch, span
-from .._jit.shuffles import pack
-from .._jit.simd import WIDTH, count_true, floored, load, load_padded, negated, splat, store
+from .._jit.instructions.memory import AHEAD, prefetch, span
+from .._jit.instructions.shuffles import pack
+from .._jit.instructions.simd import (
+    WIDTH,
+    count_true,
+    floored,
+    load,
+    load_padded,
+    negated,
+    splat,
+    store,
+)
 from .._jit.types import Floats
 from .missing import is_true_nan
 from .status import BAD_WEIGHT, FRACTIONAL

@@ -1,1 +1,1 @@
-"""What a statistic is taken over: slices along axes, groups, or windows."""
+"""What a statistic is taken over, and all that can be done with data in any such scope."""

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .._engine import checks
-from .._engine.types import Container, Float
-from .._estimators.order import MEDIAN
-from .._scopes.slices import reduce
+from .._core import checks
+from .._core.types import Container, Float
+from .._slices.scope import reduce
+from .._statistics.order import MEDIAN
 from .feeding import Intake
 
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._adapters.box import Box
-from .._engine import checks
-from .._engine.checks import brief
+from .._containers.box import Box
+from .._core import checks
+from .._core.checks import brief
 from .stored import require
 
 Mark = tuple[str | None, int | None]  # A dimension's name, and a checksum of its labels.
@@ -87,7 +87,7 @@ class Features(NamedTuple):
 
     def label(self, flat: np.ndarray) -> Any:
         if self.in_pandas:
-            from .._adapters.pandas import series
+            from .._containers.libraries.pandas import series
 
             return series(flat.copy(), self.names if self.columns is None else self.columns)
         return flat.reshape(self.shape).copy()[()]

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .._adapters.box import Box
-from .._adapters.chunks import Chunks
-from .._adapters.rounding import EXACT
-from .._adapters.unwrap import unwrap
-from .._engine.checks import brief
-from .._engine.diagnostics import refuse_nan
-from .._engine.passes.sources import pieces
+from .._containers.box import Box
+from .._containers.chunks import Chunks
+from .._containers.rounding import EXACT
+from .._containers.unwrap import unwrap
+from .._core.checks import brief
+from .._core.diagnostics import refuse_nan
+from .._passes.sources import pieces
 
 _BATCH = 1 << 16
 _VALUES_PER_CALL = 1 << 16  # Python looks for Ctrl-C between calls.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .._adapters.box import Box
-from .._adapters.rounding import EXACT, distances
-from .._engine import checks
-from .._engine.data import Array, Data, Table
+from .._containers.box import Box
+from .._containers.rounding import EXACT, distances
+from .._core import checks
+from .._core.data.arrays import Array, Data, Table
 
 
 def restored_origin(stored: object) -> int:

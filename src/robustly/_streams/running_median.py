@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._adapters.units import shared_unit
-from .._engine import checks
-from .._engine.diagnostics import refuse_nan, report
-from .._engine.statistic import NO_FLOATS
-from .._engine.types import Container, NanPolicy
+from .._containers.units import shared_unit
+from .._core import checks
+from .._core.diagnostics import refuse_nan, report
+from .._core.drivers.binding import NO_FLOATS
+from .._core.types import Container, NanPolicy
 from .._kernels.ranks import midpoint
 from .._kernels.status import TOO_FEW
 from . import steps
@@ -50,7 +50,7 @@ class RunningMedian(Stored):
             refuse_nan("value")
         if number == number or self.nan_policy == "propagate":
             with self._lock:
-                while not steps.add_to_heaps.call(self._buffer, number):
+                while not steps.add_to_heaps.call_briefly(self._buffer, number):
                     self._buffer = np.resize(self._buffer, 2 * len(self._buffer))
         return self
 

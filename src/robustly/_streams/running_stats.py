@@ -7,17 +7,18 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._adapters.box import Box
-from .._adapters.rounding import EXACT, distances
-from .._adapters.units import shared_unit
-from .._engine import checks
-from .._engine.data import Array, Data, Table
-from .._engine.diagnostics import refuse_nan, report
-from .._engine.types import Axis, Container, Labelled, NanPolicy, Number
-from .._estimators.moments import STATE
+from .._containers.box import Box
+from .._containers.rounding import EXACT, distances
+from .._containers.units import shared_unit
+from .._core import checks
+from .._core.data.arrays import Array, Data, Table
+from .._core.data.gate import FLOAT64
+from .._core.diagnostics import refuse_nan, report
+from .._core.types import Axis, Container, Labelled, NanPolicy, Number
 from .._kernels.moments import FIELDS, Moments, no_moments, square_scale
 from .._kernels.status import TOO_FEW
-from .._scopes.base import FLOAT64
+from .._slices.scope import Slices
+from .._statistics.moments import STATE
 from .features import Features
 from .feeding import Intake, as_batch, plain_number
 from .steps import accumulate_rows, accumulate_value
@@ -66,7 +67,7 @@ def _no_totals() -> _Totals:
 
 def _moments_of(data: Data, axes: tuple[int, ...], nan_policy: str) -> np.ndarray:
     """Integers that float64 rounds are summed again, as distances from their rough mean."""
-    planes = np.asarray(data.reduce(STATE, axes, nan_policy, FLOAT64))
+    planes = np.asarray(Slices(axes).reduce(STATE, data, nan_policy, FLOAT64, None))
     if isinstance(data, Table):
         return _by_column(data, axes, nan_policy, planes)
     values = data.values if isinstance(data, Array) else getattr(data, "array", None)
@@ -77,7 +78,9 @@ def _moments_of(data: Data, axes: tuple[int, ...], nan_policy: str) -> np.ndarra
         return planes
     anchor = np.rint(np.where(size > 0, anchor, 0.0))
     counted = data.with_values(distances(values, np.expand_dims(anchor, axes)))
-    _, near, offset, m2, _, _ = np.asarray(counted.reduce(STATE, axes, nan_policy, FLOAT64))
+    _, near, offset, m2, _, _ = np.asarray(
+        Slices(axes).reduce(STATE, counted, nan_policy, FLOAT64, None)
+    )
     return np.array([size, anchor, near + offset, m2, low, high])
 
 
@@ -141,7 +144,7 @@ class RunningStats(Stored):
             if number is None:
                 return self.update_many(as_batch(value))
             if number == number or self.nan_policy == "propagate":
-                accumulate_value.call(table, number)
+                accumulate_value.call_briefly(table, number)
             elif self.nan_policy == "raise":
                 refuse_nan("value")
         return self

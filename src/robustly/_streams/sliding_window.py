@@ -6,21 +6,14 @@ from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
 
-from .._adapters.units import shared_unit
-from .._engine import checks
-from .._engine.statistic import NO_FLOATS, Statistic
-from .._engine.types import (
-    Container,
-    Float,
-    FloatArray,
-    Integer,
-    Number,
-    Numbers,
-    QuantileMethod,
-)
-from .._estimators import order, scale
+from .._containers.units import shared_unit
+from .._core import checks
+from .._core.drivers.binding import NO_FLOATS
+from .._core.statistic import Statistic
+from .._core.types import Container, Float, FloatArray, Integer, Number, Numbers, QuantileMethod
 from .._jit.entry import Entry
 from .._kernels.ranks import METHODS
+from .._statistics import order, scale
 from . import origins, steps
 from .feeding import Intake, as_batch, in_calls, plain_number
 from .stored import Stored, decode_floats, encode_floats, require
@@ -89,7 +82,7 @@ class SlidingWindow(Stored):
         with self._lock:
             if self._origin:
                 return self.update_many([number])
-            steps.slide.call(self._window, number)
+            steps.slide.call_briefly(self._window, number)
         return self
 
     def update_many(self, values: Container) -> Self:
@@ -138,7 +131,8 @@ class SlidingWindow(Stored):
         return present > 0 and present >= self._least
 
     def _ask(self, statistic: Statistic, locates: bool = True) -> np.ndarray:
-        out, ask = np.empty(statistic.slots), steps.bind_window(statistic.estimator.run).call
+        out = np.empty(statistic.slots)
+        ask = steps.bind_window(statistic.estimator).call_briefly
         with self._lock:
             if self._answers():
                 ask(self._window, statistic.params, out)

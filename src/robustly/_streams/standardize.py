@@ -7,23 +7,23 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from .._adapters.box import Box
-from .._engine import checks
-from .._engine.data import Array
-from .._engine.diagnostics import optional_import, report
-from .._engine.pointwise import declare_points
-from .._engine.types import Axis, Container, Labelled, Number
-from .._estimators.scale import SCALE_AND_CENTER
+from .._containers.box import Box
+from .._core import checks
+from .._core.data.arrays import Array
+from .._core.data.gate import FLOAT64
+from .._core.diagnostics import optional_import, report
+from .._core.pointwise import declare_points
+from .._core.types import Axis, Container, Labelled, Number
 from .._jit.types import Real
 from .._kernels.missing import NO_RESULT
 from .._kernels.status import TOO_FEW
-from .._scopes.base import FLOAT64
-from .._scopes.slices import plain_slices
+from .._slices.scope import plain_slices, reduce_array
+from .._statistics.scale import SCALE_AND_CENTER
 from . import origins
 from .features import Features
 from .feeding import Intake
 from .running_stats import RunningStats
-from .sketch import QuantileSketch
+from .sketches.sketch import QuantileSketch
 from .stored import Stored, decode_floats, encode_floats, require
 
 
@@ -112,9 +112,9 @@ class Standardize(Stored):
         if self.method == "standard":
             stats = RunningStats(self.ddof, nan_policy="omit")
             return _standard_fit(stats.update_many(x, self.axis))
-        scope = plain_slices(x, self.axis, "omit")
-        box, axes = scope._box, scope._axes
-        scales, centers = np.asarray(scope._exact(SCALE_AND_CENTER)).reshape(2, -1)
+        scoped = plain_slices(x, self.axis, "omit")
+        box, axes = scoped.box, scoped.scope.axes
+        scales, centers = np.asarray(scoped.exact(SCALE_AND_CENTER)).reshape(2, -1)
         features, anchors = Features.of(box, axes), origins.anchors_at(centers)
         if box.measure is not None:  # Chunks find their origin as they are read.
             if box.measure.is_time:
@@ -126,7 +126,7 @@ class Standardize(Stored):
         counted = origins.from_anchors(box, axes, anchors.reshape(features.shape))
         if counted is None:
             return _Fit(features, scales, centers, np.zeros(len(centers)), box.unit)
-        scales, near = np.asarray(scope._over(counted)._exact(SCALE_AND_CENTER)).reshape(2, -1)
+        scales, near = np.asarray(scoped.over(counted).exact(SCALE_AND_CENTER)).reshape(2, -1)
         return _Fit(features, scales, anchors + near, origins.remainders(anchors, near), box.unit)
 
     def fit(self, x: Container, y: object = None) -> Self:
@@ -196,21 +196,23 @@ class Standardize(Stored):
         return self._fit is not None and self._fit.sketches is not None
 
     def _apply(self, fit: _Fit, x: Container, inverse: bool = False) -> Any:
-        scope = plain_slices(x, self.axis, "omit")
-        fit.features.check(Features.of(scope._box, scope._axes))
+        scoped = plain_slices(x, self.axis, "omit")
+        fit.features.check(Features.of(scoped.box, scoped.scope.axes))
         too_few = np.isnan(fit.centers) & np.isnan(fit.scales)
         if fit.stats is not None:
             too_few = fit.stats._snapshot().moments.size <= self.ddof
             report(TOO_FEW if too_few.any() else 0, "omit")
-        box, centers, counted = scope._box, fit.centers, None
+        box, centers, counted = scoped.box, fit.centers, None
         if not inverse:
             box, anchors = box.converted(fit.unit), origins.anchors_at(centers)
-            counted = origins.from_anchors(box, scope._axes, anchors.reshape(fit.features.shape))
+            counted = origins.from_anchors(
+                box, scoped.scope.axes, anchors.reshape(fit.features.shape)
+            )
             centers = centers if counted is None else centers - anchors + fit.remainders
         planes = np.where(too_few, NO_RESULT, [fit.scales, centers])
-        scope = scope._over(box.data if counted is None else counted)
+        scoped = scoped.over(box.data if counted is None else counted)
         pointwise = _restored() if inverse else _standardised()
-        return scope._shaped(*scope._against(pointwise, *planes.reshape(2, *fit.features.shape)))
+        return scoped.shaped(*scoped.against(pointwise, *planes.reshape(2, *fit.features.shape)))
 
     def transform(self, x: Container) -> Labelled:
         """Returns (x - center_) / scale_, for data with the columns that were fitted."""
@@ -316,5 +318,5 @@ def _sketch_fit(sketch: QuantileSketch) -> np.ndarray:
         return np.array([np.nan, np.nan, 0])
     contents = sketch._whole()
     values, weights = sketch._sample(contents)
-    scale, near = Array(values).reduce(SCALE_AND_CENTER, (0,), "omit", FLOAT64, weights)
+    scale, near = reduce_array(SCALE_AND_CENTER, (0,), "omit", FLOAT64, Array(values), weights)
     return np.array([scale, *origins.rounded(contents.origin, near)])

@@ -1,19 +1,18 @@
 """The compiled steps of the objects that take one value at a time. Each has one buffer."""
 
-import functools
 from math import nan
 
-from .._drivers.runners import Runner
+from .._core.estimator import Estimator
 from .._jit.compile import kernel
-from .._jit.entry import Entry
-from .._jit.memory import address_of, ints_at, rest, row_of, span
+from .._jit.entry import Entry, family
+from .._jit.instructions.memory import address_of, ints_at, rest, row_of, span
 from .._jit.types import Floats, FloatTable, StridedFloats
 from .._kernels import moments
 from .._kernels.moments import FIELDS, Moments, merge, no_moments, read_moments, write_moments
-from .._kernels.ranktree import Ranked
+from .._kernels.samples.ranktree import Ranked
+from .._statistics.order import MEDIAN, quantile
+from .._statistics.scale import mad
 from .treap import NODE_WORDS, Treap
-
-_quick = functools.partial(Entry, nogil=False)  # Releasing the GIL would take longer than the work.
 
 
 @kernel
@@ -26,7 +25,7 @@ def _accumulate(cells: Floats, new: Moments) -> None:
         write_moments(cells, merge(old, new))
 
 
-@_quick
+@Entry
 def accumulate_value(table: FloatTable, value: float) -> None:
     _accumulate(row_of(table, 0), moments.single(value))
 
@@ -74,7 +73,7 @@ def _add_to_heaps(heaps: Floats, count: int, value: float) -> None:
 HELD, NANS, HEAPS = range(3)
 
 
-@_quick
+@Entry
 def add_to_heaps(buffer: Floats, value: float) -> bool:
     """Gives False, and adds nothing, if there is no room."""
     held = int(buffer[HELD])
@@ -128,7 +127,7 @@ def _slide(window: Floats, value: float) -> None:
     window[SEEN], window[PRESENT] = seen + 1, treap.population()
 
 
-@_quick
+@Entry
 def slide(window: Floats, value: float) -> None:
     _slide(window, value)
 
@@ -145,23 +144,24 @@ def _window_moments(window: Floats) -> Moments:
     return read_moments(rest(tree, FIELDS))
 
 
-@_quick
+@Entry
 def window_mean(window: Floats) -> float:
     return moments.mean_of(_window_moments(window))
 
 
-@_quick
+@Entry
 def window_variance(window: Floats) -> float:
     return moments.variance_of(_window_moments(window), 1.0)
 
 
-@functools.cache
-def bind_window(run: Runner) -> Entry:
+@family(lambda: [(own.estimator,) for own in (MEDIAN, quantile(0.5, None), mad("raw", None))])
+def bind_window(estimator: Estimator) -> Entry:
     """The window must hold a value."""
+    run = estimator.run
 
     def ask_window(window: Floats, params: Floats, out: Floats) -> None:
         treap, _ = _window_parts(window)
         hints = ints_at(address_of(rest(window, _HINTS)), 2)
         run(Ranked(treap, treap.population(), hints), params, out)
 
-    return _quick(ask_window, run.__name__)
+    return Entry(ask_window, run.__name__)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._engine.checks import brief
+from .._core.checks import brief
 
 VERSION = 1
 _NOT_FINITE = ("inf", "-inf", "nan")

@@ -5,11 +5,11 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
-from .._adapters.units import shared_unit
-from .._engine import checks
-from .._engine.diagnostics import refuse_nan
-from .._engine.passes.steps import changed_while_read
-from .._engine.types import Container, NanPolicy
+from .._containers.units import shared_unit
+from .._core import checks
+from .._core.diagnostics import refuse_nan
+from .._core.types import Container, NanPolicy
+from .._passes.steps import changed_while_read
 from .feeding import Intake, as_batch, is_container, plain_number, present_values
 from .stored import Stored
 

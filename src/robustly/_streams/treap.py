@@ -5,8 +5,8 @@ Seidel and Aragon (1996), "Randomized search trees". Priorities are hashes of th
 
 from typing import NamedTuple
 
-from .._jit.bits import scramble
 from .._jit.compile import kernel
+from .._jit.instructions.bits import scramble
 from .._jit.types import Floats, Ints
 
 _LEFT, _RIGHT, _SIZE, NODE_WORDS = range(4)

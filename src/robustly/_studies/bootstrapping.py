@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._adapters.unwrap import unwrap
+from .._containers.unwrap import unwrap
+from .._core import checks
+from .._core.diagnostics import report
+from .._core.statistic import cast
+from .._core.types import Container, Float, FloatArray, Integer, Number, Seed
 from .._display import plots
 from .._display.results import Result
-from .._engine import checks
-from .._engine.diagnostics import report
-from .._engine.statistic import cast
-from .._engine.types import Container, Float, FloatArray, Integer, Number, Seed
-from .._estimators import moments, order
 from .._kernels.status import HAS_NAN, TOO_FEW
-from .._scopes.slices import reduce
+from .._slices.scope import reduce
+from .._statistics import moments, order
 from .dependence import dependence_of
 from .replicates import bca_levels
 from .samples import replicator_of, sample_of

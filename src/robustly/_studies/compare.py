@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from .._core import checks
+from .._core.types import Container, Number
 from .._display import plots, quantities
-from .._engine import checks
-from .._engine.types import Container, Number
-from .._estimators.order import MEDIAN
-from .._estimators.scores import Outliers, Rule, outliers
-from .._scopes.slices import Slices
+from .._slices.scope import sliced
+from .._statistics.order import MEDIAN
+from .._statistics.scoring.scores import Outliers, Rule, outliers
 from . import evidence
 from .bootstrapping import Plan
 from .compare_result import SIDES, Comparison, Verdict, tolerated
@@ -178,7 +178,7 @@ def _flagged(
     """Runs that came as one series keep its labels, and are judged before it can change."""
 
     def find(values: Container) -> Outliers[Any, Any]:
-        return outliers(Slices(values, None, "omit"), Rule(log=log))
+        return outliers(sliced(values, None, "omit"), Rule(log=log))
 
     if side.bounds is None and side.unit is None:
         return find(given)

@@ -10,7 +10,7 @@ import numpy as np
 from .._display import plots, quantities
 from .._display.results import Result
 from .._display.text import markdown
-from .._estimators.scores import Outliers
+from .._statistics.scoring.scores import Outliers
 from .readers.units import Direction
 
 if TYPE_CHECKING:

@@ -2,14 +2,14 @@
 
 from numba import types
 
-from .._drivers.binding import Job, Rows, call_rows
-from .._drivers.shards import Task
-from .._jit.bits import scale_down, scramble
+from .._core.drivers.binding import Job, Rows, call_rows
+from .._core.drivers.shards import Task
 from .._jit.compile import kernel
 from .._jit.entry import Entry
-from .._jit.memory import cell, row_of, span, stack_array
-from .._jit.records import as_flag
-from .._jit.simd import minimum, store, where
+from .._jit.instructions.bits import scale_down, scramble
+from .._jit.instructions.memory import cell, row_of, span, stack_array
+from .._jit.instructions.records import as_flag
+from .._jit.instructions.simd import minimum, store, where
 from .._jit.types import Floats, FloatTable, Ints
 
 _one_count = stack_array(types.int64, 1)

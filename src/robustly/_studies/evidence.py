@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._estimators import student
+from .._statistics import student
 
 _TRIM_ONE_IN = 8  # With more trimmed, processes that fall into two camps would give verdicts.
 _TRIMMED_SHARE = 0.1  # Of the chance of error.

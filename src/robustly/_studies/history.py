@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._changepoints.changepoints import Changepoints, changepoints
+from .._core.diagnostics import optional_import
 from .._display import plots
 from .._display.quantities import amount, change, counted, fitting_unit, listed
 from .._display.reports import Report
-from .._engine.diagnostics import optional_import
-from .._models.changepoints import Changepoints, changepoints
 from .compare_result import change_word, cost, finite
 from .matching import Preferences, matched
 from .readers.files import File

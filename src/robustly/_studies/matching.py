@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple, TypeAlias
 
-from .._engine.checks import brief
+from .._core.checks import brief
 from .readers.gathering import Benchmarks, Record, agreed, labels
 from .readers.interface import Identity
 from .readers.units import Direction

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._drivers.shards import workers_for, workspace
-from .._engine.diagnostics import optional_import
-from .._engine.statistic import NO_INTS, Statistic
-from .._estimators.order import MEDIAN
+from .._core.diagnostics import optional_import
+from .._core.drivers.binding import NO_INTS
+from .._core.drivers.shards import workers_for, workspace
+from .._core.statistic import Statistic
 from .._kernels.ranks import midpoint
 from .._kernels.status import TOO_FEW
+from .._statistics.order import MEDIAN
 from . import draws
 
 JACKKNIFE_SIZE = 2000  # In longer samples, most of the jackknife is interpolated by rank.

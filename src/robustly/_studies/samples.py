@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .._adapters.box import Box
-from .._adapters.units import unit_of
-from .._engine.checks import brief
-from .._engine.statistic import Statistic
-from .._estimators.methods import BUILDERS, built
+from .._containers.box import Box
+from .._containers.units import unit_of
+from .._core.checks import brief
+from .._core.statistic import Statistic
+from .._statistics.builders import BUILDERS, built
 from .replicates import Replicator
 
 

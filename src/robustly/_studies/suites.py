@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .._adapters.unwrap import unwrap
+from .._containers.unwrap import unwrap
+from .._core import checks
+from .._core.types import Container, Number
 from .._display.quantities import counted, listed
-from .._engine import checks
-from .._engine.types import Container, Number
 from . import evidence
 from .bootstrapping import Plan
 from .compare import LEAST, Study, Subject, few_processes, study

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._adapters.box import Box
-from .._adapters.unwrap import unwrap
+from .._containers.box import Box
+from .._containers.unwrap import unwrap
+from .._core.data.arrays import Array
+from .._core.data.gate import FLOAT64
+from .._core.labels import groups
+from .._core.statistic import Statistic
+from .._core.types import Container
 from .._display.quantities import SECONDS
-from .._engine import groups
-from .._engine.data import Array
-from .._engine.statistic import Statistic
-from .._engine.types import Container
-from .._estimators.order import MEDIAN
-from .._scopes.base import FLOAT64
+from .._groups.plans import reduce_groups
+from .._statistics.order import MEDIAN
 from .samples import estimate_of, statistic_of
 
 ONE_BY_ONE = 256  # Processes. For so few, the kernels for groups are not worth their compiling.
@@ -56,7 +57,7 @@ class Timings(NamedTuple):
 
 def _of_each(statistic: Statistic, runs: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     processes = groups.Runs(np.arange(len(bounds) - 1), bounds)
-    return Array(runs).reduce_groups(statistic, 0, processes, "omit", FLOAT64)[0]
+    return reduce_groups(statistic, 0, processes, "omit", FLOAT64, Array(runs))[0]
 
 
 def medians(rows: Sequence[np.ndarray]) -> np.ndarray:
@@ -79,7 +80,7 @@ def _numbers(box: Box, unit: str | None) -> tuple[np.ndarray, str | None]:
     if box.holds_times():
         times = box.read_times()
         if times.dtype.kind == "m":
-            seconds = times.data / np.timedelta64(1, "s")
+            seconds = np.asarray(times) / np.timedelta64(1, "s")
             return np.ma.MaskedArray(seconds, np.ma.getmask(times)), SECONDS
     values = box.in_unit(unit).in_memory().as_masked().astype(np.float64)
     return values, box.unit and (unit or box.unit)

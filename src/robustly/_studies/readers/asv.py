@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Hashable, Iterator
 
-from ..._engine.checks import brief
+from ..._core.checks import brief
 from .interface import Identity, Json, Process, Source, commit_id, figure
 from .units import OTHER, SIZE, TIME, Unit
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..._engine.checks import brief
+from ..._core.checks import brief
 from .interface import Figure, Json, Process, Source, Unread, named, numbers
 from .units import TIME, unit_of
 

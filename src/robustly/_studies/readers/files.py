@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..._engine.checks import brief
+from ..._core.checks import brief
 from . import (
     asv,
     benchmarkdotnet,

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._core.checks import brief
 from ..._display.quantities import counted, listed
-from ..._engine.checks import brief
 from .files import File
 from .interface import Figure, Identity, Process
 from .units import Direction, unit_of

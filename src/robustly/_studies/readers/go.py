@@ -9,7 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from ..._engine.checks import brief
+from ..._core.checks import brief
 from .interface import Figure, Identity, Json, Process, Source, Unread, figure
 from .units import Direction, is_time, unit_of
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ..._engine.checks import brief
+from ..._core.checks import brief
 from .interface import Figure, Identity, Json, Process, Source, figure, named, numbered, settings
 from .units import SIZE, TIME, unit_of
 

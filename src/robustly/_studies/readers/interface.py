@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from ..._engine.checks import brief
+from ..._core.checks import brief
 from .units import Unit
 
 Json: TypeAlias = Any  # A wrong shape raises in a reader, and `files` then names the file.

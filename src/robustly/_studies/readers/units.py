@@ -3,8 +3,8 @@
 import re
 from typing import Literal, NamedTuple, TypeAlias
 
+from ..._core.checks import brief
 from ..._display.quantities import BYTES, SECONDS
-from ..._engine.checks import brief
 
 Direction: TypeAlias = Literal["lower", "higher"] | None
 

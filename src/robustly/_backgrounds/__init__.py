@@ -1,0 +1,1 @@
+"""The level and noise of an image's background."""

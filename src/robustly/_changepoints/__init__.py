@@ -1,0 +1,1 @@
+"""Shifts in the level of a series."""

@@ -1,0 +1,1 @@
+"""A module for each library, imported only when its objects appear."""

@@ -1,0 +1,179 @@
+"""polars Series and data frames."""
+
+import datetime
+import zoneinfo
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from ..._core.data.arrays import Array
+from ..._core.data.gate import Mask
+from ..._core.labels import groups
+from ..._core.types import Container, Labelled
+from ..._jit.threads import lazy
+from ..columnar import ColumnarBox
+from ..columnar_labeller import ColumnarLabeller
+
+_INTEGERS = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
+_PLAIN = {pl.Float64, pl.Float32, *_INTEGERS}
+
+
+class PolarsLabeller(ColumnarLabeller):
+    @staticmethod
+    def from_columns(columns: Mapping[str, Labelled]) -> pl.DataFrame:
+        if set(map(type, columns.values())) == {pl.Series}:  # As a list, in a third of the time.
+            return pl.DataFrame(list(map(pl.Series.alias, columns.values(), columns)))
+        return pl.DataFrame(dict(columns))
+
+    def after_keys(self, result: Labelled, keys: Mapping[str, Labelled]) -> Labelled:
+        if isinstance(result, pl.DataFrame) and keys.keys().isdisjoint(result.columns):
+            return pl.DataFrame([*map(pl.Series.alias, keys.values(), keys), *result.get_columns()])
+        return super().after_keys(result, keys)
+
+    def table(self, columns: list[pl.Series]) -> pl.DataFrame:
+        return pl.DataFrame(list(map(pl.Series.alias, columns, self.names or ())))
+
+    @staticmethod
+    def to_columns(table: object) -> dict[str, pl.Series] | None:
+        return table.to_dict() if isinstance(table, pl.DataFrame) else None
+
+    @staticmethod
+    def end_to_end(columns: Sequence[pl.Series]) -> pl.Series | None:
+        return pl.concat(columns) if len({column.dtype for column in columns}) == 1 else None
+
+    def first_of(self, column: pl.Series) -> object:
+        return column[0]
+
+    def null_count(self, column: pl.Series) -> int:
+        return column.null_count()
+
+    def with_nulls(self, values: np.ndarray, nulls: np.ndarray | None) -> pl.Series:
+        coarse = values.dtype.kind in "Mm" and values.dtype.str[3:] == "[s]"
+        values = values.astype(f"{values.dtype.kind}8[ms]") if coarse else values
+        name = self.columns[0].name if self.names is None else ""
+        if nulls is not None and values.dtype.kind == "f" and (nulls == (values != values)).all():
+            return pl.Series(name, values, nan_to_null=True)  # Which copies nothing.
+        result = pl.Series(name, values)
+        if values.dtype.kind == "M":  # They are in UTC, which is how polars holds them too.
+            zone = getattr(self.columns[0].dtype, "time_zone", None)
+            return result.cast(pl.Datetime(result.dtype.time_unit, zone)) if zone else result
+        return (
+            result
+            if nulls is None or values.dtype.kind == "m"
+            else result.scatter(np.flatnonzero(nulls), None)
+        )
+
+
+class PolarsBox(ColumnarBox):
+    def __init__(self, source: pl.Series | pl.DataFrame, name: str) -> None:
+        if isinstance(source, pl.DataFrame):
+            self.default_axis, self.column_names = 0, source.columns
+            self.columns, self.column_types = source.get_columns(), source.dtypes
+        elif isinstance(source, pl.Series):
+            self.columns, self.column_types = [source], [source.dtype]
+        else:
+            kind = type(source).__name__
+            raise TypeError(
+                f"{name} must be a polars Series or DataFrame; got a {kind}: collect it first"
+            )
+        self.source, self.name, self.extent, self.library = source, name, source.shape, PolarsBox
+
+    @lazy
+    def labeller(self) -> PolarsLabeller:  # type: ignore[override]
+        return PolarsLabeller(self.columns, self.column_names, self.title)
+
+    @staticmethod
+    def bare_values(source: pl.Series, lone: bool) -> np.ndarray | None:
+        plain = type(source) is pl.Series and type(source.dtype) in _PLAIN
+        return source.to_numpy() if plain and lone and not source.null_count() else None
+
+    def picked(self, positions: Sequence[int]) -> "PolarsBox":
+        if not positions:
+            return PolarsBox(self.source.drop(self.source.columns), self.name)
+        return PolarsBox(pl.DataFrame(list(map(self.columns.__getitem__, positions))), self.name)
+
+    def key_column(self, found: groups.Grouping, alone: bool) -> pl.Series:
+        """Gathering goes through polars' query engine, which takes longer than a small call."""
+        column = self.source
+        if alone and (type(column.dtype) in _INTEGERS or column.dtype == pl.String):
+            keys = found.keys.tolist() if column.dtype == pl.String else found.keys
+            return pl.Series(column.name, keys, column.dtype)
+        return column.gather(found.examples())
+
+    @staticmethod
+    def is_time(column_type: object) -> bool:
+        return isinstance(column_type, pl.Datetime | pl.Duration | pl.Date)
+
+    @staticmethod
+    def is_categorical(column: pl.Series) -> bool:
+        return column.dtype in (pl.String, pl.Categorical, pl.Enum)
+
+    @property
+    def time_zone(self) -> datetime.tzinfo | None:
+        name = getattr(self.column_types[0], "time_zone", None)
+        return None if name is None else zoneinfo.ZoneInfo(name)
+
+    def as_keys(self) -> Mapping[Hashable, Container] | None:
+        if self.column_names is None and self.source.dtype == pl.Struct:
+            return self.source.struct.unnest().to_dict()
+        return super().as_keys()
+
+    def read_column(self, column: pl.Series, name: str) -> Array:
+        if type(column.dtype) in _PLAIN and not column.null_count():
+            return Array(column.to_numpy())
+        if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
+            raise TypeError(
+                f"{name} must be numeric; got dtype {column.dtype}: leave it out, or cast it"
+            )
+        if column.dtype.is_decimal() or str(column.dtype) in ("Null", "Int128", "UInt128"):
+            column = column.cast(pl.Float64)
+        if not column.null_count():
+            return Array(column.to_numpy())
+        filled = column.fill_null(False if column.dtype == pl.Boolean else 0)
+        return Array(filled.to_numpy(), (Mask(column.is_null().to_numpy(), True),))
+
+    def as_array(self) -> np.ndarray:
+        if str(self.source.dtype) in ("Int128", "UInt128"):
+            return np.array(self.source.to_list(), object)
+        if self.source.dtype.is_integer():
+            return self.data.in_memory().as_masked()
+        return self.source.to_numpy()
+
+    def as_groups(self) -> groups.Grouping:
+        labels = self.source
+        if type(labels.dtype) in _PLAIN and not labels.null_count():
+            return groups.from_labels(labels.to_numpy(), False)
+        if labels.dtype in (pl.Categorical, pl.Enum):
+            return _by_number(labels, labels.to_physical().cast(pl.Int64).fill_null(-1))
+        if labels.dtype == pl.String:
+            found = _by_number(labels, labels.hash().reinterpret(signed=True))
+            if _decodes_to(found, labels):  # Otherwise two hashes clashed.
+                return found
+            return _by_number(labels, labels.rank("dense").cast(pl.Int64).fill_null(0))
+        found, zone = super().as_groups(), getattr(labels.dtype, "time_zone", None)
+        if zone is None or (found.keys != found.keys.astype("M8[us]")).any():
+            return found  # Python's dates would lose the nanoseconds.
+        keys = pl.Series(found.keys).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+        return found.with_keys(np.array(keys.to_list(), object))
+
+
+def _decodes_to(found: groups.Grouping, labels: pl.Series) -> bool:
+    keys = pl.lit(pl.Series([*found.keys.tolist(), None], dtype=pl.String))
+    rows = pl.LazyFrame({"label": labels, "code": found.codes.view(np.uint32)})
+    same = keys.gather(pl.col("code")).eq_missing(pl.col("label"))
+    return bool(rows.select(same.all()).collect().item())
+
+
+def _by_number(labels: pl.Series, numbers: pl.Series) -> groups.Grouping:
+    """Groups of the rows with equal ``numbers``, in the order of their labels."""
+    if not len(labels):
+        return groups.from_labels(np.empty(0, object), False)
+    codes, firsts = groups.number_words(np.ascontiguousarray(numbers.to_numpy()), 1)
+    distinct = labels.gather(np.concatenate(firsts))
+    ranks = distinct.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+    count = ranks.max()
+    final = np.where(ranks > 0, ranks - 1, count)  # A null's code comes after the last.
+    keys = np.empty(count + 1, object)
+    keys[final] = distinct.cast(pl.String).to_numpy()
+    return groups.from_parts(codes, firsts, keys[:count], final)

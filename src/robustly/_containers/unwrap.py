@@ -1,0 +1,71 @@
+"""Finds the box for a container, without importing a library that it did not come from."""
+
+import datetime
+import functools
+import importlib
+import typing
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._core.data.arrays import Array
+from .._core.data.gate import PLAIN_DTYPES
+from .._core.types import Container
+from .._passes.streams import MappedFile
+from .box import Box
+from .chunks import Chunks, ChunksBox, MappedBox
+from .labeller import PLAIN
+from .measures import starts_large
+from .nested import NestedBox, holds_containers
+
+_LIBRARIES = ("pandas", "polars", "pyarrow", "xarray", "dask")
+
+
+@functools.cache
+def _box_class(kind: type) -> type[Box] | None:
+    """None if it is of no library that has a box."""
+    if issubclass(kind, datetime.date | datetime.timedelta):  # pandas has its own.
+        return None
+    for base in kind.__mro__:
+        library = base.__module__.partition(".")[0]
+        if library in _LIBRARIES and base.__name__ != "CFTimeIndex":  # That is a pandas index.
+            name = "dataset" if (library, base.__name__) == ("xarray", "Dataset") else library
+            module = importlib.import_module(f"{__package__}.libraries.{name}")
+            return getattr(module, f"{name.capitalize()}Box")
+    return None
+
+
+def is_plain(x: np.ndarray) -> bool:
+    """Whether it holds numbers that need no origin."""
+    code = x.dtype.char
+    return code in PLAIN_DTYPES and not (code in "lLqQ" and starts_large(x))
+
+
+def bare_values(x: Container, lone: bool) -> np.ndarray | None:
+    """A view of a container that has no nulls, and no labels for a ``lone`` result or several."""
+    kind: type = type(x)
+    values = (_box_class(kind) or Box).bare_values(x, lone)
+    return None if values is None else values.view()
+
+
+def unwrap(x: Container, name: str = "x") -> Box:
+    if type(x) is np.ndarray:
+        box = Box(x, name)
+        if x.dtype.char in "df" or is_plain(x):  # There is nothing to read or to measure.
+            box.data, box.extent, box.labeller, box.is_open = Array(x), x.shape, PLAIN, True
+        return box
+    kind: type = type(x)
+    if library := _box_class(kind):
+        return library(x, name)
+    if isinstance(x, Box):
+        return x
+    if isinstance(x, Chunks):
+        return ChunksBox(x, name, unwrap)
+    if holds_containers(x):
+        return NestedBox(typing.cast(Sequence[object], x), name, unwrap)
+    return MappedBox(x, name) if MappedFile.suits(x) else Box(x, name)
+
+
+def floats_of(x: Container, name: str, unit: str | None = None) -> np.ndarray:
+    """Any container as float64 in memory, with NaN for what is masked or null."""
+    return unwrap(x, name).in_unit(unit).in_memory().as_floats()

@@ -1,0 +1,1 @@
+"""What several subjects share: declarations, checks, data and its layout, and drivers."""

@@ -1,0 +1,1 @@
+"""Unlabelled data, and how it lies in memory."""

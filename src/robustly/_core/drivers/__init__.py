@@ -1,0 +1,1 @@
+"""Compiled loops that hand samples to formulas. `shards` has the only ``prange``."""

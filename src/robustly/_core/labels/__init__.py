@@ -1,0 +1,1 @@
+"""Labels and times become a code for each row."""

@@ -1,0 +1,169 @@
+"""Bins of equal length in time, laid out as pandas' ``resample`` lays them out."""
+
+import datetime
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import decimals
+from ..checks import brief
+from ..drivers.shards import workers_for
+from ..durations import Duration, tick_of
+from . import coding, groups
+
+MOST_BINS = 50_000_000
+_NAT = np.iinfo(np.int64).min
+_DAY = 86_400  # Seconds.
+_FIRST_MONDAY = 4  # Days after 1970-01-01.
+
+
+class Instants:
+    """Keys that are times in UTC, with the zone to show them in."""
+
+    def __init__(self, values: np.ndarray, zone: datetime.tzinfo | None, rule: Any) -> None:
+        self.values, self.zone, self.rule = values, zone, rule
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if self.zone is None:
+            return self.values.copy()
+        naive = self.values.astype("M8[us]").tolist()
+        return np.array([t.replace(tzinfo=datetime.UTC).astimezone(self.zone) for t in naive])
+
+
+class _Clock(NamedTuple):
+    """The wall clock of a zone, in seconds and days since 1970."""
+
+    zone: datetime.tzinfo | None
+
+    def offset(self, instant: int) -> int:
+        if self.zone is None:
+            return 0
+        offset = datetime.datetime.fromtimestamp(instant, self.zone).utcoffset()
+        return int(offset.total_seconds()) if offset else 0
+
+    def day_of(self, instant: int) -> int:
+        return (instant + self.offset(instant)) // _DAY
+
+    def midnight(self, day: int) -> int:
+        """The first instant of a day, whose midnight the clock may skip or repeat."""
+        wall = day * _DAY
+        candidates = {wall - self.offset(wall + shift) for shift in (-_DAY, _DAY)}
+        return min(instant for instant in candidates if self.day_of(instant) >= day)
+
+    def midnights(self, days: Iterable[int], dtype: np.dtype) -> np.ndarray:
+        if self.zone is None and isinstance(days, range):
+            return np.arange(days.start, days.stop, days.step).view("M8[D]").astype(dtype)
+        return np.array([self.midnight(day) for day in days], "M8[s]").astype(dtype)
+
+
+def _check_count(count: float, every: object) -> None:
+    if not count <= MOST_BINS:
+        raise ValueError(
+            f"every={brief(every)} makes {count:,.0f} bins, and the limit is {MOST_BINS:,}; "
+            "use longer bins, or drop stray times"
+        )
+
+
+def _fine_enough(times: np.ndarray, length: Fraction) -> np.ndarray:
+    """In a unit that measures a bin."""
+    dtype = times.dtype.newbyteorder("=")
+    for unit in (None, "D", "s", "ms", "us", "ns"):
+        finer = dtype if unit is None else np.dtype(f"{dtype.kind}8[{unit}]")
+        tick = tick_of(finer)
+        usable = 0 < tick <= (tick_of(dtype) or tick) and tick <= tick_of(np.dtype("m8[D]"))
+        if usable and length % tick == 0:
+            return np.require(times.astype(finer, copy=False), requirements=["C", "A"]).view()
+    raise ValueError("every must be a whole number of nanoseconds")
+
+
+def _edges(
+    first: int, last: int, dtype: np.dtype, every: Duration, clock: _Clock
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where the bins begin, and their keys. ``first`` and ``last`` are ticks."""
+    tick = tick_of(dtype)
+    step = int(every.nanoseconds / tick)
+    _check_count((last - first) // step + 1, every.given)
+    if dtype.kind == "M":
+        first_day, last_day = (clock.day_of(math.floor(t * tick / 10**9)) for t in (first, last))
+        if every.weeks:  # They end on Sundays, by which they are known.
+            sunday = first_day + (_FIRST_MONDAY - 1 - first_day) % 7
+            ends = range(sunday, last_day + every.days, every.days)
+            starts = range(ends.start + 1 - every.days, ends.stop + 1 - every.days, every.days)
+            return clock.midnights(starts, dtype), clock.midnights(ends, dtype)
+        if every.days:
+            midnights = clock.midnights(range(first_day, last_day + 1, every.days), dtype)
+            return midnights, midnights
+        first -= (first - int(clock.midnight(first_day) * 10**9 / tick)) % step
+    count = (last - first) // step + 1
+    edges = (first + np.arange(count) * min(step, 2**63 - 1)).view(dtype)
+    return edges, edges
+
+
+def _in_order(ticks: np.ndarray, edges: np.ndarray, keys: Instants) -> groups.Runs | None:
+    """None unless the ticks ascend."""
+    starts, parts = np.zeros(len(edges), np.int64), workers_for(len(ticks) >> 15, len(ticks))
+    if coding.find_starts.run(parts, parts, len(ticks), ticks, parts, edges, starts):
+        return None
+    # The times may be the caller's, and change: the bounds must hold even then.
+    starts[0] = 0
+    return groups.Runs(keys, np.append(np.maximum.accumulate(starts), len(ticks)))
+
+
+def _in_bins(times: np.ndarray, edges: np.ndarray, keys: Any, known: np.ndarray) -> groups.Grouping:
+    steps = np.diff(edges)
+    if times.dtype.kind == "i" and len(steps) and (steps == steps[0]).all():
+        codes = (times - edges[0]).view(np.uint64) // np.uint64(steps[0])
+    else:
+        codes = np.searchsorted(edges, times, "right") - 1
+    return groups.from_bins(np.where(known, codes.view(np.int64), -1), keys)
+
+
+def of_times(times: np.ndarray, zone: datetime.tzinfo | None, every: Duration) -> groups.Grouping:
+    times = _fine_enough(times, every.nanoseconds)
+    ticks = times.view(np.int64)
+
+    def bins_between(first: np.int64, last: np.int64) -> tuple[np.ndarray, Instants]:
+        edges, keys = _edges(int(first), int(last), times.dtype, every, _Clock(zone))
+        return edges.view(np.int64), Instants(keys, zone, every.given)
+
+    may_ascend = len(ticks) and _NAT < ticks[0] <= ticks[-1]
+    if may_ascend and (runs := _in_order(ticks, *bins_between(ticks[0], ticks[-1]))):
+        return runs
+    known = ticks != _NAT
+    present = ticks if known.all() else ticks[known]
+    if not len(present):
+        return groups.from_bins(np.full(len(ticks), -1), Instants(times[:0], zone, every.given))
+    return _in_bins(ticks, *bins_between(present.min(), present.max()), known)
+
+
+def of_numbers(times: np.ndarray, every: float) -> groups.Grouping:
+    """Bins that begin at the multiples of ``every``. ``times`` may be masked."""
+    known = ~np.ma.getmaskarray(times) & (np.asarray(times) == np.asarray(times))
+    times = np.asarray(times)
+    if times.dtype.kind == "u" and times[known].max(initial=0) >= 2**63:
+        raise ValueError(f"times must be below 2**63; got {times[known].max()}")
+    times = decimals.widened(times) if times.dtype.kind == "f" else np.asarray(times, np.int64)
+    if not known.any():
+        return groups.from_bins(np.full(len(times), -1), times[:0])
+    first, last = times[known].min().item(), times[known].max().item()
+    _check_count((last - first) / every + 1, every)
+    width = Fraction(str(every))
+    lowest, highest = Fraction(first) // width - 1, Fraction(last) // width + 1
+    places = np.arange(highest - lowest + 1) + (lowest if abs(lowest) < 2**63 else float(lowest))
+    if times.dtype.kind == "i" and width.denominator == 1 and width < 2**62:
+        edges = places * width.numerator
+        keys = edges.astype(type(every))
+    else:
+        short = max(width.numerator, width.denominator) < 2**53
+        keys = places * float(width.numerator) / width.denominator if short else places * every
+        slack = min(decimals.SLACK * max(-first, last), decimals.MOST_SLACK * min(every, 1))
+        edges = keys - slack
+    low, high = np.searchsorted(edges, [first, last], "right")
+    used = slice(max(low - 1, 0), high)
+    return _in_bins(times.astype(edges.dtype, copy=False), edges[used], keys[used], known)

@@ -1,0 +1,293 @@
+"""Labels of any kind become sorted keys, and a code for each row."""
+
+import functools
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._jit.threads import lazy
+from ..data.gate import is_null
+from ..drivers.shards import workers_for
+from ..types import Keys
+from . import coding
+
+DENSE_SPAN = 1 << 16  # Integers this close together, or no further apart than many, need no hash.
+GLANCE = 1 << 13  # The range of integer labels is guessed from this many at each end.
+FIRST_ROOM = 1 << 12  # For distinct labels; it grows until they fit.
+_NO_COUNTS = np.empty((0, 0), np.int64)
+_MOST_GROUPS = 2**31 - 2
+
+
+class Grouping:
+    """``codes`` index ``keys``; a missing label has the code after the last.
+
+    ``counts`` has, for each part of the rows, how often each code occurs there.
+    """
+
+    def __init__(self, keys: Keys, codes: np.ndarray, counts: np.ndarray) -> None:
+        self.keys, self.codes, self.counts, self.rows = keys, codes, counts, len(codes)
+
+    def with_keys(self, keys: Keys) -> "Grouping":
+        return Grouping(keys, self.codes, self.counts)
+
+    @lazy
+    def sizes(self) -> np.ndarray:
+        return functools.reduce(np.add, self.counts[:, : len(self.keys)])
+
+    def dealing(self) -> "Dealing":
+        bounds, cursors = np.empty(len(self.keys) + 1, np.int64), np.empty_like(self.counts)
+        return Dealing(bounds, cursors, coding.add_up.call(self.counts, bounds, cursors))
+
+    def examples(self) -> np.ndarray:
+        """The first row of each group."""
+        rows = np.full(len(self.keys), -1)
+        coding.find_examples.call(self.codes, rows)
+        return rows
+
+    @lazy
+    def bounds(self) -> np.ndarray:
+        return self.dealing().bounds
+
+    @lazy
+    def order(self) -> np.ndarray:
+        order, cursors = np.empty(len(self.codes), np.int64), self.dealing().cursors
+        coding.deal_positions.run(len(self.counts), 0, 2 * len(order), self.codes, cursors, order)
+        return order
+
+
+class Runs(Grouping):
+    """Groups whose rows lie together and in order, so that they need no gathering."""
+
+    def __init__(self, keys: Keys, bounds: np.ndarray) -> None:
+        self.keys, self.bounds, self.rows = keys, bounds, int(bounds[-1])
+        self.counts = _no_counts(0, len(keys), 1)
+        self.counts[0, : len(keys)] = np.diff(bounds)
+
+    @lazy
+    def codes(self) -> np.ndarray:  # type: ignore[override]
+        return np.repeat(np.arange(len(self.keys), dtype=np.int32), self.sizes)
+
+
+class Unnamed:
+    """Stands for a key whose name is not its own alone."""
+
+    def __init__(self, name: Hashable) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return repr(self.name)
+
+
+class Combinations:
+    """Several keys at once. Group ``g`` has the key ``levels[k][codes[k][g]]`` under each name."""
+
+    def __init__(self, names: list[Hashable], levels: list[Keys], codes: list[np.ndarray]) -> None:
+        self.names, self.levels, self.codes = names, levels, codes
+
+    def __len__(self) -> int:
+        return len(self.codes[0])
+
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> np.ndarray:
+        columns = [np.asarray(level)[at] for level, at in zip(self.levels, self.codes, strict=True)]
+        listed = [column if column.dtype.kind in "Mm" else column.tolist() for column in columns]
+        return np.fromiter(zip(*listed, strict=True), object, len(self))
+
+
+class Dealing(NamedTuple):
+    """Where the rows go to be in order of their codes."""
+
+    bounds: np.ndarray  # Where each group begins, and the last ends.
+    cursors: np.ndarray  # Where each part's first row of each code goes.
+    largest: int  # The size of the largest group.
+
+
+def _no_counts(rows: int, bins: int, parts: int = 0) -> np.ndarray:
+    if bins > _MOST_GROUPS:
+        raise ValueError(f"labels must make at most {_MOST_GROUPS:,} groups; got {bins:,}")
+    parts = parts or workers_for(rows // max(bins, 4096), 2 * rows)
+    return np.zeros((parts, bins + 9), np.int64)  # The padding keeps rows on their own cache lines.
+
+
+def _encoded(labels: np.ndarray, low: int, bins: int) -> tuple[np.ndarray, np.ndarray]:
+    codes, counts = np.empty(len(labels), np.int32), _no_counts(len(labels), bins)
+    coding.encoder(labels.dtype).run(
+        len(counts), 0, 2 * len(codes), labels, low, bins, codes, counts
+    )
+    return codes, counts
+
+
+def _recoded(codes: np.ndarray, maps: np.ndarray, keys: Keys, parts: int = 0) -> Grouping:
+    counts = _no_counts(len(codes), len(keys), parts)
+    coding.recode.run(
+        len(counts), 0, 2 * len(codes), maps.astype(np.int32), len(counts), codes, counts
+    )
+    return Grouping(keys, codes, counts)
+
+
+def _native(labels: np.ndarray) -> np.ndarray:
+    own = np.ascontiguousarray(labels, labels.dtype.newbyteorder("=")).view()
+    return own if own.flags.aligned else own.copy()
+
+
+def _occurring(codes: np.ndarray, counts: np.ndarray, keys: Keys) -> Grouping:
+    """Without the keys that no row has."""
+    ranks, used = np.empty(len(keys) + 1, np.int32), np.empty(len(keys), np.int64)
+    count = coding.drop_empty.call(counts, ranks, used)
+    if count < len(keys):
+        coding.recode.run(
+            len(counts), 0, 2 * len(codes), ranks[None], len(counts), codes, _NO_COUNTS
+        )
+    return Grouping(keys[used[:count]], codes, counts)
+
+
+def from_codes(codes: np.ndarray, keys: Keys) -> Grouping:
+    """``codes`` index the sorted ``keys``, which need not all occur; any other code is missing."""
+    return _occurring(*_encoded(_native(codes), 0, len(keys)), keys)
+
+
+def from_bins(codes: np.ndarray, keys: Keys) -> Grouping:
+    """The same, but a key that no row has stays."""
+    return Grouping(keys, *_encoded(_native(codes), 0, len(keys)))
+
+
+def is_missing(label: object) -> bool:
+    """Of several keys, one that is missing is enough."""
+    if isinstance(label, tuple):
+        return any(map(is_missing, label))
+    return is_null(label) or bool(label != label)
+
+
+def _sorted_keys(distinct: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The keys, and the code of each of ``distinct``, which may repeat or be missing."""
+    if distinct.dtype.kind in "OT":
+        present = np.array([not is_missing(key) for key in distinct], bool)
+    else:
+        present = distinct == distinct
+    try:
+        keys, ranks = np.unique(distinct[present], return_inverse=True)
+    except TypeError as error:
+        raise TypeError(f"labels must be of one sortable kind: {error}") from None
+    codes = np.full(len(distinct), len(keys))
+    codes[present] = ranks
+    return keys, codes
+
+
+def from_ranks(codes: np.ndarray, ranks: np.ndarray, keys: Keys) -> Grouping:
+    """``codes`` index ``ranks``, which index ``keys``. Whatever is out of range is missing."""
+    own, _ = _encoded(_native(codes), 0, len(ranks))
+    maps = np.append(np.where(ranks < 0, len(keys), ranks), len(keys))
+    found = _recoded(own, maps[None], keys)
+    return _occurring(found.codes, found.counts, keys)
+
+
+def from_dictionary(codes: np.ndarray, distinct: np.ndarray) -> Grouping:
+    """``codes`` index ``distinct``, which is in any order."""
+    keys, ranks = _sorted_keys(distinct)
+    return from_ranks(codes, ranks, keys)
+
+
+def _dense(labels: np.ndarray) -> Grouping | None:
+    """None if the integers are spread too thinly to be their own codes."""
+    whole = labels.view(np.uint8) if labels.dtype == bool else labels
+    guessed = (
+        np.concatenate([whole[:GLANCE], whole[-GLANCE:]]) if len(whole) > 4 * GLANCE else whole
+    )
+    for seen in (guessed, whole):
+        low, high = int(seen.min()), int(seen.max())
+        if high - low >= max(min(DENSE_SPAN, 16 * len(whole)), len(whole)) or high >= 2**63:
+            break
+        codes, counts = _encoded(whole, low, high - low + 1)
+        if not counts[:, high - low + 1].any():
+            keys = np.arange(high - low + 1)
+            keys += low
+            return _occurring(codes, counts, keys.astype(labels.dtype, copy=False))
+    return None
+
+
+def number_words(words: np.ndarray, width: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Codes within each part of the rows, and for each part the row where each code first is."""
+    rows, room = len(words) // width, FIRST_ROOM
+    codes, parts = np.empty(rows, np.int32), workers_for(max(rows >> 14, 1), 5 * rows)
+    while True:
+        room = min(room, rows // parts + 2, _MOST_GROUPS)
+        slots, found = np.full((parts, 4 * room), -1, np.int32), np.zeros(parts, np.int64)
+        firsts, held = np.empty((parts, room), np.int64), np.empty((parts, room * width), np.int64)
+        tables = coding.Dictionaries(slots, held, firsts, found)
+        if not coding.number_distinct.run(len(found), 0, 2 * rows, words, width, tables, codes):
+            return codes, [own[:count] for own, count in zip(firsts, found, strict=True)]
+        room *= 16
+
+
+def from_parts(
+    codes: np.ndarray, firsts: list[np.ndarray], keys: Keys, ranks: np.ndarray
+) -> Grouping:
+    """The result of `number_words`; ``ranks`` has the final code of each of its first rows."""
+    maps = np.zeros((len(firsts), max(map(len, firsts))), np.int32)
+    for own, part in zip(maps, np.split(ranks, np.cumsum(list(map(len, firsts)))), strict=False):
+        own[: len(part)] = part
+    return _recoded(codes, maps, keys, len(firsts))
+
+
+def _words_of(labels: np.ndarray) -> np.ndarray:
+    if labels.dtype.kind in "US":
+        characters = max((labels.itemsize + 7) // 8, 1) * (2 if labels.dtype.kind == "U" else 8)
+        return labels.astype(f"{labels.dtype.kind}{characters}", copy=False).view(np.int64)
+    if labels.dtype.kind == "f":
+        return labels.astype(np.float64, copy=False).view(np.int64)
+    return labels.view(np.int64) if labels.itemsize == 8 else labels.astype(np.int64)
+
+
+def from_labels(labels: np.ndarray, hidden: np.ndarray | np.bool_ | bool) -> Grouping:
+    """``hidden`` is a mask of labels to leave out, or False."""
+    if labels.dtype.kind in "cV":
+        raise TypeError(
+            f"labels must be integers, strings, dates or categoricals; got {labels.dtype}"
+        )
+    if hidden is not False and np.any(hidden):
+        visible = np.logical_not(hidden)
+        found, codes = from_labels(labels[visible], False), np.full(len(visible), -1, np.int32)
+        codes[visible] = found.codes
+        return from_codes(codes, found.keys)
+    if len(labels) == 0:
+        return from_codes(np.empty(0, np.int32), labels.copy())
+    if labels.dtype.kind == "f" and labels.itemsize > 8:  # No word holds a long double.
+        return from_dictionary(np.arange(len(labels)), labels)
+    if labels.dtype.kind in "OT":
+        listed = labels.tolist()
+        numbers = {label: number for number, label in enumerate(dict.fromkeys(listed))}
+        codes = np.fromiter(map(numbers.__getitem__, listed), np.int32, len(listed))
+        return from_dictionary(codes, np.fromiter(numbers, object, len(numbers)))
+    labels = _native(labels)
+    if labels.dtype.kind in "biu" and (dense := _dense(labels)):
+        return dense
+    words = _words_of(labels)
+    codes, firsts = number_words(words, len(words) // len(labels))
+    return from_parts(codes, firsts, *_sorted_keys(labels[np.concatenate(firsts)]))
+
+
+def _paired(first: Grouping, second: Grouping) -> tuple[Grouping, np.ndarray, np.ndarray]:
+    """The pairs of codes that occur, and each pair's two parts."""
+    width = len(second.keys) + 1
+    span = (len(first.keys) + 1) * width
+    pairs = np.multiply(first.codes, width, dtype=np.int32 if span < 2**31 else np.int64)
+    pairs += second.codes
+    found = from_labels(pairs, False)
+    firsts, seconds = np.divmod(found.keys, width)
+    whole = (firsts < len(first.keys)) & (seconds < len(second.keys))
+    if not whole.all():
+        found = from_ranks(found.codes, np.where(whole, whole.cumsum() - 1, -1), found.keys[whole])
+    return found, firsts[whole], seconds[whole]
+
+
+def combined(named: Mapping[Hashable, Grouping]) -> Grouping:
+    """The groups of rows that agree in every key, in the order of the first, then the second..."""
+    found, *others = named.values()
+    if not others:
+        return found
+    codes = [np.arange(len(found.keys))]
+    for other in others:
+        found, earlier, latest = _paired(found, other)
+        codes = [*[own[earlier] for own in codes], latest]
+    names = [name.name if isinstance(name, Unnamed) else name for name in named]
+    return found.with_keys(Combinations(names, [g.keys for g in named.values()], codes))

@@ -1,0 +1,169 @@
+"""Results in the shape of the data, from each point and two statistics of its sample."""
+
+import dataclasses
+import functools
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from typing import Annotated, NamedTuple, get_type_hints
+
+import numpy as np
+
+from .._jit.compile import kernel
+from .._jit.entry import Entry, family
+from .._jit.types import Real
+from .._kernels.status import ALARM
+from .data.arrays import Array
+from .data.gate import FLOAT64
+from .data.layout import (
+    CLASSED,
+    LONGEST_IN_CLASS,
+    MOST_KEPT,
+    NO_LAYOUT,
+    Arrays,
+    Hiding,
+    Shape,
+    Storage,
+    lay_out_points,
+    memory_order,
+)
+from .diagnostics import warn
+from .drivers import points
+from .drivers.binding import NO_FLOATS
+from .drivers.points import Coded
+
+# How a result may be annotated, beside `Real`. Each is 1 or 0.
+Flag = Annotated[Real, "flag"]
+Alarm = Annotated[Real, "alarm"]  # Not kept: any 1 gives the formula's warning. It comes last.
+
+NO_SCORING = 0, NO_FLOATS, NO_LAYOUT
+_UNCODED = Coded(np.empty(0, np.int32), np.empty((0, 2)))
+_FORMULAS: list["PointFormula"] = []
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class PointFormula:
+    formula: Callable[..., object]
+    kinds: tuple[object, ...]  # The annotations of its results.
+    parameters: int
+    warning: str
+
+    @functools.cache  # noqa: B019 (formulas are never freed)
+    def dtypes(self, dtype: np.dtype) -> list[np.dtype]:
+        return [np.dtype(bool) if kind == Flag else dtype for kind in self.kinds if kind != Alarm]
+
+    @functools.cache  # noqa: B019
+    def target(self, dtype: np.dtype) -> tuple[int, np.ndarray]:
+        """Its address, and the table for `Scoring.targets`."""
+        rows = [(Alarm in self.kinds, 0, 0), *[(0, own.itemsize, 0) for own in self.dtypes(dtype)]]
+        return _on_points(self).address, np.array(rows, np.int64)
+
+    def __reduce__(self) -> str:
+        return self.formula.__qualname__
+
+    def __call__(self, *params: float) -> "Pointwise":
+        if len(params) != self.parameters:
+            raise TypeError(f"{self.formula.__name__} takes {self.parameters} parameters")
+        return Pointwise(self, np.array(params, np.float64))
+
+
+@family(lambda: [(declared,) for declared in _FORMULAS])
+def _on_points(declared: PointFormula) -> Entry:
+    return points.bind_points(declared.formula, (0.0,) * declared.parameters)
+
+
+def declare_points(warning: str = "") -> Callable[[Callable[..., object]], PointFormula]:
+    """Declare ``formula(x, first, second, *parameters) -> results``, on vectors."""
+
+    def decorate(formula: Callable[..., object]) -> PointFormula:
+        *arguments, returns = get_type_hints(formula, include_extras=True).values()
+        several = hasattr(returns, "_fields")
+        kinds = get_type_hints(returns, include_extras=True).values() if several else [returns]
+        if len(kinds) > points.MOST_RESULTS:
+            raise TypeError(f"cannot declare {formula.__name__}: it has too many results")
+        declared = PointFormula(kernel(formula), tuple(kinds), len(arguments) - 3, warning)
+        vars(declared)["__module__"] = formula.__module__  # Where pickle looks for it.
+        _FORMULAS.append(declared)
+        return declared
+
+    return decorate
+
+
+class Pointwise(NamedTuple):
+    declared: PointFormula
+    params: np.ndarray
+
+    def scoring(self, dtype: np.dtype, shape: Shape) -> tuple[tuple, list[np.ndarray]]:
+        """A `Scoring`, and the new arrays that it fills."""
+        (address, table), dtypes = self.declared.target(dtype), self.declared.dtypes(dtype)
+        results = [np.empty(shape, own) for own in dtypes]
+        return (address, self.params, (table, *results)), results
+
+    def report(self, status: int) -> None:
+        if status & ALARM:
+            warn(self.declared.warning, RuntimeWarning)
+
+
+class _Plan(NamedTuple):
+    launch: Callable[..., int]
+    tables: list[np.ndarray]  # For the data, and for each operand.
+    axes: Shape | None  # The order in which the results are made, unless it is their own.
+
+
+def _broadcast(shape: Shape, own: Shape, strides: Shape) -> Storage:
+    steps = [stride * (size > 1) for size, stride in zip(own, strides, strict=True)]
+    return shape, FLOAT64, (*[0] * (len(shape) - len(own)), *steps), ()
+
+
+@functools.lru_cache(MOST_KEPT)
+def _plan(results: int, storage: Storage, *operands: tuple[Shape, Shape]) -> _Plan:
+    shape, _, strides, _ = storage
+    axes = memory_order(strides, range(len(shape)))
+    layout, *others = lay_out_points(axes, storage, *[_broadcast(shape, *o) for o in operands])
+    together, cuts = max(points.BLOCK // layout.length, 1), -(-layout.length // points.BLOCK)
+    shards = -(-(-(-layout.lanes // together) * cuts) // points.BLOCKS_PER_SHARD)
+    cost = layout.lanes * layout.length * results
+    (table,) = layout.open_ended() if len(shape) == 1 else layout.table
+    launch = points.score_points.planned(shards, cost, 0, layout.lanes)
+    own_order = axes == tuple(range(len(shape)))
+    return _Plan(
+        launch, [table, *[other.table[0] for other in others]], None if own_order else axes
+    )
+
+
+def score_arrays(
+    pointwise: Pointwise,
+    dtype: np.dtype,
+    arrays: Arrays,
+    masks: Hiding,
+    first: np.ndarray,
+    second: np.ndarray,
+    coded: Coded = _UNCODED,
+) -> list[np.ndarray]:
+    """The arrays are views of our own. The operands are float64, and broadcast against them."""
+    values = arrays[0]
+    shape = planned = values.shape
+    if not values.size:
+        return pointwise.scoring(dtype, shape)[1]
+    if len(shape) == 1 and shape[0] < CLASSED:
+        planned = (LONGEST_IN_CLASS[bisect_left(LONGEST_IN_CLASS, shape[0])],)
+    launch, (table, firsts, seconds), axes = _plan(
+        len(pointwise.declared.kinds),
+        (planned, values.dtype, values.strides, masks),
+        (first.shape, first.strides),
+        (second.shape, second.strides),
+    )
+    made = shape if axes is None else tuple(shape[axis] for axis in axes)
+    scoring, results = pointwise.scoring(dtype, made)
+    if status := launch(scoring, (table, *arrays), (firsts, first), (seconds, second), coded):
+        pointwise.report(status)
+    return results if axes is None else [result.transpose(np.argsort(axes)) for result in results]
+
+
+def score_array(
+    pointwise: Pointwise, dtype: np.dtype, data: Array, *operands: object, coded: Coded = _UNCODED
+) -> Sequence[np.ndarray]:
+    (shape, _, _, masks), arrays = data.held()
+    first, second = (np.asarray(operand, FLOAT64).view() for operand in operands)
+    if np.broadcast_shapes(shape, first.shape, second.shape) != shape:
+        raise ValueError("x has changed its shape; make its groups or windows again")
+    return score_arrays(pointwise, dtype, arrays, masks, first, second, coded)

@@ -1,1 +1,0 @@
-"""Compiled loops that feed kernels with lanes, segments, windows and shards."""

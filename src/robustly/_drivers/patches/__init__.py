@@ -1,1 +1,0 @@
-"""Windows in any number of dimensions, a patch of the array at a time."""

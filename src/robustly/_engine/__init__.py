@@ -1,1 +1,0 @@
-"""Plain Python that checks input and chooses a driver."""

@@ -1,1 +1,0 @@
-"""Exact statistics of large data, from a few read-only passes."""

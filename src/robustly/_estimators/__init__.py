@@ -1,1 +1,0 @@
-"""One declaration for each statistic: its formula, its arguments, and its method on scopes."""

@@ -1,0 +1,1 @@
+"""Statistics of the neighbourhood of each point, and of blocks."""

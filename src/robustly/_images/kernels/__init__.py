@@ -1,0 +1,1 @@
+"""Patches of an image, and the methods that sweep over a patch."""

@@ -1,0 +1,1 @@
+"""Instructions that kernels are made of: memory, records, bits and vectors."""

@@ -1,0 +1,1 @@
+"""Each way of holding a sample, and how it answers a formula's questions."""

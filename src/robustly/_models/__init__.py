@@ -1,1 +1,0 @@
-"""Regression, Theil-Sen lines and the minimum covariance determinant."""

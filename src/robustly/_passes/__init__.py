@@ -1,0 +1,1 @@
+"""Samples too large to copy, which are read in a few passes."""

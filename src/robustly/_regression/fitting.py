@@ -1,0 +1,152 @@
+"""Loops over the observations of a table, and over the candidates of a random search."""
+
+from .._core.drivers.shards import Task
+from .._jit.instructions.memory import cell, rest, row_of, span
+from .._jit.instructions.simd import WIDTH, lane_sum, load, maximum, minimum, splat, store
+from .._jit.types import Floats, FloatTable, IntTable
+from .._kernels.losses import Psi, terms
+from . import linear, s_steps
+
+SHARD = 1 << 12
+
+
+@Task
+def standardise(
+    shard: int,
+    worker: int,
+    table: FloatTable,
+    count: int,
+    center: Floats,
+    unit: Floats,
+    most: float,
+) -> int:
+    for k in range(len(table)):
+        row = span(row_of(table, k), shard * SHARD, minimum(count - shard * SHARD, SHARD))
+        origin, size = center[k], unit[k]
+        for i in range(len(row)):
+            store(row, i, minimum(maximum((cell(row, i) - origin) / size, -most), most))
+    return 0
+
+
+@Task
+def transform(shard: int, worker: int, table: FloatTable, lower: FloatTable) -> int:
+    """Multiply the first rows by a lower triangle, in place."""
+    for i in range(shard * SHARD, minimum((shard + 1) * SHARD, table.shape[1]), WIDTH):
+        for j in range(len(lower) - 1, -1, -1):
+            store(row_of(table, j), i, linear.combine(table, span(row_of(lower, j), 0, j + 1), i))
+    return 0
+
+
+@Task
+def products(
+    shard: int, worker: int, table: FloatTable, size: int, weights: Floats, grams: FloatTable
+) -> int:
+    start = shard * SHARD
+    part = span(weights, start, minimum(len(weights) - start, SHARD))
+    linear.add_products(table, size, start, part, row_of(grams, shard))
+    return 0
+
+
+@Task
+def residuals(shard: int, worker: int, table: FloatTable, coef: Floats, out: Floats) -> int:
+    start = shard * SHARD
+    s_steps.find_residuals(table, coef, start, span(out, start, minimum(len(out) - start, SHARD)))
+    return 0
+
+
+@Task
+def leverages(shard: int, worker: int, table: FloatTable, root: FloatTable, out: Floats) -> int:
+    """Each observation's squared length, once it is multiplied by a lower triangle."""
+    for i in range(shard * SHARD, minimum((shard + 1) * SHARD, len(out)), WIDTH):
+        total = splat(0.0)
+        for j in range(len(root)):
+            score = linear.combine(table, span(row_of(root, j), 0, j + 1), i)
+            total += score * score
+        store(out, i, total)
+    return 0
+
+
+@Task
+def influence_sums(
+    shard: int,
+    worker: int,
+    table: FloatTable,
+    influences: FloatTable,
+    noise: Floats,
+    first: Floats,
+    second: Floats,
+    sums: FloatTable,
+) -> int:
+    """For each row of ``influences``, sum(first u²); then sum(second u⁴). u is noise (row · x)."""
+    end = minimum((shard + 1) * SHARD, len(noise))
+    for start in range(shard * SHARD, end, linear.BLOCK):
+        for j in range(len(influences)):
+            squares, fourths = splat(0.0), splat(0.0)
+            for i in range(start, minimum(start + linear.BLOCK, end), WIDTH):
+                u = linear.combine(table, row_of(influences, j), i) * load(noise, i)
+                square = u * u
+                squares += square * load(first, i)
+                fourths += square * square * load(second, i)
+            sums[shard, j] += lane_sum(squares)
+            sums[shard, len(influences) + j] += lane_sum(fourths)
+    return 0
+
+
+@Task
+def loss_terms(shard: int, worker: int, r: Floats, scale: float, loss: Psi, out: FloatTable) -> int:
+    """A row of ``out`` for each of the `Terms`."""
+    for i in range(shard * SHARD, minimum((shard + 1) * SHARD, len(r)), WIDTH):
+        psi, weight, slope = terms(load(r, i) / scale, loss)
+        store(row_of(out, 0), i, psi)
+        store(row_of(out, 1), i, weight)
+        store(row_of(out, 2), i, slope)
+    return 0
+
+
+@Task
+def equations(
+    shard: int,
+    worker: int,
+    table: FloatTable,
+    errors: Floats,
+    counts: Floats,
+    loss: Psi,
+    scale: float,
+    sums: FloatTable,
+) -> int:
+    start = shard * SHARD
+    part = span(errors, start, minimum(len(errors) - start, SHARD))
+    s_steps.add_equations(table, start, part, rest(counts, start), loss, scale, row_of(sums, shard))
+    return 0
+
+
+@Task
+def elemental_fits(
+    shard: int,
+    worker: int,
+    table: FloatTable,
+    count: int,
+    draws: IntTable,
+    states: FloatTable,
+    spaces: FloatTable,
+) -> int:
+    coef = rest(row_of(states, shard), linear.BODY)
+    s_steps.fit_elemental(table, count, row_of(draws, shard), coef, row_of(spaces, worker))
+    return 0
+
+
+@Task
+def refinements(
+    shard: int,
+    worker: int,
+    table: FloatTable,
+    counts: Floats,
+    target: float,
+    steps: int,
+    tol: float,
+    states: FloatTable,
+    spaces: FloatTable,
+) -> int:
+    state, space = row_of(states, shard), row_of(spaces, worker)
+    s_steps.refine(table, counts, target, steps, tol, state, space)
+    return 0

@@ -1,0 +1,1 @@
+"""Statistics of a whole array, or along its axes."""

@@ -1,0 +1,240 @@
+"""Plans how the lanes of an array in memory are reduced, and runs those plans."""
+
+import functools
+import typing
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._core import checks
+from .._core.data.gate import result_dtype
+from .._core.data.layout import (
+    CLASSED,
+    LONGEST_IN_CLASS,
+    MOST_KEPT,
+    NO_LAYOUT,
+    Arrays,
+    Hiding,
+    Layout,
+    Shape,
+    Storage,
+    lay_out,
+    order_of,
+)
+from .._core.drivers.binding import NO_FLOATS, NO_INTS, NO_SINGLES
+from .._core.drivers.lanes import SHARD_VALUES, Segments, plan_rows
+from .._core.drivers.loading import in_one_block, singles_loader
+from .._core.drivers.tiles import (
+    SHORT_LANE,
+    TILES_PER_SHARD,
+    reduce_short_lanes,
+    tile_space,
+    tiling_for,
+)
+from .._core.estimator import FOR_EACH
+from .._core.statistic import Form, Statistic
+from .._core.user_functions import with_function
+from .._kernels.status import OK, OUT_OF_RANGE
+from .._passes import compiled
+from .._passes.sample import run_in_passes, runs_in_passes
+from .._passes.sources import LaneSource
+from .._passes.steps import Lane
+from .._passes.weighted import run_weighted, runs_weighted
+from . import streamed
+from .lanes import reduce_each_lane, space_for_one
+from .placing import run_placed
+
+LONG_SAMPLE = 1 << 18  # From here, a lane is read in parallel passes,
+LONG_WEIGHTED = 1 << 16  # or from here with weights,
+MANY_RANKS = compiled.MOST_FRACTIONS  # unless it has more quantiles: then it is partly sorted,
+LONG_PLACED = CLASSED  # in parallel from here.
+MANY_LANES = 32  # From here, short lanes are sorted side by side,
+SMALL, MOST_SMALL_LANES = 1 << 12, 512  # unless there are no more values and lanes than this.
+ACROSS_LANES, ACROSS_LENGTH = 8, 8  # From here, moments of interleaved lanes are streamed.
+_TOGETHER = np.empty((0, 0, 0), np.int64)
+
+# From a statistic, the arrays of the data, any weights and an `Output`, to a status.
+Run: TypeAlias = Callable[[Statistic, Arrays, np.ndarray | None, tuple], int]
+LaneRunner: TypeAlias = Callable[[Statistic, Lane, bool], tuple[np.ndarray, int]]
+
+
+class Plan(NamedTuple):
+    run: Run
+    shape: Shape  # Of the planes, with their lanes in the order that they are taken.
+    dtype: np.dtype
+    lanes: int
+    order: Shape | None  # What puts those in the order of their axes.
+
+
+def _in_passes(statistic: Statistic, lane: Lane, omit: bool) -> tuple[np.ndarray, int]:
+    short = lane.layout.length <= compiled.LONGEST
+    steered = short and statistic.estimator.runs_on(compiled.Scanned)
+    found = compiled.run_compiled(statistic, lane, omit) if steered else None
+    return found or run_in_passes(statistic, LaneSource(lane), omit)
+
+
+def lane_runner(form: Form, length: int, weighted: bool = False) -> LaneRunner | None:
+    """How a lane is reduced if it is long enough to keep all threads busy by itself."""
+    if weighted:
+        return run_weighted if length >= LONG_WEIGHTED and runs_weighted(form) else None
+    if form.estimator.mark == FOR_EACH and form.width > MANY_RANKS:
+        return run_placed if length >= LONG_PLACED else None
+    return _in_passes if length >= LONG_SAMPLE and runs_in_passes(form.estimator) else None
+
+
+def _for_each_lane(statistic: Statistic, layout: Layout) -> np.ndarray:
+    """The argument that has a value for each slice, in the order of the lanes."""
+    if statistic.given is None:
+        return NO_FLOATS
+    ascending = sorted(layout.kept)
+    return np.transpose(statistic.given.values, [ascending.index(a) for a in layout.kept]).flatten()
+
+
+def _by_rows(form: Form, layout: Layout, omit: bool) -> Run:
+    """The general way, which copies out each lane."""
+    whole = Segments(NO_INTS, np.array([0, layout.length]), np.arange(2))
+    launch = plan_rows(form, layout, omit, layout.length, 1)
+
+    def run(statistic: Statistic, arrays: Arrays, weights: np.ndarray | None, out: tuple) -> int:
+        weighting = NO_LAYOUT if weights is None else (layout.weights[0], weights)
+        given = _for_each_lane(statistic, layout) if form.per_slice else NO_FLOATS
+        return launch(statistic.params, layout.table + arrays, weighting, given, whole, out)
+
+    return run
+
+
+def _or_by_rows(
+    form: Form, layout: Layout, omit: bool, attempt: Callable[[Statistic, Layout, np.ndarray], int]
+) -> Run:
+    """An ``attempt`` to fill flat planes, which leaves extreme values to the general way."""
+
+    def run(statistic: Statistic, arrays: Arrays, weights: np.ndarray | None, out: tuple) -> int:
+        planes = (out[0] if out[0].size else out[1]).reshape(form.width, layout.lanes)
+        status = attempt(statistic, layout.of(arrays, weights), planes)
+        if status & OUT_OF_RANGE:
+            return _by_rows(form, layout, omit)(statistic, arrays, weights, out)
+        return status
+
+    return run
+
+
+def _lane_by_lane(
+    run: LaneRunner, omit: bool, statistic: Statistic, layout: Layout, planes: np.ndarray
+) -> int:
+    status, given = OK, _for_each_lane(statistic, layout)
+    for lane in range(layout.lanes):
+        own = statistic.with_number(given[lane]) if len(given) else statistic
+        results, flags = run(own, Lane(layout, lane), omit)
+        with np.errstate(over="ignore"):
+            planes[:, lane] = results
+        status |= flags
+    return status
+
+
+def one_at_a_time(form: Form, layout: Layout, omit: bool, apart: np.ndarray = _TOGETHER) -> Run:
+    length, lanes, borrows = layout.length, len(apart) or layout.lanes, form.borrows(layout.length)
+    job = form.borrowing_job(length, omit) if borrows else form.job(length, omit)
+    per_shard, cost = max(SHARD_VALUES // max(length, 1), 1), lanes * length * form.estimator.cost
+    launch = reduce_each_lane.planned(
+        -(-lanes // per_shard), cost // 2, space_for_one(job, length), per_shard, borrows, apart
+    )
+    classed = len(layout.shape) == 1 and not layout.kept
+    fixed, table = job[:-1], layout.open_ended() if classed else layout.table
+
+    def run(statistic: Statistic, arrays: Arrays, _: np.ndarray | None, out: tuple) -> int:
+        return launch(fixed + (statistic.params,), table + arrays, out)
+
+    return run
+
+
+def _in_tiles(form: Form, layout: Layout, omit: bool) -> Run:
+    dtype, job = layout.dtype, form.job(layout.length, omit, tiled=True)
+    tiling = tiling_for(layout.length, form.estimator.needs_order, dtype)
+    if tiling.narrow and tiling.must_sort and job.columns and in_one_block(layout.table[0], dtype):
+        tiling = tiling._replace(singles_loader=singles_loader(dtype).address)
+    shards = -(-layout.lanes // (tiling.pitch * TILES_PER_SHARD))
+    cost = layout.lanes * layout.length * form.estimator.cost
+    launch = reduce_short_lanes.planned(shards, cost, tile_space(job, tiling), tiling)
+
+    def run(statistic: Statistic, arrays: Arrays, _: np.ndarray | None, out: tuple) -> int:
+        return launch((*job[:-1], statistic.params), layout.table + arrays, out)
+
+    return run
+
+
+def _way_for(form: Form, layout: Layout, omit: bool, small: bool) -> Run:
+    estimator, lanes, length = form.estimator, layout.lanes, layout.length
+    weighted = len(layout.weights) > 0
+    plain = not weighted and not form.per_slice and not estimator.keeps_order
+    across = layout.interleaved and lanes >= ACROSS_LANES and length >= ACROSS_LENGTH
+    if not lanes * form.width:
+        return lambda *_: OK
+    if small and lanes > 1:
+        return _by_rows(form, layout, omit)
+    if plain and across and estimator.streams:
+        attempt = functools.partial(streamed.across_lanes, omit=omit)
+        return _or_by_rows(form, layout, omit, attempt)
+    if run := lane_runner(form, length, weighted):
+        return _or_by_rows(form, layout, omit, functools.partial(_lane_by_lane, run, omit))
+    if lanes == 1 and length < CLASSED and not weighted and not form.per_slice:
+        return one_at_a_time(form, layout, omit)
+    if plain and form.borrows(length) and not across:
+        return one_at_a_time(form, layout, omit)
+    if plain and 0 < length <= SHORT_LANE and lanes >= MANY_LANES:
+        return _in_tiles(form, layout, omit)
+    return _by_rows(form, layout, omit)
+
+
+@functools.lru_cache(MOST_KEPT)
+def _plan(
+    form: Form,
+    axis: Shape | int | None,
+    omit: bool,
+    wanted: np.dtype | None,
+    weights: Storage | None,
+    *storage: Shape | np.dtype | Hiding,
+) -> Plan:
+    shape, dtype, _, masks = lying = typing.cast(Storage, storage)
+    axes = checks.axes(axis, len(shape))
+    layout = lay_out(lying, axes, weights, form.estimator.keeps_order)
+    few = layout.lanes * layout.length <= SMALL and layout.lanes <= MOST_SMALL_LANES
+    small = few and not masks and weights is None and len(axes) in (1, len(shape))
+    if small:
+        layout = lay_out(lying, axes, in_order=True)
+    planes = (form.width, *[shape[axis] for axis in layout.kept])
+    run, wanted = (
+        _way_for(form, layout, omit, small),
+        result_dtype(dtype) if wanted is None else wanted,
+    )
+    return Plan(run, planes, wanted, layout.lanes, order_of(layout.kept))
+
+
+def reduce_arrays(
+    statistic: Statistic,
+    arrays: Arrays,
+    axis: Shape | int | None,
+    omit: bool,
+    dtype: np.dtype | None = None,
+    masks: Hiding = (),
+    weights: np.ndarray | None = None,
+) -> tuple[np.ndarray, int]:
+    """One plane of results a slot, and the status. The arrays are views of our own."""
+    if statistic.function is not None:
+        return with_function(reduce_arrays, statistic, arrays, axis, omit, dtype, masks, weights)
+    values, form, weighting = arrays[0], statistic.form, None
+    shape = values.shape
+    if weights is not None:
+        weighting = shape, weights.dtype, weights.strides, ()
+    elif len(shape) == 1 and shape[0] < CLASSED and axis != () and not form.per_slice:
+        shape = (LONGEST_IN_CLASS[bisect_left(LONGEST_IN_CLASS, shape[0])],)
+    run, shape, dtype, lanes, order = _plan(
+        form, axis, omit, dtype, weighting, shape, values.dtype, values.strides, masks
+    )
+    planes = np.empty(shape, dtype)
+    if planes.itemsize == 8:
+        status = run(statistic, arrays, weights, (planes, NO_SINGLES, shape[0], lanes))
+    else:
+        status = run(statistic, arrays, weights, (NO_FLOATS, planes, shape[0], lanes))
+    return planes if order is None else planes.transpose(order), status

@@ -1,0 +1,1 @@
+"""One declaration for each statistic: its parameters, results and formula."""

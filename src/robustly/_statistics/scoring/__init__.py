@@ -1,0 +1,1 @@
+"""Scores, outliers and clipping, which give a result for each point."""

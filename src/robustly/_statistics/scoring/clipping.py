@@ -1,0 +1,152 @@
+"""Iterated sigma clipping."""
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..._core import checks
+from ..._core.data.gate import FLOAT64
+from ..._core.estimator import ARRAY, Count, declare
+from ..._core.kinds import LOCATION, NUMBER, SPREAD
+from ..._core.pointwise import Flag, declare_points
+from ..._core.statistic import Statistic, as_counts, bind, remembered
+from ..._core.types import Container, Integer, Labelled, Number
+from ..._display.results import Shaped, Tabular, Value
+from ..._jit.compile import kernel
+from ..._jit.instructions.memory import rest
+from ..._jit.instructions.records import read_record, write_record
+from ..._jit.instructions.simd import count_true, where
+from ..._jit.types import Floats, Real
+from ..._kernels.clipping import LEAST_JUDGED, Rule, clip, clip_columns
+from ..._kernels.protocols import Listed
+from ..._kernels.samples.listed import Columns
+from ..._kernels.status import TOO_FEW
+from ..._scopes.scoped import Scoped, by_part
+from .. import student
+from ..moments import spread_and_mean
+
+Center = Literal["median", "mean"]
+Spread = Literal["std", "mad"]
+Sigma: TypeAlias = Number | Sequence[Number]
+_A_RULE = Rule(0.0, 0.0, False, False, 0)
+_RULE_LENGTH = len(_A_RULE)
+_WIDEST = 20.0  # Past this sigma, the t of the same tail is too large to work out.
+
+
+class _Clipped(NamedTuple):
+    mean: float
+    median: float
+    std: float
+    kept: Count
+    lower: float
+    upper: float
+
+
+@kernel
+def _clip_across(sample: Columns, params: Floats, out: Floats) -> int:
+    clipped = clip_columns(sample, read_record(_A_RULE, params, 1), rest(params, _RULE_LENGTH))
+    write_record(out, sample.slot(1), clipped)
+    return TOO_FEW * (count_true(clipped.kept == 0) > 0)
+
+
+@declare(
+    gives=(LOCATION, LOCATION, SPREAD, NUMBER, LOCATION, LOCATION), cost=12, across=_clip_across
+)
+def _sigma_clip(sample: Listed, reaches: Annotated[Floats, ARRAY], rule: Rule) -> _Clipped:
+    (mean, median, std), kept, lower, upper = clip(sample.ascending().values, rule, reaches)
+    return _Clipped(mean, median, std, kept, lower, upper)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SigmaClip(Tabular, Generic[Value, Shaped]):
+    """The result of `sigma_clip`. The statistics are of the values kept; ``std`` has ddof 0."""
+
+    __module__ = "robustly.outliers"
+
+    mask: Shaped
+    mean: Value
+    median: Value
+    std: Value
+    count: Labelled
+    lower: Value
+    upper: Value
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "mask"}
+
+
+def _limits(sigma: Any) -> list[float]:
+    if not isinstance(sigma, tuple | list) and not getattr(sigma, "ndim", 0):
+        return [checks.positive("sigma", sigma)] * 2
+    if len(sigma) != 2:
+        raise ValueError(f"sigma must be a number or a pair (low, high); got {checks.brief(sigma)}")
+    return [checks.number("sigma", limit, 0, math.inf, "(]") for limit in sigma]
+
+
+def _greatest_score(size: int, by_mean: bool) -> float:
+    """How many deviations (ddof 0) a value can lie from the mean or median of its own sample."""
+    return math.sqrt(size - 1 if by_mean else size + size / (size // 2 + 1))
+
+
+def _reach(sigma: float, size: int) -> float:
+    """In deviations (ddof 0) of the other values: their prediction limit with sigma's tail."""
+    if size < LEAST_JUDGED or sigma > _WIDEST:
+        return math.inf
+    return student.critical(math.erfc(sigma / 2**0.5), size - 2) * math.sqrt(size / (size - 2))
+
+
+@functools.lru_cache(32)
+def reaches_of(rule: Rule) -> np.ndarray:
+    """Low and high, for each size from 0 for as long as the rule itself can clip nothing."""
+    least = min(rule.low, rule.high)
+    if rule.by_mad or least > _WIDEST:
+        return np.full(2, math.inf)
+    stop = next(n for n in itertools.count(1) if _greatest_score(n, rule.by_mean) > least)
+    return np.array([_reach(sigma, n) for n in range(stop) for sigma in (rule.low, rule.high)])
+
+
+def checked_rule(sigma: Sigma, center: str, spread: str, max_iter: Integer | None) -> Rule:
+    low, high = _limits(sigma)
+    by_mean = checks.choice("center", center, ("median", "mean")) == "mean"
+    by_mad = checks.choice("spread", spread, ("std", "mad")) == "mad"
+    rounds = checks.MOST_ITERATIONS if max_iter is None else checks.iterations("max_iter", max_iter)
+    return Rule(low, high, by_mean, by_mad, rounds)
+
+
+@remembered
+def clipping(sigma: Sigma, center: str, spread: str, max_iter: Integer | None) -> Statistic:
+    rule = checked_rule(sigma, center, spread, max_iter)
+    return bind(_sigma_clip, reaches=reaches_of(rule), rule=rule)
+
+
+@declare_points()
+def _outside(x: Real, lower: Real, upper: Real) -> Flag:
+    return where((x < lower) | (x > upper), 1.0, 0.0)
+
+
+@by_part
+def sigma_clip(
+    scoped: Scoped, statistic: Statistic, weights: Container, chosen: Container
+) -> SigmaClip[Any, Any]:
+    scoped = scoped.only(chosen)
+    clipped = scoped.exact(statistic)
+    (mask,) = scoped.against(_outside(), clipped.lower, clipped.upper)
+    std, mean = clipped.std, clipped.mean
+    if weights is not None:
+        kept = scoped.data.only(np.logical_not(mask))
+        std, mean = scoped.over(kept).planes(spread_and_mean(0, True), FLOAT64, weights)
+    result = SigmaClip(
+        scoped.shaped(mask),
+        scoped.report(mean, LOCATION),
+        scoped.report(clipped.median, LOCATION),
+        scoped.report(std, SPREAD),
+        scoped.label(as_counts(clipped.kept), NUMBER),
+        scoped.report(clipped.lower, LOCATION),
+        scoped.report(clipped.upper, LOCATION),
+    )
+    return scoped.framed(result)

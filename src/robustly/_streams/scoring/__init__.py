@@ -1,0 +1,1 @@
+"""Scores of each new value against its key's recent ones."""

@@ -1,0 +1,1 @@
+"""Quantiles of a stream, in bounded memory."""

@@ -1,0 +1,1 @@
+"""Theil-Sen slopes and the Mann-Kendall test."""

@@ -1,0 +1,122 @@
+"""Narrows a range of slopes around the median of all pairs' slopes."""
+
+import math
+import sys
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from .._core.drivers.binding import NO_FLOATS
+from .._jit.interrupts import interruptibly
+from .._kernels.ranks import EPSILON
+from . import inversions
+from .kendall import Kendall, Ties, variances
+
+LEAST_SAMPLE = 1 << 13
+
+
+class _Range(NamedTuple):
+    low: float
+    high: float
+    points: np.ndarray  # In their order at ``low``.
+    pairs: int  # With slopes in the range.
+    bounds: np.ndarray  # Of the seasons among the points.
+
+
+def _crossed(
+    within: _Range, slope: float, stride: float = 0.0, out: np.ndarray = NO_FLOATS
+) -> tuple[np.ndarray, int]:
+    moved = within.points.copy()
+    arguments = moved, within.bounds, np.empty_like(moved), slope, stride, out
+    return moved, interruptibly(200 * len(moved), inversions.cross.call, *arguments)
+
+
+def _select(within: _Range, ranks: list[int], tiny: float) -> list[float]:
+    """The slopes at one rank, or at two adjacent ones."""
+    size, stalled = max(len(within.points), LEAST_SAMPLE), False
+    while True:
+        before = within
+        stride = max(1.0, within.pairs / size)
+        sample = np.empty(min(size, within.pairs))
+        sample = sample[: math.ceil(_crossed(within, within.high, stride, sample)[1] / stride)]
+        margin = 0.0 if stalled else math.sqrt(size)
+        places = [ranks[0] / stride - margin, ranks[0] / stride + margin, *np.divide(ranks, stride)]
+        picks = np.clip(places, 0, len(sample) - 1).astype(int)
+        low, high, *estimates = np.partition(sample, picks)[picks].tolist()
+        # A computed slope is off by a few ulps, so the cuts stand that far back.
+        slack = [8 * EPSILON * min(abs(slope), sys.float_info.max) + tiny for slope in (low, high)]
+        if stride == 1 or within.high - within.low <= 4 * min(slack):
+            return estimates
+        for cut in np.nan_to_num([low - slack[0], high + slack[1]]).tolist():
+            if not within.low < cut < within.high:
+                continue
+            points, count = _crossed(within, cut)
+            below = within._replace(high=cut, pairs=count)
+            above = within._replace(low=cut, points=points, pairs=within.pairs - count)
+            if ranks[0] < count <= ranks[-1]:
+                return _select(below, ranks[:1], tiny) + _select(above, [0], tiny)
+            if count <= ranks[0]:
+                within, ranks = above, [rank - count for rank in ranks]
+            else:
+                within = below
+        if stalled and within is before:
+            return estimates
+        stalled = 2 * within.pairs > before.pairs
+
+
+def _exponent(values: np.ndarray) -> int:
+    return math.frexp(abs(values[np.isfinite(values)]).max(initial=0))[1]
+
+
+def _run_bounds(*columns: np.ndarray) -> np.ndarray:
+    """Of the runs of rows that are equal in every column."""
+    starts = np.ones(len(columns[0]) + 1, bool)
+    starts[1:-1] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
+    return np.flatnonzero(starts)
+
+
+def _pairs_within(bounds: np.ndarray) -> int:
+    sizes = np.diff(bounds)
+    return int(sizes @ (sizes - 1)) // 2
+
+
+class Slopes:
+    """Those of the pairs with distinct x, and of the same season if there are ``seasons``."""
+
+    def __init__(self, x: np.ndarray, y: np.ndarray, seasons: np.ndarray | None = None) -> None:
+        keys = (y, x) if seasons is None else (y, x, seasons)
+        order = interruptibly(200 * len(x), np.lexsort, keys)
+        self._seasons = np.zeros(len(x), np.int8) if seasons is None else seasons[order]
+        # Exact, and keeps slopes clear of ``tiny``.
+        self._lift = max(min(_exponent(x), 1000) - _exponent(y), 0)
+        points = np.empty((len(x), 4))
+        points[:, inversions.X], points[:, inversions.Y] = x[order], np.ldexp(y[order], self._lift)
+        bounds, self._x_runs = (
+            _run_bounds(self._seasons),
+            _run_bounds(self._seasons, points[:, inversions.X]),
+        )
+        self.count = _pairs_within(bounds) - _pairs_within(self._x_runs)
+        self._every = _Range(-math.inf, math.inf, points, self.count, bounds)
+        self._tiny = max(1e-290 / min(float(abs(x).max(initial=0)) or 1.0, 1.0), 1e-290)
+
+    def at(self, *ranks: int) -> list[float]:
+        """At one rank, or at two adjacent ones."""
+        return np.ldexp(_select(self._every, list(ranks), self._tiny), -self._lift).tolist()
+
+    def middle(self) -> list[float]:
+        return self.at((self.count - 1) // 2, self.count // 2)
+
+    def _ties(self, runs: np.ndarray) -> Ties:
+        """With an entry for each season."""
+        t, firsts = np.diff(runs).astype(np.float64), runs.searchsorted(self._every.bounds[:-1])
+        return Ties(*np.add.reduceat([t * (t - 1), t * (t - 1) * (t - 2)], firsts, axis=1))
+
+    def kendall(self) -> Kendall:
+        points, sizes = self._every.points, np.diff(self._every.bounds).astype(np.float64)
+        moved, falling = _crossed(self._every, 0.0)
+        y_runs = _run_bounds(self._seasons, moved[:, inversions.Y])
+        repeats = _run_bounds(self._seasons, points[:, inversions.X], points[:, inversions.Y])
+        level = _pairs_within(y_runs) - _pairs_within(repeats)
+        each = variances(cast(float, sizes), self._ties(self._x_runs), self._ties(y_runs))
+        score = self.count - level - 2 * falling
+        return Kendall(self.count, float(score), *np.sum(each, axis=1).tolist())

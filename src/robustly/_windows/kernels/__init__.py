@@ -1,0 +1,1 @@
+"""Blocks of windows, and the methods that slide along a block."""

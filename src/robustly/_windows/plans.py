@@ -1,0 +1,268 @@
+"""Plans how a statistic is rolled along the lanes of an array in memory, and runs those plans."""
+
+import functools
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._core.data.arrays import Array
+from .._core.data.layout import LONGEST_IN_CLASS, MOST_KEPT, Shape, Storage, lay_out, order_of
+from .._core.diagnostics import report
+from .._core.drivers.binding import NO_FLOATS, NO_SINGLES, Job
+from .._core.estimator import ESTIMATORS, Estimator, those
+from .._core.pointwise import NO_SCORING, Pointwise
+from .._core.statistic import Form, Statistic
+from .._core.types import Plane
+from .._core.user_functions import with_function
+from .._jit.entry import Entry, family
+from .._jit.interrupts import interruptible
+from .._kernels.moments import NARROW
+from .._kernels.samples.ranktree import Ranked
+from .._kernels.status import OUT_OF_RANGE, UNCONVERGED
+from . import bounds
+from .kernels import band, ordered, ranking, strips, sums
+from .kernels.blocks import Cut, Windows, block_space, reach_of, roll
+
+SORTED_STRIPS = 224  # Up to here, count windows are kept in order eight at a time.
+SORTED_ROW = 80  # Up to here, other windows are kept in order; past both, a rank tree.
+ITERATED_ROW = 600  # The same for a formula that iterates, as the tree's sums cost more.
+SUMMED_STRIPS = 2048  # Up to here, moments slide along eight strips at once.
+COUNTED_TOGETHER, COUNTED = 400, 160  # Up to here, a point is ranked by comparing it with all.
+THINNED = 16  # Up to this step, it is quicker to roll strips in full and then drop results.
+AFRESH = 12  # Windows of fewer steps than this share too little to slide.
+BANDED, BANDS = 1 << 15, 12  # From this length, an expanding quantile is found in this many bands.
+BLOCK = 4096  # The least windows in a block. Shorter vectors of near lengths share a plan.
+_RAMP = np.arange(1 << 15)
+
+
+@family(those(lambda estimator: estimator.runs_on(Ranked) and not estimator.sliding))
+def _rank_tree(estimator: Estimator) -> Entry:
+    with_sums = bool(estimator.questions & {"rank_sum", "clamped_sum"})
+    return ordered.bind_rank_tree(estimator.run, with_sums, "mean_deviation" in estimator.questions)
+
+
+@family(those(lambda estimator: estimator.branch_free and not estimator.sliding))
+def _sorted_strips(estimator: Estimator) -> Entry:
+    return strips.bind_sorted_strips(estimator.run)
+
+
+@family(those(lambda estimator: Form(estimator, 1, 0, False).is_one_quantile))
+def _band(estimator: Estimator) -> Entry:
+    return band.bind_band(estimator.run)
+
+
+def _slidings() -> list[tuple[Estimator, bool, bool]]:
+    slides = [(one, False) for one in ESTIMATORS if one.sliding]
+    slides += [(one, True) for one in ESTIMATORS if one.sliding and one.sliding.rescaled]
+    return [(*slide, in_strips) for slide in slides for in_strips in (False, True)]
+
+
+@family(_slidings)
+def _sliding(estimator: Estimator, rescaled: bool, in_strips: bool) -> Entry:
+    assert estimator.sliding is not None
+    accumulator = rescaled and estimator.sliding.rescaled or estimator.sliding
+    return sums.bind_sliding(accumulator, estimator.like, in_strips)
+
+
+class PointRanks:
+    """Rolled as a `Statistic` is, but it also depends on the window's own point."""
+
+    width, form, function = 1, None, None
+
+    def __init__(self, as_share: bool) -> None:
+        self.params = np.array([as_share], np.float64)
+
+
+Rolled: TypeAlias = Statistic | PointRanks
+
+
+class _Method(NamedTuple):
+    entry: Entry
+    job: Job
+    block: int  # The windows that it takes at once.
+    space: int
+    cost: int  # Of a window.
+    borrows: bool = False
+
+
+def _ranking_method(reach: int, by_count: bool, block: int, least: int) -> _Method:
+    job = Job(0, 0, 1, 0, True, least)
+    if by_count and reach <= COUNTED_TOGETHER:
+        return _Method(ranking.by_counting_together, job, block, block, 5 + reach // 8, True)
+    if reach <= COUNTED:
+        return _Method(ranking.by_counting, job, block, block, 20 + reach // 4, True)
+    space = ordered.rank_tree_space(job, block + reach)
+    return _Method(ranking.by_rank_tree, job, block, space, 50)
+
+
+def _band_method(estimator: Estimator, length: int, least: int) -> _Method:
+    """For a median or one quantile, of long windows that all start at the beginning."""
+    job, block = Job(0, 0, 1, 0, True, least), -(-length // BANDS)
+    return _Method(_band(estimator), job, block, band.band_space(job, block, length), 60, True)
+
+
+def _method(
+    form: Form | None,
+    reach: int,
+    by_count: bool,
+    length: int,
+    least: int,
+    step: int,
+    rescaled: bool,
+) -> _Method:
+    # A block, or a strip, reads its first window's values too, so it is several windows long.
+    block = min(max(BLOCK, min(4 * reach, max(reach, -(-length // 2)))), length)
+    if form is None:
+        return _ranking_method(reach, by_count, block, least)
+    estimator, job = form.estimator, Job(0, 0, form.slots, 0, True, least)
+    afresh = estimator.keeps_order or (step > 3 and reach < AFRESH * step and least > 0)
+    striped = min(max(BLOCK, strips.STRIP_STEP * reach) | strips.STRIP_STEP, length)
+    if estimator.sliding and not afresh:
+        accumulator = rescaled and estimator.sliding.rescaled or estimator.sliding
+        in_strips = by_count and reach <= SUMMED_STRIPS
+        job, block = job._replace(slots=form.width), striped if in_strips else block
+        space = sums.sliding_space(accumulator, job, block, reach, in_strips)
+        return _Method(_sliding(estimator, rescaled, in_strips), job, block, space, 5, True)
+    if by_count and estimator.branch_free and 0 < reach <= SORTED_STRIPS:
+        space = strips.sorted_strips_space(job, striped, reach)
+        return _Method(_sorted_strips(estimator), job, striped, space, 20, True)
+    longest_row = ITERATED_ROW if "clamped_sum" in estimator.questions else SORTED_ROW
+    if estimator.runs_on(Ranked) and reach > longest_row and not afresh:
+        space = ordered.rank_tree_space(job, block + reach)
+        return _Method(_rank_tree(estimator), job, block, space, 20 * estimator.cost)
+    job, cost = form.job(reach, True, least), 20 + reach * estimator.cost
+    block = min(max(BLOCK * 128 // max(reach * estimator.cost // 2, 128), 8) * step, length)
+    if afresh:
+        block = min(block, max(step, 16 * BLOCK))
+        return _Method(ordered.by_copy, job, block, ordered.copy_space(job, reach), cost, True)
+    return _Method(ordered.by_sorted_row, job, block, ordered.sorted_row_space(job, reach), cost)
+
+
+class _Plan(NamedTuple):
+    launch: Callable[..., int]
+    job: tuple  # Without its parameters.
+    table: tuple[np.ndarray, ...]
+    kept: Shape  # The sizes of the other axes, in the order of the lanes.
+    lanes: int
+    order: Shape | None  # What puts planes in the order of their axes.
+    ramp: int  # The length of the ramp that it needs.
+    banded: bool
+
+
+@functools.lru_cache(MOST_KEPT)
+def _plan(
+    form: Form | None,
+    storage: Storage,
+    axis: int,
+    reach: int,
+    by_count: bool,
+    expands: bool,
+    least: int,
+    step: int,
+    rescaled: bool,
+) -> _Plan:
+    layout = lay_out(storage, (axis,))
+    length = max(layout.length, 1)
+    banded = expands and length >= BANDED and form is not None and form.is_one_quantile
+    if banded and form is not None:
+        method = _band_method(form.estimator, length, least)
+    else:
+        method = _method(form, reach, by_count, length, least, step, rescaled)
+    room, count = block_space(method.block, reach), -(-length // step)
+    cut = Cut(method.entry.address, -(-method.block // step), room, method.borrows)
+    shards, cost = layout.lanes * -(-count // cut.length), layout.lanes * count * method.cost
+    launch = roll.planned(shards, cost, room + method.space, cut)
+    launch = interruptible(cut.length * method.cost, launch)
+    table = layout.table if layout.kept else layout.open_ended()
+    kept, order = tuple(layout.shape[a] for a in layout.kept), order_of((*layout.kept, axis))
+    ramp = (method.block + reach) * by_count
+    return _Plan(launch, method.job[:-1], table, kept, layout.lanes, order, ramp, banded)
+
+
+def _roll(
+    statistic: Rolled,
+    axis: int,
+    windows: Windows,
+    least: int,
+    dtype: np.dtype,
+    data: Array,
+    pointwise: Pointwise | None = None,
+    rescaled: bool = False,
+) -> tuple[Plane, int]:
+    """One plane a slot, or else the scores against those; and the status."""
+    storage, arrays = data.held()
+    length, (back, ahead, times, _, step, listed, expands) = storage[0][axis], windows
+    count, by_count = -(-length // step), not (len(times) or len(listed) or expands)
+    if not (by_count or expands) and count != (len(times) or listed.shape[1]):
+        raise ValueError("x has changed its length; make its windows again")
+    reach = reach_of.call(windows) if len(times) else (length if expands else back) + ahead + 1
+    if length < BLOCK and len(storage[0]) == 1:
+        storage = (LONGEST_IN_CLASS[bisect_left(LONGEST_IN_CLASS, length)],), *storage[1:]
+    launch, job, table, kept, lanes, order, ramp, banded = _plan(
+        statistic.form, storage, axis, reach, by_count, expands, least, step, rescaled
+    )
+    params, width, scoring, status = statistic.params, statistic.width, NO_SCORING, 0
+    if banded and isinstance(statistic, Statistic):
+        params = np.append(0.5 if statistic.q is None else statistic.q, params)
+    if pointwise is None:
+        planes = np.empty((width, *kept, count), dtype)
+        floats = (planes, NO_SINGLES) if planes.itemsize == 8 else (NO_FLOATS, planes)
+    else:
+        scoring, scores = pointwise.scoring(dtype, (1, *kept, count))
+        floats = NO_FLOATS, NO_SINGLES
+    if width * lanes * count:
+        counting = _RAMP if ramp <= len(_RAMP) else np.arange(ramp)
+        output = *floats, width, lanes * count
+        status = launch(counting, (*job, params), windows, table + arrays, output, scoring)
+    if pointwise is None:
+        return planes if order is None else planes.transpose(order), status
+    return [(one if order is None else one.transpose(order))[0] for one in scores], status
+
+
+def roll_scored(
+    statistic: Statistic,
+    pointwise: Pointwise,
+    axis: int,
+    windows: Windows,
+    least: int,
+    dtype: np.dtype,
+    data: Array,
+) -> list[np.ndarray]:
+    """Each block is scored as soon as it is rolled. Gives nothing if some values are extreme."""
+    results, status = _roll(statistic, axis, windows, least, dtype, data, pointwise)
+    if status & OUT_OF_RANGE:
+        return []
+    pointwise.report(status)
+    return results
+
+
+def _quicker_in_full(statistic: Rolled, windows: Windows) -> bool:
+    if not windows.by_count or windows.step > THINNED or isinstance(statistic, PointRanks):
+        return False
+    estimator, reach = statistic.estimator, windows.back + windows.ahead + 1
+    return reach <= (SUMMED_STRIPS if estimator.sliding else SORTED_STRIPS * estimator.branch_free)
+
+
+def roll_array(
+    statistic: Rolled, axis: int, windows: Windows, least: int, dtype: np.dtype, data: Array
+) -> np.ndarray:
+    """One plane a slot, each with a result for every window."""
+    if windows.step > 1:
+        if _quicker_in_full(statistic, windows):
+            full = roll_array(statistic, axis, windows._replace(step=1), least, dtype, data)
+            return full.take(np.arange(0, data.shape[axis], windows.step), 1 + axis)
+        windows = bounds.stepped(windows, data.shape[axis])
+    if statistic.function is None:
+        planes, status = _roll(statistic, axis, windows, least, dtype, data)
+    else:
+        planes, status = with_function(_roll, statistic, axis, windows, least, dtype, data)
+    if status & OUT_OF_RANGE:
+        others, _ = _roll(statistic, axis, windows, least, dtype, data, rescaled=True)
+        # Windows without extreme values keep the very bits that they would have had.
+        spreads = planes[0]
+        np.copyto(planes, others, where=~((spreads > np.float64(NARROW)) & (spreads < np.inf)))
+    if status & UNCONVERGED:
+        report(UNCONVERGED, "omit")
+    return planes
