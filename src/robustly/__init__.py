@@ -1,13 +1,28 @@
 """Fast, exact robust and streaming statistics."""
 
-from . import _overloads  # noqa: F401
+from . import _migrations, _overloads  # noqa: F401
 from ._containers.chunks import Chunks
 from ._core.diagnostics import ConvergenceWarning, SmallSampleWarning
 from ._jit import fingerprint as _fingerprint
-from .applied import apply
-from .benchmarks import Benchmarks, SuiteComparison, compare_suites, read_benchmarks
-from .comparison import Comparison, compare
+from ._statistics.losses import Biweight, Hampel, Huber, Loss
+from ._streams.running_median import RunningMedian
+from ._streams.running_stats import RunningStats
+from ._streams.scoring.scorer import StreamScorer
+from ._streams.sketches.relative_sketch import RelativeSketch
+from ._streams.sketches.sketch import QuantileSketch
+from ._streams.sliding_window import SlidingWindow
+from ._streams.standardize import NotFittedError, Standardize
+from .benchmarks import (
+    Benchmarks,
+    Comparison,
+    SuiteComparison,
+    compare,
+    compare_suites,
+    read_benchmarks,
+)
+from .changepoints import Changepoints, changepoints
 from .covariance import MCD, ExactFitWarning, mcd
+from .custom import apply
 from .groups import GroupBy, groupby, resample
 from .images import (
     Background,
@@ -19,22 +34,23 @@ from .images import (
     neighborhood,
 )
 from .inference import Bootstrap, Interval, bootstrap, median_interval, trimmed_mean_stderr
-from .location import LocationFit, biweight_location, fit_location, hampel_location, huber_location
-from .losses import Biweight, Hampel, Huber, Loss
+from .location import (
+    LocationFit,
+    biweight_location,
+    fit_location,
+    hampel_location,
+    hodges_lehmann,
+    huber_location,
+    trimmed_mean,
+    winsorized_mean,
+)
 from .moments import Summary, kurtosis, mean, skew, std, summarize, var
-from .online import RunningMedian, SlidingWindow, StreamScorer
-from .outliers import Outliers, SigmaClip, outliers, robust_zscores, sigma_clip, zscores
-from .pairwise import hodges_lehmann, qn, sn
+from .outliers import Outliers, SigmaClip, outliers, robust_zscores, sigma_clip, winsorize, zscores
 from .quantiles import iqr, median, median_of_medians, quantile
 from .regression import Line, Regression, Trend, regress, theil_sen, trend
 from .rolling import HampelFilter, Rolling, expanding, hampel_filter, rolling
 from .runtime import threads, warmup
-from .scale import MedianMad, biweight_scale, mad, median_mad, robust_scale
-from .shifts import Changepoints, changepoints
-from .sketch import QuantileSketch, RelativeSketch
-from .streaming import RunningStats
-from .transforms import NotFittedError, Standardize
-from .trimming import trimmed_mean, winsorize, winsorized_mean
+from .scale import MedianMad, biweight_scale, mad, median_mad, qn, robust_scale, sn
 
 _fingerprint.note_sources()
 
@@ -130,3 +146,9 @@ __all__ = [
     "winsorized_mean",
     "zscores",
 ]
+
+# Pickles name a class by its module, and this is the one that will not move.
+for _export in map(globals().get, __all__):
+    if isinstance(_export, type):
+        _export.__module__ = __name__
+_migrations.install()

@@ -18,11 +18,10 @@ from ._kernels.ranks import METHODS
 from ._kernels.samples.listed import Scratch
 from ._statistics import location, moments, order, trimming
 from ._statistics import scale as scales
-from .location import huber_location
+from .location import huber_location, trimmed_mean
 from .moments import mean, std, var
 from .quantiles import median, quantile
 from .scale import mad
-from .trimming import trimmed_mean
 
 Argument = Any  # A Numba type while a call is typed, and then a value of that type.
 Implementation = Callable[..., Any]

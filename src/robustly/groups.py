@@ -1,7 +1,7 @@
 """Statistics for each group of rows."""
 
 from collections.abc import Hashable, Sequence
-from typing import overload
+from typing import TypedDict, Unpack, overload
 
 import numpy as np
 
@@ -25,16 +25,19 @@ from ._scopes.scoped import Results
 from ._statistics import moments, tables
 from ._statistics.methods import WeightedMethods
 from ._statistics.tables import Aggregate, Columned
+from ._storing import StoredScope
 from ._trends.trend import TrendMethods
 from ._windows.scope import EXPANDING, Span, windowed
 from .rolling import Rolling
 
 
-class GroupBy(Columned[Results], WeightedMethods[Results], TrendMethods[Results]):
+class GroupBy(StoredScope, Columned[Results], WeightedMethods[Results], TrendMethods[Results]):
     """Made by `groupby` and `resample`. Every reduction and same-shape function is a method.
 
     A method's ``nan_policy`` is by default the one that `groupby` was given.
     """
+
+    _kind = "GroupBy"
 
     @property
     def _scope(self) -> Grouped:
@@ -155,24 +158,16 @@ def groupby(
     return GroupBy(grouped(keyed, nan_policy))
 
 
+class _Binning(TypedDict, total=False):
+    times: Container
+    axis: Dimension
+    nan_policy: NanPolicy
+
+
 @overload
-def resample(
-    x: Foreign,
-    every: Span,
-    *,
-    times: Container = ...,
-    axis: Dimension = ...,
-    nan_policy: NanPolicy = ...,
-) -> GroupBy[Labelled]: ...
+def resample(x: Foreign, every: Span, **options: Unpack[_Binning]) -> GroupBy[Labelled]: ...
 @overload
-def resample(
-    x: Numbers,
-    every: Span,
-    *,
-    times: Container = ...,
-    axis: Dimension = ...,
-    nan_policy: NanPolicy = ...,
-) -> GroupBy[AnyArray]: ...
+def resample(x: Numbers, every: Span, **options: Unpack[_Binning]) -> GroupBy[AnyArray]: ...
 def resample(
     x: Container,
     every: Span,

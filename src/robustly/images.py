@@ -1,7 +1,7 @@
 """Windows and boxes in any number of dimensions."""
 
 from collections.abc import Sequence
-from typing import overload
+from typing import TypedDict, Unpack, overload
 
 from numpy.typing import DTypeLike
 
@@ -26,6 +26,7 @@ from ._scopes.scoped import Results
 from ._statistics import filters, moments
 from ._statistics.methods import Methods, WeightedMethods
 from ._statistics.scoring.clipping import Sigma
+from ._storing import StoredScope
 
 __all__ = [
     "Background",
@@ -38,11 +39,13 @@ __all__ = [
 ]
 
 
-class Neighborhood(Methods[Results]):
+class Neighborhood(StoredScope, Methods[Results]):
     """Made by `neighborhood`. Every reduction and score is a method.
 
     NaN is always missing in a window, so a method's ``nan_policy`` can only be ``"omit"``.
     """
+
+    _kind = "Neighborhood"
 
     @property
     def _scope(self) -> Neighboring:
@@ -58,8 +61,10 @@ class Neighborhood(Methods[Results]):
         return self._scoped.within(self._scope.but(least=1)).counts(moments.COUNT)
 
 
-class Blocks(WeightedMethods[Results]):
+class Blocks(StoredScope, WeightedMethods[Results]):
     """Made by `blocks`. Every reduction and same-shape function is a method."""
+
+    _kind = "Blocks"
 
     def __repr__(self) -> str:
         scope, shape = self._scoped.scope, self._scoped.box.extent
@@ -72,29 +77,22 @@ class Blocks(WeightedMethods[Results]):
         return self._scoped.counts(moments.COUNT)
 
 
+class _Filtering(TypedDict, total=False):
+    footprint: Container
+    mode: Mode
+    cval: Number
+    origin: Integer | Sequence[Integer]
+    axes: Axis
+    output: AnyArray | DTypeLike | None
+
+
 @overload
 def median_filter(
-    x: Foreign,
-    size: Sides | None = ...,
-    *,
-    footprint: Container = ...,
-    mode: Mode = ...,
-    cval: Number = ...,
-    origin: Integer | Sequence[Integer] = ...,
-    axes: Axis = ...,
-    output: AnyArray | DTypeLike | None = ...,
+    x: Foreign, size: Sides | None = ..., **options: Unpack[_Filtering]
 ) -> Labelled: ...
 @overload
 def median_filter(
-    x: Numbers,
-    size: Sides | None = ...,
-    *,
-    footprint: Container = ...,
-    mode: Mode = ...,
-    cval: Number = ...,
-    origin: Integer | Sequence[Integer] = ...,
-    axes: Axis = ...,
-    output: AnyArray | DTypeLike | None = ...,
+    x: Numbers, size: Sides | None = ..., **options: Unpack[_Filtering]
 ) -> AnyArray: ...
 def median_filter(
     x: Container,
@@ -142,27 +140,21 @@ def median_filter(
     return filters.median_filter(around, output)
 
 
+class _Around(TypedDict, total=False):
+    footprint: Container
+    mode: Mode
+    cval: Number
+    axes: Axis
+    min_periods: Integer
+
+
 @overload
 def neighborhood(
-    x: Foreign,
-    size: Sides | None = ...,
-    *,
-    footprint: Container = ...,
-    mode: Mode = ...,
-    cval: Number = ...,
-    axes: Axis = ...,
-    min_periods: Integer = ...,
+    x: Foreign, size: Sides | None = ..., **options: Unpack[_Around]
 ) -> Neighborhood[Labelled]: ...
 @overload
 def neighborhood(
-    x: Numbers,
-    size: Sides | None = ...,
-    *,
-    footprint: Container = ...,
-    mode: Mode = ...,
-    cval: Number = ...,
-    axes: Axis = ...,
-    min_periods: Integer = ...,
+    x: Numbers, size: Sides | None = ..., **options: Unpack[_Around]
 ) -> Neighborhood[AnyArray]: ...
 def neighborhood(
     x: Container,

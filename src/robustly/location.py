@@ -1,4 +1,4 @@
-"""M-estimators of location."""
+"""Robust measures of location: M-estimators, trimmed means and Hodges-Lehmann."""
 
 from typing import Unpack, overload
 
@@ -15,10 +15,11 @@ from ._core.types import (
     NanPolicy,
     Number,
     Numbers,
+    Proportion,
     Whole,
 )
 from ._slices.scope import reduce, reducing
-from ._statistics import location
+from ._statistics import location, pairwise, trimming
 from ._statistics.builders import reduction
 from ._statistics.location import DEFAULT_LOSS, LocationFit
 from ._statistics.losses import Loss
@@ -303,3 +304,139 @@ def fit_location(
     """
     scope = reducing(x, axis, nan_policy, keepdims)
     return location.fit_location(scope, where, loss, scale, tol, max_iter)
+
+
+@overload
+def hodges_lehmann(x: Foreign, y: Container = ..., **options: Unpack[Anyhow]) -> Labelled: ...
+@overload
+def hodges_lehmann(x: Numbers, y: Container = ..., **options: Unpack[Whole]) -> Float: ...
+@overload
+def hodges_lehmann(x: Numbers, y: Container = ..., **options: Unpack[Anyhow]) -> FloatArray: ...
+@reduction(pairwise.HODGES_LEHMANN)
+def hodges_lehmann(
+    x: Container,
+    y: Container = None,
+    *,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: NanPolicy = "propagate",
+    where: Container = None,
+) -> Labelled:
+    """The median of (x[i] + x[j]) / 2 over i <= j; or with ``y``, of x[i] - y[j].
+
+    Parameters
+    ----------
+    y
+        One sample, which every slice, group or window of ``x`` is compared with; or an array with
+        a slice along ``axis`` for each slice of ``x``. ``where`` applies to ``x`` alone.
+    x, axis, keepdims, nan_policy, where
+        As in `median`.
+
+    Returns
+    -------
+    number or array
+        The location or shift of the whole of ``x``, or of each slice, labelled as ``x`` is.
+
+    References
+    ----------
+    Hodges and Lehmann (1963), "Estimates of location based on rank tests".
+
+    Examples
+    --------
+    >>> print(rb.hodges_lehmann([1, 2, 4, 1000]), rb.hodges_lehmann([5, 6, 1000], [1, 2, 3]))
+    3.5 4.0
+    """
+    if y is None:
+        return reduce(pairwise.HODGES_LEHMANN, x, axis, keepdims, nan_policy, where)
+    return pairwise.shift(reducing(x, axis, nan_policy, keepdims), where, y, axis)
+
+
+@overload
+def trimmed_mean(
+    x: Foreign, proportion: Proportion = ..., **options: Unpack[Anyhow]
+) -> Labelled: ...
+@overload
+def trimmed_mean(x: Numbers, proportion: Proportion = ..., **options: Unpack[Whole]) -> Float: ...
+@overload
+def trimmed_mean(
+    x: Numbers, proportion: Proportion = ..., **options: Unpack[Anyhow]
+) -> FloatArray: ...
+@reduction(trimming.trimmed_mean)
+def trimmed_mean(
+    x: Container,
+    proportion: Proportion = 0.2,
+    *,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: NanPolicy = "propagate",
+    where: Container = None,
+) -> Labelled:
+    """The mean after dropping g = floor(proportion * n) values from each end.
+
+    Parameters
+    ----------
+    proportion
+        Below 0.5, or a pair ``(low, high)`` that sums to less than 1. Outliers past this share
+        of the data are averaged in.
+    x, axis, keepdims, nan_policy, where
+        As in `median`.
+
+    Returns
+    -------
+    number or array
+        The trimmed mean of the whole of ``x``, or of each slice, labelled as ``x`` is.
+
+    References
+    ----------
+    Tukey and McLaughlin (1963), "Less vulnerable confidence and significance procedures for
+    location based on a single sample".
+
+    Examples
+    --------
+    >>> print(rb.trimmed_mean([1, 2, 3, 7, 1000]))
+    4.0
+    """
+    statistic = trimming.trimmed_mean(proportion)
+    return reduce(statistic, x, axis, keepdims, nan_policy, where)
+
+
+@overload
+def winsorized_mean(
+    x: Foreign, proportion: Proportion = ..., **options: Unpack[Anyhow]
+) -> Labelled: ...
+@overload
+def winsorized_mean(
+    x: Numbers, proportion: Proportion = ..., **options: Unpack[Whole]
+) -> Float: ...
+@overload
+def winsorized_mean(
+    x: Numbers, proportion: Proportion = ..., **options: Unpack[Anyhow]
+) -> FloatArray: ...
+@reduction(trimming.winsorized_mean)
+def winsorized_mean(
+    x: Container,
+    proportion: Proportion = 0.2,
+    *,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: NanPolicy = "propagate",
+    where: Container = None,
+) -> Labelled:
+    """The mean of `winsorize`. The arguments are those of `trimmed_mean`.
+
+    Returns
+    -------
+    number or array
+        The winsorized mean of the whole of ``x``, or of each slice, labelled as ``x`` is.
+
+    References
+    ----------
+    Dixon (1960), "Simplified estimation from censored normal samples".
+
+    Examples
+    --------
+    >>> print(rb.winsorized_mean([1, 2, 3, 7, 1000]))
+    4.2
+    """
+    statistic = trimming.winsorized_mean(proportion)
+    return reduce(statistic, x, axis, keepdims, nan_policy, where)

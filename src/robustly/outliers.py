@@ -1,6 +1,8 @@
 """Scores in units of the spread, and the points that lie too far out."""
 
-from typing import overload
+from typing import TypedDict, Unpack, overload
+
+import numpy as np
 
 from ._core.types import (
     AnyArray,
@@ -14,9 +16,10 @@ from ._core.types import (
     NanPolicy,
     Number,
     Numbers,
+    Proportion,
 )
 from ._slices.scope import score, scoring
-from ._statistics import moments, scale
+from ._statistics import moments, scale, trimming
 from ._statistics.scoring import clipping, scores
 from ._statistics.scoring.clipping import Center, Sigma, SigmaClip, Spread
 from ._statistics.scoring.scores import Outliers, Side
@@ -108,41 +111,25 @@ def robust_zscores(
     return scores.robust_zscores(scoring(x, axis, nan_policy), min_scale)
 
 
+class _Flagging(TypedDict, total=False):
+    log: bool
+    side: Side
+    min_scale: Container
+    false_alarm_rate: Number | None
+    nan_policy: NanPolicy
+
+
 @overload
 def outliers(
-    x: Foreign,
-    threshold: Number = ...,
-    *,
-    log: bool = ...,
-    side: Side = ...,
-    min_scale: Container = ...,
-    false_alarm_rate: Number | None = ...,
-    axis: Axis = ...,
-    nan_policy: NanPolicy = ...,
+    x: Foreign, threshold: Number = ..., *, axis: Axis = ..., **options: Unpack[_Flagging]
 ) -> Outliers[Labelled, Labelled]: ...
 @overload
 def outliers(
-    x: Numbers,
-    threshold: Number = ...,
-    *,
-    log: bool = ...,
-    side: Side = ...,
-    min_scale: Container = ...,
-    false_alarm_rate: Number | None = ...,
-    axis: None = ...,
-    nan_policy: NanPolicy = ...,
+    x: Numbers, threshold: Number = ..., *, axis: None = ..., **options: Unpack[_Flagging]
 ) -> Outliers[Float, AnyArray]: ...
 @overload
 def outliers(
-    x: Numbers,
-    threshold: Number = ...,
-    *,
-    log: bool = ...,
-    side: Side = ...,
-    min_scale: Container = ...,
-    false_alarm_rate: Number | None = ...,
-    axis: Axis = ...,
-    nan_policy: NanPolicy = ...,
+    x: Numbers, threshold: Number = ..., *, axis: Axis = ..., **options: Unpack[_Flagging]
 ) -> Outliers[FloatArray, AnyArray]: ...
 def outliers(
     x: Container,
@@ -193,44 +180,26 @@ def outliers(
     return scores.outliers(scoring(x, axis, nan_policy), rule)
 
 
+class _Clipping(TypedDict, total=False):
+    center: Center
+    spread: Spread
+    max_iter: Integer | None
+    nan_policy: NanPolicy
+    where: Container
+    weights: Container
+
+
 @overload
 def sigma_clip(
-    x: Foreign,
-    sigma: Sigma = ...,
-    *,
-    center: Center = ...,
-    spread: Spread = ...,
-    max_iter: Integer | None = ...,
-    axis: Axis = ...,
-    nan_policy: NanPolicy = ...,
-    where: Container = ...,
-    weights: Container = ...,
+    x: Foreign, sigma: Sigma = ..., *, axis: Axis = ..., **options: Unpack[_Clipping]
 ) -> SigmaClip[Labelled, Labelled]: ...
 @overload
 def sigma_clip(
-    x: Numbers,
-    sigma: Sigma = ...,
-    *,
-    center: Center = ...,
-    spread: Spread = ...,
-    max_iter: Integer | None = ...,
-    axis: None = ...,
-    nan_policy: NanPolicy = ...,
-    where: Container = ...,
-    weights: Container = ...,
+    x: Numbers, sigma: Sigma = ..., *, axis: None = ..., **options: Unpack[_Clipping]
 ) -> SigmaClip[Float, AnyArray]: ...
 @overload
 def sigma_clip(
-    x: Numbers,
-    sigma: Sigma = ...,
-    *,
-    center: Center = ...,
-    spread: Spread = ...,
-    max_iter: Integer | None = ...,
-    axis: Axis = ...,
-    nan_policy: NanPolicy = ...,
-    where: Container = ...,
-    weights: Container = ...,
+    x: Numbers, sigma: Sigma = ..., *, axis: Axis = ..., **options: Unpack[_Clipping]
 ) -> SigmaClip[FloatArray, AnyArray]: ...
 def sigma_clip(
     x: Container,
@@ -288,3 +257,57 @@ def sigma_clip(
     """
     statistic = clipping.clipping(sigma, center, spread, max_iter)
     return clipping.sigma_clip(scoring(x, axis, nan_policy), statistic, weights, where)
+
+
+@overload
+def winsorize(
+    x: Foreign,
+    proportion: Proportion = ...,
+    *,
+    axis: Axis = ...,
+    nan_policy: NanPolicy = ...,
+    out: np.ndarray | None = ...,
+) -> Labelled: ...
+@overload
+def winsorize(
+    x: Numbers,
+    proportion: Proportion = ...,
+    *,
+    axis: Axis = ...,
+    nan_policy: NanPolicy = ...,
+    out: np.ndarray | None = ...,
+) -> FloatArray: ...
+def winsorize(
+    x: Container,
+    proportion: Proportion = 0.2,
+    *,
+    axis: Axis = None,
+    nan_policy: NanPolicy = "omit",
+    out: np.ndarray | None = None,
+) -> Labelled:
+    """Clamp to the order statistics g and n - 1 - g, where g = floor(proportion * n).
+
+    Parameters
+    ----------
+    proportion
+        As in `trimmed_mean`.
+    out
+        A float array to write to; ``out=x`` works in place. Under a mask it is left as it was.
+    x, axis, nan_policy
+        As in `zscores`.
+
+    Returns
+    -------
+    array
+        The clamped values, in the shape and container of ``x``; or ``out``.
+
+    References
+    ----------
+    Dixon (1960), "Simplified estimation from censored normal samples".
+
+    Examples
+    --------
+    >>> rb.winsorize([1, 2, np.nan, 3, 7, 1000])
+    array([ 2.,  2., nan,  3.,  7.,  7.])
+    """
+    return trimming.winsorize(scoring(x, axis, nan_policy), proportion, out)

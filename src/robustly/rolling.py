@@ -1,7 +1,7 @@
 """Statistics of a window that moves along the data."""
 
 from collections.abc import Mapping
-from typing import overload
+from typing import TypedDict, Unpack, overload
 
 from ._containers.box import FIRST_AXIS
 from ._core import checks, durations
@@ -24,17 +24,20 @@ from ._statistics.scoring import hampel
 from ._statistics.scoring.hampel import HampelFilter
 from ._statistics.scoring.thresholds import THREE
 from ._statistics.tables import Aggregate, Columned
+from ._storing import StoredScope
 from ._trends.trend import TrendMethods
 from ._windows.scope import EXPANDING, Span, Windowed, counts, ranks, windowed
 
 __all__ = ["HampelFilter", "Rolling", "expanding", "hampel_filter", "rolling"]
 
 
-class Rolling(Columned[Results], Methods[Results], TrendMethods[Results]):
+class Rolling(StoredScope, Columned[Results], Methods[Results], TrendMethods[Results]):
     """Made by `rolling` and `expanding`. Every reduction and score is a method.
 
     NaN is always missing in a window, so a method's ``nan_policy`` can only be ``"omit"``.
     """
+
+    _kind = "Rolling"
 
     def __repr__(self) -> str:
         scope, shape = self._scoped.scope, self._scoped.box.extent
@@ -65,30 +68,19 @@ class Rolling(Columned[Results], Methods[Results], TrendMethods[Results]):
         return ranks(self._scoped, checks.flag("pct", pct))
 
 
+class _Window(TypedDict, total=False):
+    min_periods: Integer | None
+    center: bool
+    closed: Closed | None
+    times: Container
+    axis: Dimension
+    step: Integer | None
+
+
 @overload
-def rolling(
-    x: Foreign,
-    window: Span,
-    *,
-    min_periods: Integer | None = ...,
-    center: bool = ...,
-    closed: Closed | None = ...,
-    times: Container = ...,
-    axis: Dimension = ...,
-    step: Integer | None = ...,
-) -> Rolling[Labelled]: ...
+def rolling(x: Foreign, window: Span, **options: Unpack[_Window]) -> Rolling[Labelled]: ...
 @overload
-def rolling(
-    x: Numbers,
-    window: Span,
-    *,
-    min_periods: Integer | None = ...,
-    center: bool = ...,
-    closed: Closed | None = ...,
-    times: Container = ...,
-    axis: Dimension = ...,
-    step: Integer | None = ...,
-) -> Rolling[AnyArray]: ...
+def rolling(x: Numbers, window: Span, **options: Unpack[_Window]) -> Rolling[AnyArray]: ...
 def rolling(
     x: Container,
     window: Span,
@@ -162,31 +154,28 @@ def expanding(
     return Rolling(windowed(x, EXPANDING, checks.integer("min_periods", min_periods, 0), axis=axis))
 
 
+class _Despiking(TypedDict, total=False):
+    min_scale: Container
+    min_periods: Integer | None
+    false_alarm_rate: Number | None
+    center: bool
+    times: Container
+    axis: Dimension
+
+
 @overload
 def hampel_filter(
     x: Foreign,
     window: Span | Neighbours = ...,
     threshold: Number = ...,
-    *,
-    min_scale: Container = ...,
-    min_periods: Integer | None = ...,
-    false_alarm_rate: Number | None = ...,
-    center: bool = ...,
-    times: Container = ...,
-    axis: Dimension = ...,
+    **options: Unpack[_Despiking],
 ) -> HampelFilter[Labelled]: ...
 @overload
 def hampel_filter(
     x: Numbers,
     window: Span | Neighbours = ...,
     threshold: Number = ...,
-    *,
-    min_scale: Container = ...,
-    min_periods: Integer | None = ...,
-    false_alarm_rate: Number | None = ...,
-    center: bool = ...,
-    times: Container = ...,
-    axis: Dimension = ...,
+    **options: Unpack[_Despiking],
 ) -> HampelFilter[AnyArray]: ...
 def hampel_filter(
     x: Container,

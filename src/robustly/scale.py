@@ -1,4 +1,4 @@
-"""Robust measures of spread that start from the median."""
+"""Robust measures of spread."""
 
 from typing import Unpack, overload
 
@@ -17,6 +17,7 @@ from ._core.types import (
     Whole,
 )
 from ._slices.scope import reduce
+from ._statistics import pairwise
 from ._statistics import scale as scales
 from ._statistics.builders import reduction
 from ._statistics.scale import MedianMad
@@ -211,3 +212,85 @@ def biweight_scale(
     1.6883
     """
     return reduce(scales.biweight_scale(c), x, axis, keepdims, nan_policy, where)
+
+
+@overload
+def qn(x: Foreign, *, correction: bool = ..., **options: Unpack[Anyhow]) -> Labelled: ...
+@overload
+def qn(x: Numbers, *, correction: bool = ..., **options: Unpack[Whole]) -> Float: ...
+@overload
+def qn(x: Numbers, *, correction: bool = ..., **options: Unpack[Anyhow]) -> FloatArray: ...
+@reduction(pairwise.qn)
+def qn(
+    x: Container,
+    *,
+    correction: bool = True,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: NanPolicy = "propagate",
+    where: Container = None,
+) -> Labelled:
+    """A scale that needs no centre: about the first quartile of the distances between values.
+
+    It is 2.21914 times the k-th smallest |x[i] - x[j]|, i < j, where k = C(n // 2 + 1, 2). It
+    resists as many outliers as `mad`, and is 82% efficient on normal data where that is 37%.
+
+    Parameters
+    ----------
+    correction
+        Remove the bias of small samples, with the factors of R's robustbase.
+    x, axis, keepdims, nan_policy, where
+        As in `median`.
+
+    Returns
+    -------
+    number or array
+        The scale of the whole of ``x``, or of each slice, labelled as ``x`` is.
+
+    References
+    ----------
+    Rousseeuw and Croux (1993), "Alternatives to the median absolute deviation".
+
+    Examples
+    --------
+    >>> print(rb.qn([1, 2, 3, 4, 1000], correction=False))
+    2.21914
+    """
+    return reduce(pairwise.qn(correction), x, axis, keepdims, nan_policy, where)
+
+
+@overload
+def sn(x: Foreign, *, correction: bool = ..., **options: Unpack[Anyhow]) -> Labelled: ...
+@overload
+def sn(x: Numbers, *, correction: bool = ..., **options: Unpack[Whole]) -> Float: ...
+@overload
+def sn(x: Numbers, *, correction: bool = ..., **options: Unpack[Anyhow]) -> FloatArray: ...
+@reduction(pairwise.sn)
+def sn(
+    x: Container,
+    *,
+    correction: bool = True,
+    axis: Axis = None,
+    keepdims: bool = False,
+    nan_policy: NanPolicy = "propagate",
+    where: Container = None,
+) -> Labelled:
+    """A scale that needs no centre: 1.1926 lomed_i himed_j |x[i] - x[j]|.
+
+    The low and high medians are the lower and upper middle values. The arguments are those of `qn`.
+
+    Returns
+    -------
+    number or array
+        The scale of the whole of ``x``, or of each slice, labelled as ``x`` is.
+
+    References
+    ----------
+    Rousseeuw and Croux (1993), "Alternatives to the median absolute deviation".
+
+    Examples
+    --------
+    >>> print(rb.sn([1, 2, 3, 4, 1000], correction=False))
+    2.3852
+    """
+    return reduce(pairwise.sn(correction), x, axis, keepdims, nan_policy, where)

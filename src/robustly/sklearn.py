@@ -11,10 +11,10 @@ from ._core.types import Container, Seed
 from ._covariance.mcd_factors import chi_square_quantile
 from ._regression.degenerate import has_spare_row, independent_columns, squared_distances
 from ._regression.regress import checked_method
+from ._statistics.losses import Loss
+from ._streams.standardize import Standardize
 from .covariance import mcd
-from .losses import Loss
 from .regression import regress
-from .transforms import Standardize
 
 optional_import("sklearn", "sklearn")
 

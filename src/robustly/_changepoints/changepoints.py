@@ -30,8 +30,6 @@ class Changepoints(Result):
     three are in the order of time.
     """
 
-    __module__ = "robustly.shifts"
-
     positions: AnyArray
     labels: Labelled
     levels: AnyArray

@@ -51,5 +51,3 @@ def optional_import(module: str, extra: str) -> Any:
 
 class ExactFitWarning(RuntimeWarning):
     """Most rows lie on one hyperplane, so a regression's scale is 0, or a covariance singular."""
-
-    __module__ = "robustly.covariance"

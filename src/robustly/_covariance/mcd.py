@@ -33,8 +33,6 @@ class MCD(Result):
     hyperplane, and the other rows are infinitely far.
     """
 
-    __module__ = "robustly.covariance"
-
     location: Labelled
     covariance: Labelled
     support: Labelled

@@ -35,8 +35,6 @@ class Regression(Result):
     rows has a ``scale`` of 0, and weights of 1 on it and 0 off it.
     """
 
-    __module__ = "robustly.regression"
-
     intercept: float
     coef: Labelled
     scale: float
@@ -58,16 +56,6 @@ class Regression(Result):
     _has_intercept: bool = True
     _freedoms: np.ndarray | None = None  # Of each term of the line; else `_freedom` serves all.
     _vector_name: Hashable = None  # Of X, if it was one named column.
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "_errors" not in state:  # Release 0.1.0 stored no covariances between coefficients.
-            errors = np.append(self.intercept_stderr, plots.series(self.stderr))
-            vars(self)["_has_intercept"] = bool(self.intercept or self.intercept_stderr)
-            unknowns = len(errors) - (not self._has_intercept)
-            rows = np.count_nonzero(~np.isnan(plots.series(self.weights)))
-            correlation = np.where(np.eye(len(errors)), 1, np.nan)
-            vars(self).update(_errors=errors, _correlation=correlation, _freedom=rows - unknowns)
 
     @property
     def exact_fit(self) -> bool:

@@ -32,9 +32,6 @@ class Interval(NamedTuple, Generic[Value]):
         return pair_table(self)
 
 
-Interval.__module__ = "robustly.inference"
-
-
 @kernel
 def _tail_count(n: int, tail: float) -> int:
     """The greatest k with P(B < k) <= tail, for B binomial with n trials at one half."""

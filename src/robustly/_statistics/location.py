@@ -167,8 +167,6 @@ def hampel_location(
 class LocationFit(Result, Generic[Value, Shaped]):
     """The result of `fit_location`. ``weights`` has the shape of the data; for `Chunks`, None."""
 
-    __module__ = "robustly.location"
-
     location: Value
     scale: Value
     stderr: Value

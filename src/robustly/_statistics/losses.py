@@ -14,8 +14,6 @@ from .._kernels.losses import BIWEIGHT, HAMPEL, HUBER, Psi, terms
 class Loss:
     """A function rho of residuals in units of the scale, its derivative psi, and psi(r) / r."""
 
-    __module__ = "robustly.losses"
-
     _kind: int
     _tuning: tuple[str, ...]
 
@@ -62,8 +60,6 @@ class Huber(Loss):
     array([1.  , 1.  , 0.25])
     """
 
-    __module__ = "robustly.losses"
-
     k: Number = 1.345
     _kind, _tuning = HUBER, ("k",)
 
@@ -86,8 +82,6 @@ class Biweight(Loss):
     array([1.    , 0.5625, 0.    ])
     """
 
-    __module__ = "robustly.losses"
-
     c: Number = 4.685
     _kind, _tuning = BIWEIGHT, ("c",)
 
@@ -109,8 +103,6 @@ class Hampel(Loss):
     >>> rb.Hampel(2, 4, 8).psi([1, 3, 6, 9])
     array([1., 2., 1., 0.])
     """
-
-    __module__ = "robustly.losses"
 
     a: Number = 2.0
     b: Number = 4.0

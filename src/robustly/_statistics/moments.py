@@ -50,8 +50,6 @@ class _State(NamedTuple):
 class Summary(Tabular, Generic[Value]):
     """The result of `summarize`. Dates and durations have no ``variance``, so it is NaN."""
 
-    __module__ = "robustly.moments"
-
     count: Labelled
     mean: Value
     variance: Value

@@ -63,9 +63,6 @@ class MedianMad(NamedTuple, Generic[Value]):
         return pair_table(self)
 
 
-MedianMad.__module__ = "robustly.scale"
-
-
 @declare(gives=(SPREAD, LOCATION), cost=4)
 def _median_mad(sample: Sample, scale: MadFactor) -> MadAndMedian:
     center = median_of(sample)

@@ -33,7 +33,6 @@ class RunningMedian(Stored):
     3.0
     """
 
-    __module__ = "robustly.online"
     _kind = "RunningMedian"
 
     def __init__(self, *, nan_policy: NanPolicy = "propagate") -> None:

@@ -30,8 +30,6 @@ from .stored import Stored, decode_floats, encode_floats, require
 class NotFittedError(ValueError, AttributeError):
     """A `Standardize` was used before `fit` or `partial_fit`."""
 
-    __module__ = "robustly.transforms"
-
 
 class _Fit(NamedTuple):
     """Replaced whole, and never changed."""
@@ -87,7 +85,6 @@ class Standardize(Stored):
     array([[ 2. , -0.5]])
     """
 
-    __module__ = "robustly.transforms"
     _kind = "Standardize"
 
     def __init__(

@@ -1,7 +1,8 @@
 """The stored form of stateful objects, in pickles too: strict JSON with a kind and a version."""
 
+import contextlib
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -41,6 +42,22 @@ def require(condition: Any, problem: str) -> None:
         raise ValueError(problem)
 
 
+@contextlib.contextmanager
+def opening(kind: str, state: Mapping[str, object]) -> Iterator[None]:
+    """Refuses state that is newer, or that turns out to be damaged."""
+    if type(version := state.get("version")) is not int or version != VERSION:
+        raise ValueError(
+            f"state has version {brief(version)}, and this release reads version {VERSION}; "
+            "upgrade robustly if a newer one wrote it"
+        )
+    try:
+        yield
+    except KeyError as error:
+        raise ValueError(f"the {kind} state is damaged: {error} is missing") from None
+    except (TypeError, ValueError, IndexError, ArithmeticError, MemoryError) as error:
+        raise ValueError(f"the {kind} state is damaged: {error}") from None
+
+
 class Stored:
     """An update changes the object in one assignment or one compiled call, under ``_lock``.
 
@@ -72,22 +89,13 @@ class Stored:
         """Returns the object that `to_dict` stored. Damaged or newer state is refused."""
         if not isinstance(state, Mapping):
             raise TypeError(f"state must be a dict from to_dict(); got a {type(state).__name__}")
-        kind, version = state.get("kind"), state.get("version")
+        kind = state.get("kind")
         require(kind == cls._kind, f"state must be of kind {cls._kind!r}; got {brief(kind)}")
-        if type(version) is not int or version != VERSION:
-            raise ValueError(
-                f"state has version {brief(version)}, and this release reads version {VERSION}; "
-                "upgrade robustly if a newer one wrote it"
-            )
-        try:
+        with opening(cls._kind, state):
             restored = cls._restore(state)
             restored._unit = state.get("unit")
             require(isinstance(restored._unit, str | None), "unit must be text")
             return restored
-        except KeyError as error:
-            raise ValueError(f"the {kind} state is damaged: {error} is missing") from None
-        except (TypeError, ValueError, IndexError, ArithmeticError, MemoryError) as error:
-            raise ValueError(f"the {kind} state is damaged: {error}") from None
 
     def __reduce__(self) -> Any:
         return type(self).from_dict, (self.to_dict(),)

@@ -59,8 +59,6 @@ def checked_plan(n_resamples: Integer, confidence_level: Number, block: Block, r
 class Bootstrap(Result):
     """The result of `bootstrap`, with the ``method`` and ``block`` length that were used."""
 
-    __module__ = "robustly.inference"
-
     estimate: Float
     low: Float
     high: Float

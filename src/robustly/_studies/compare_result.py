@@ -63,8 +63,6 @@ class Comparison(Result):
     of its processes where those are the evidence; they are listed, and never removed.
     """
 
-    __module__ = "robustly.comparison"
-
     ratio: float
     low: float
     high: float

@@ -43,8 +43,6 @@ class SuiteComparison(Result):
     higher is better, so that over 1 is always worse.
     """
 
-    __module__ = "robustly.benchmarks"
-
     comparisons: dict[Any, Comparison]
     regressions: list[Any]
     improvements: list[Any]

@@ -28,9 +28,6 @@ class Line(NamedTuple):
         return pair_table(self)
 
 
-Line.__module__ = "robustly.regression"
-
-
 def fit_line(x: Container, y: Container, method: str, nan_policy: str) -> Line:
     checks.choice("method", method, ("separate", "joint"))
     checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)

@@ -66,8 +66,6 @@ def _sigma_clip(sample: Listed, reaches: Annotated[Floats, ARRAY], rule: Rule) -
 class SigmaClip(Tabular, Generic[Value, Shaped]):
     """The result of `sigma_clip`. The statistics are of the values kept; ``std`` has ddof 0."""
 
-    __module__ = "robustly.outliers"
-
     mask: Shaped
     mean: Value
     median: Value

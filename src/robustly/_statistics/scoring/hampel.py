@@ -28,8 +28,6 @@ if TYPE_CHECKING:
 class HampelFilter(Result, Generic[Shaped]):
     """The result of `hampel_filter`, all in the shape of the data. ``scale`` includes its floor."""
 
-    __module__ = "robustly.rolling"
-
     cleaned: Shaped
     mask: Shaped
     scores: Shaped

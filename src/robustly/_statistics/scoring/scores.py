@@ -59,8 +59,6 @@ SCORES = _scores()
 class Outliers(Result, Generic[Value, Shaped]):
     """The result of `outliers`. With ``log=True``, ``center`` and ``scale`` are of logarithms."""
 
-    __module__ = "robustly.outliers"
-
     mask: Shaped
     scores: Shaped
     center: Value

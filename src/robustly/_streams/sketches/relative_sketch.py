@@ -62,7 +62,6 @@ class RelativeSketch(Sketch[_Contents]):
     9856.0
     """
 
-    __module__ = "robustly.sketch"
     _kind, _accuracy = "RelativeSketch", "relative_error"
 
     def __init__(
