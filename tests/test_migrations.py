@@ -159,3 +159,20 @@ def test_damaged_and_newer_scopes_are_refused(name, path, damage):
     holder[last] = damage(holder[last])
     with pytest.raises(ValueError, match="state is damaged"):
         restored(scope, state)
+
+
+@pytest.mark.parametrize("closed", ["right", "left", "both", "neither"])
+@pytest.mark.parametrize("center", [False, True])
+def test_no_sound_window_is_taken_for_damaged(closed, center):
+    rng = np.random.default_rng(0)
+    for rows in (0, 1, 2, 30):
+        x, ticks = X[:rows], np.sort(rng.integers(0, 20, rows))
+        groups = rb.groupby(x, rng.choice([0, 1, 1, 1, 2, np.nan], rows))
+        spans = [(1, None), (2, None), (99, None), (1, ticks), (4, ticks), (0.1, ticks / 3)]
+        for window, times in [*spans, (3, ticks[::-1]), (2.5, ticks[::-1] / 3)]:
+            options = {"center": center, "closed": closed, "times": times, "min_periods": 1}
+            scopes = [rb.rolling(x, window, step=step, **options) for step in (None, 4)]
+            if times is None or not rows or times[0] == times.min():
+                scopes.append(groups.rolling(window, **options))
+            for scope in scopes:
+                assert_same_scope(pickle.loads(pickle.dumps(scope)), scope)
