@@ -30,7 +30,7 @@ class Background(Result, Generic[Shaped]):
     noise_mesh: Shaped
 
 
-def _medians(mesh: np.ndarray, size: Any, mode: str) -> np.ndarray:
+def _medians(mesh: np.ndarray, size: int | list[int], mode: str) -> np.ndarray:
     return neighboring(mesh, size, None, mode).reduce(MEDIAN)
 
 
@@ -54,7 +54,7 @@ def _smoothed_level(mesh: np.ndarray, size: list[int]) -> np.ndarray:
     return _medians(continued(mesh, margins), size, "shrink")[inside]
 
 
-def _odd_sides(smooth: Any, shape: tuple[int, ...]) -> list[int]:
+def _odd_sides(smooth: object, shape: tuple[int, ...]) -> list[int]:
     sides = footprints.sides("smooth", smooth, 2)
     if not all(side % 2 for side in sides):
         raise ValueError(f"smooth must be odd, so that it has a centre; got {smooth!r}")
@@ -62,7 +62,7 @@ def _odd_sides(smooth: Any, shape: tuple[int, ...]) -> list[int]:
 
 
 @by_part
-def background(scoped: Scoped, sky: Statistic, smooth: Any) -> Background[Any]:
+def background(scoped: Scoped, sky: Statistic, smooth: object) -> Background[Any]:
     shape, dtype = scoped.data.shape, scoped.data.dtype
     if len(shape) != 2 or 0 in shape:
         raise ValueError(f"image must have two dimensions, and some pixels; got shape {shape}")

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 
 from .._core.drivers.binding import Output, emit, output_for
-from .._core.drivers.shards import Task, workers_for
+from .._core.drivers.shards import Task
 from .._jit.instructions.memory import cell, row_of, span, stack_array
 from .._jit.instructions.simd import WIDTH, load_padded, maximum, minimum, store
 from .._jit.types import FloatTable, Ints
@@ -106,7 +106,7 @@ def _along_rows(nodes: np.ndarray, side: Side, floor: float, dtype: np.dtype) ->
     planes = np.empty((1, side.length, nodes.shape[1]), dtype)
     shards = -(-side.length // _ROWS)
     arguments = np.ascontiguousarray(nodes), *_spline(side), floor, output_for(planes)
-    _blend_rows.run(shards, workers_for(shards, planes.size), planes.size, *arguments)
+    _blend_rows.run(shards, 0, planes.size, *arguments)
     return planes[0]
 
 

@@ -70,10 +70,8 @@ def _partition(
             if whole < best:
                 best, first = whole, pieces[at + _START]
             step = (y[lag] - mean) / (held + 1)
-            pieces[at + _MEAN], pieces[at + _COST] = (
-                mean + step,
-                cost + step * step * held * (held + 1),
-            )
+            pieces[at + _MEAN] = mean + step
+            pieces[at + _COST] = cost + step * step * held * (held + 1)
         costs[lag + size], starts[lag + size] = best + blocks[1, lag], int(first)
 
 

@@ -100,11 +100,8 @@ def _penalty(noise: _Noise, n: int, rate: float) -> float:
 
 def _log_chances(x: np.ndarray, edges: np.ndarray, levels: np.ndarray, least: int) -> np.ndarray:
     """Of each cut's points lying so much on their own side of its middle, in Fisher's test."""
-    sizes, middles, ways = (
-        np.diff(edges),
-        levels[:-1] / 2 + levels[1:] / 2,
-        np.sign(np.diff(levels)),
-    )
+    sizes = np.diff(edges)
+    middles, ways = levels[:-1] / 2 + levels[1:] / 2, np.sign(np.diff(levels))
 
     def beyond(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
         passed = (values - np.repeat(middles, counts)) * np.repeat(ways, counts) > 0

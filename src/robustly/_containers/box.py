@@ -89,6 +89,9 @@ class Box:
             hidden = hidden | np.vectorize(is_null, [bool])(np.asarray(given))
         return np.ma.MaskedArray(times, hidden)
 
+    def times_or_numbers(self) -> np.ndarray:
+        return self.read_times() if self.holds_times() else self.data.in_memory().as_masked()
+
     def read_measured(self) -> tuple[Data, Measure | None]:
         if "data" not in vars(self) and self.holds_times():
             return measures.of_times(self.read_times())
@@ -139,10 +142,7 @@ class Box:
     def in_own_unit(self, other: "Box", spread: bool = False) -> Data:
         """The data of another argument, in this one's unit and from its origin."""
         if self.measure is not None:
-            given = (
-                other.read_times() if other.holds_times() else other.data.in_memory().as_masked()
-            )
-            return self.measure.numbers(given, other.name, spread)
+            return self.measure.numbers(other.times_or_numbers(), other.name, spread)
         return other.data if other.unit is None else other.in_unit(self.unit, spread)
 
     def converted(self, unit: str | None) -> Self:
@@ -252,11 +252,9 @@ class Box:
                 f"times must be dates or durations (datetime64, timedelta64); got {times.dtype}"
             )
         times = times if times.dtype.kind in "Mm" else times.astype("M8[s]")
-        return (
-            np.where(np.ma.getmask(given), times.dtype.type("NaT"), times)
-            if np.ma.is_masked(given)
-            else times
-        )
+        if np.ma.is_masked(given):
+            return np.where(np.ma.getmask(given), times.dtype.type("NaT"), times)
+        return times
 
     def as_clock(self) -> np.ndarray:
         """Times or plain numbers, masked where a number is null."""

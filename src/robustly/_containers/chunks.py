@@ -54,10 +54,6 @@ class Chunks:
         return iter(chunks)
 
 
-def _values_in(box: Box) -> np.ndarray:
-    return box.read_times() if box.holds_times() else box.data.in_memory().as_masked()
-
-
 def _span_in(values: np.ndarray) -> Span | None:
     """Floats count as 0, since they share no origin."""
     if values.dtype.kind in "iuMm":
@@ -68,20 +64,20 @@ def _span_in(values: np.ndarray) -> Span | None:
 class ChunksBox(Box):
     is_measured_late = True
 
-    def __init__(self, source: Chunks, name: str, unwrap: Callable[[Any, str], Box]) -> None:
+    def __init__(self, source: Chunks, name: str, unwrap: Callable[[object, str], Box]) -> None:
         super().__init__(source, name)
         self._unwrap = unwrap
         self._flat = self._settled = False
-        self._first: Any = None  # The first chunk that had a unit.
+        self._first: object = None  # The first chunk that had a unit.
 
     @property
-    def quantity(self) -> Any:
+    def quantity(self) -> object:
         """Known only by reading a chunk, so it is asked for only beside another quantity."""
         if self._first is None:
             next(self._arrays(), None)
         return self._first
 
-    def axes(self, axis: Any) -> tuple[int, ...]:
+    def axes(self, axis: object) -> tuple[int, ...]:
         self._flat = axis is not None
         return super().axes(axis)
 
@@ -94,7 +90,7 @@ class ChunksBox(Box):
 
     def _in_own_ticks(self) -> Iterator[np.ndarray]:
         assert self.measure is not None
-        for values in map(_values_in, self._boxes()):
+        for values in map(Box.times_or_numbers, self._boxes()):
             if values.dtype.kind == self.measure.dtype.kind:
                 yield measures.present_in(values.astype(self.measure.dtype, copy=False))
 
@@ -110,12 +106,12 @@ class ChunksBox(Box):
         """
         boxes = self._boxes()
         while self.is_open and not self._settled and (box := next(boxes, None)) is not None:
-            values = _values_in(box)
+            values = box.times_or_numbers()
             values = measures.in_even_ticks(values) if box.holds_times() else values
             span = _span_in(values)
             self._settled = span is not None
             if span is not None and values.dtype.kind != "M" and span.origin(False):
-                others = map(_values_in, boxes)
+                others = map(Box.times_or_numbers, boxes)
                 alike = (v if v.dtype.kind != "m" else v.astype(values.dtype) for v in others)
                 span, boxes = measures.joined_spans(span, *map(_span_in, alike)), self._boxes()
                 if (box := next(boxes, None)) is None:

@@ -46,8 +46,5 @@ class ColumnarBox(FrameBox):
         if self.column_names is not None:
             return super().read_times()
         times = self.as_times()
-        return (
-            np.ma.MaskedArray(times, np.isnat(times))
-            if self.labeller.null_count(self.source)
-            else times
-        )
+        has_nulls = self.labeller.null_count(self.source)
+        return np.ma.MaskedArray(times, np.isnat(times)) if has_nulls else times

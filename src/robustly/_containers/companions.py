@@ -29,7 +29,7 @@ def lined_up_with(box: Box, other: Box, array: Any, along: tuple[int, ...] | Non
     return ordered[tuple(slice(None) if axis in targets else None for axis in range(len(shape)))]
 
 
-def read_where(box: Box, where: Any) -> Any:
+def read_where(box: Box, where: object) -> Any:
     other = unwrap(where, "where")
     flags = getattr(other.data, "array", None)
     if flags is None or not hasattr(box.data, "array"):  # Only lazy data keeps it lazy.
@@ -44,7 +44,7 @@ def read_raw_weights(box: Box) -> np.ndarray:
     return array.as_floats() if array.masks else array.values
 
 
-def read_weights(box: Box, weights: Any, axes: tuple[int, ...]) -> np.ndarray:
+def read_weights(box: Box, weights: object, axes: tuple[int, ...]) -> np.ndarray:
     """In the shape of the data. Their values are checked by the kernels, as they are read."""
     other, shape = unwrap(weights, "weights"), box.data.shape
     values = read_raw_weights(other).view()  # Its own shape, which the caller could set.
@@ -77,7 +77,7 @@ def with_own_argument(
     return _per_slice(box, statistic, given, axes or ())
 
 
-def spread_in_unit(box: Box, spread: Any, name: str) -> float:
+def spread_in_unit(box: Box, spread: object, name: str) -> float:
     is_time = box.measure is not None and box.measure.is_time
     if unit_of(spread) is not None or (
         is_time and not (type(spread) in (int, float) and not spread)

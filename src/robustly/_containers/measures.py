@@ -79,7 +79,7 @@ class Measure(NamedTuple):
         fine = self._replace(dtype=np.dtype(f"{self.dtype.kind}8[us]"))
         return (fine, ticks) if ticks > 1 else (self, 1.0)
 
-    def numbers(self, other: Any, name: str, spread: bool) -> Data:
+    def numbers(self, other: np.ndarray, name: str, spread: bool) -> Data:
         """Another argument's times or integers, counted as the data's are."""
         values, hidden = np.asarray(other), np.ma.getmask(other)
         if not self.is_time:

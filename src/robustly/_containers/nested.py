@@ -65,19 +65,21 @@ def _chunk_rows(source: Any) -> int:
 
 
 class NestedBox(Box):
-    def __init__(self, source: Sequence[Any], name: str, unwrap: Callable[[Any, str], Box]) -> None:
+    def __init__(
+        self, source: Sequence[object], name: str, unwrap: Callable[[object, str], Box]
+    ) -> None:
         super().__init__(source, name)
         self._dimensions: dict[int, str] = {}
         self._parts = [unwrap(part, f"{name}[{i}]") for i, part in enumerate(source)]
 
     @property
-    def quantity(self) -> Any:
+    def quantity(self) -> object:
         return next((part.quantity for part in self._parts if part.unit is not None), None)
 
     def holds_times(self) -> bool:
         return all(part.holds_times() for part in self._parts)
 
-    def read_times(self) -> Any:
+    def read_times(self) -> np.ndarray:
         return np.ma.stack([part.read_times() for part in self._parts])
 
     def read(self) -> Data:
@@ -113,7 +115,7 @@ class NestedBox(Box):
             )
         ]
 
-    def axes(self, axis: Any) -> tuple[int, ...]:
+    def axes(self, axis: object) -> tuple[int, ...]:
         """Parts that are combined place by place must label those places alike."""
         axes, leaves = super().axes(axis), self._leaves(1)
         for kept in set(range(len(self.extent))) - set(axes):

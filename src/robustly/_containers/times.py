@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.data.gate import is_null
 
-_TIMES = datetime.date, datetime.timedelta, np.datetime64, np.timedelta64
+TIMES = datetime.date, datetime.timedelta, np.datetime64, np.timedelta64
 
 
 def first_time(source: Any) -> Any:
@@ -17,7 +17,7 @@ def first_time(source: Any) -> Any:
         if isinstance(item, list | tuple):
             return first_time(item)
         if not is_null(item):
-            return item if isinstance(item, _TIMES) else None
+            return item if isinstance(item, TIMES) else None
     return None
 
 

@@ -10,7 +10,7 @@ from .._core.drivers.shards import Task
 from .._jit.compile import kernel, routine
 from .._jit.instructions.memory import cell, rest, row_of, span
 from .._jit.instructions.simd import WIDTH, minimum, splat, store, where
-from .._jit.types import Floats, FloatTable, IntTable
+from .._jit.types import Floats, FloatTable, IntTable, Spaces
 from .._kernels.selection import place_pair
 from .._regression.linear import BODY, OBJECTIVE, SETTLED, add_products, combine, fill, invert_root
 
@@ -74,10 +74,10 @@ def concentrate(
 def elemental_subsets(
     shard: int,
     worker: int,
+    spaces: Spaces,
     table: FloatTable,
     draws: IntTable,
     states: FloatTable,
-    spaces: FloatTable,
 ) -> int:
     """Start each candidate from the first distinct draws, as many as the table has rows."""
     members, found = span(row_of(spaces, worker), 0, table.shape[1]), 0
@@ -93,12 +93,12 @@ def elemental_subsets(
 def concentrations(
     shard: int,
     worker: int,
+    spaces: Spaces,
     table: FloatTable,
     count: int,
     h: int,
     steps: int,
     states: FloatTable,
-    spaces: FloatTable,
 ) -> int:
     state, space = row_of(states, shard), row_of(spaces, worker)
     concentrate(table, count, h, steps, state, space)

@@ -5,22 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .._jit.entry import Entry
-from .._jit.types import Floats, FloatTable
 from .._regression import fitting
 from .._regression.design import Design, padded, run_candidates, upper_root
 from .._regression.linear import BODY, OBJECTIVE, SETTLED
 from . import concentration
-from .concentration import choose_nearest
 
 SEARCH_ROWS = 300  # With twice as many observations, the first steps are taken on a subsample.
 _STEPS_A_CALL = 12
 _WELL_SPREAD = 1e-5  # Of the least to the largest variance; with less, products lose digits.
 _FLAT = 1e-7  # A spread this small, in whitened units, is a hyperplane.
-
-
-@Entry
-def _choose(table: FloatTable, count: int, h: int, root: Floats, space: Floats) -> None:
-    choose_nearest(table, count, h, root, space)
+_choose = Entry(concentration.choose_nearest)
 
 
 def _best(states: np.ndarray, kept: int) -> np.ndarray:
@@ -69,16 +63,14 @@ def spread_about(design: Design, members: np.ndarray) -> Spread:
     products = design.gram(padded(members))
     sizes, count = np.linalg.eigvalsh(products), members.sum()
     if sizes[0] > _WELL_SPREAD * sizes[-1]:  # The row of ones takes the mean off.
-        root, distances = (
-            np.linalg.inv(np.linalg.cholesky(products)),
-            padded(np.empty(design.count)),
-        )
+        root = np.linalg.inv(np.linalg.cholesky(products))
+        distances = padded(np.empty(design.count))
         root[0] = 0
         design.over_observations(fitting.leverages, design.size**2, root, distances)
         return Spread(distances[: design.count] * (count - 1), False)
     points = design.table[1:, : design.count]
     points = points - points[:, members].mean(axis=1, keepdims=True)
-    _, sizes, axes = np.linalg.svd(upper_root(points[:, members].T) / np.sqrt(members.sum() - 1))
+    _, sizes, axes = np.linalg.svd(upper_root(points[:, members].T) / np.sqrt(count - 1))
     scores, flat = np.einsum("jk,kn->jn", axes, points), sizes <= _FLAT * min(sizes[0], 1) + 1e-13
     with np.errstate(over="ignore"):
         distances = np.square(scores[~flat] / sizes[~flat, None]).sum(axis=0)

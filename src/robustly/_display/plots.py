@@ -46,19 +46,17 @@ def plain_log_ticks(axis: Any, label: Callable[[float], str], origin: float = 0.
     ticker = optional_import("matplotlib.ticker", "plot")
     low, high = axis.get_view_interval()
     if high < 5 * low:
-        ticks = origin + ticker.MaxNLocator(6, steps=[1, 2, 5]).tick_values(
-            low - origin, high - origin
-        )
+        locator = ticker.MaxNLocator(6, steps=[1, 2, 5])
+        ticks = origin + locator.tick_values(low - origin, high - origin)
     else:
-        ticks = ticker.LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)).tick_values(
-            low, high
-        )
+        locator = ticker.LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,))
+        ticks = locator.tick_values(low, high)
     axis.set_major_locator(ticker.FixedLocator(ticks[(low <= ticks) & (ticks <= high)]))
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: label(value)))
     axis.set_minor_locator(ticker.NullLocator())
 
 
-def series(values: Any) -> np.ndarray:
+def series(values: object) -> np.ndarray:
     """One sample as floats, with NaN for what is missing."""
     array = floats_of(values, "what is plotted")
     if np.squeeze(array).ndim > 1:
@@ -75,7 +73,9 @@ class Track(NamedTuple):
     ylabel: str
     tick: np.timedelta64 | None  # What durations are counted in.
 
-    def line(self, values: Any, groups: np.ndarray | None = None, logs: bool = False) -> np.ndarray:
+    def line(
+        self, values: object, groups: np.ndarray | None = None, logs: bool = False
+    ) -> np.ndarray:
         """A result as one value for each point; group -1 has none."""
         line = np.exp(series(values)) * _per(self.tick) if logs else _numbers(values)
         return line if groups is None else np.append(line, np.nan)[groups]
@@ -91,26 +91,26 @@ def _per(tick: np.timedelta64 | None) -> float:
     return 1.0 if tick is None else float(tick / np.timedelta64(1, "s"))
 
 
-def _durations(values: Any) -> np.ndarray | None:
+def _durations(values: object) -> np.ndarray | None:
     box = unwrap(values, "what is plotted")
     times = box.as_times() if box.holds_times() else None
     return times if times is not None and times.dtype.kind == "m" else None
 
 
-def _numbers(values: Any) -> np.ndarray:
+def _numbers(values: object) -> np.ndarray:
     """Durations are drawn in seconds."""
     durations = _durations(values)
     return series(values if durations is None else durations / np.timedelta64(1, "s"))
 
 
-def name_of(values: Any, otherwise: str) -> str:
+def name_of(values: object, otherwise: str) -> str:
     columns = unwrap(values).column_names
     name = columns[0] if columns else getattr(values, "name", None)
     lazy = type(values).__module__.startswith("dask")  # Its name is a hash.
     return otherwise if name is None or name == "" or lazy else str(name)
 
 
-def track(values: Any) -> Track:
+def track(values: object) -> Track:
     """Along the series' own times, or else along 0, 1, 2, ..."""
     y, box, durations = _numbers(values), unwrap(values), _durations(values)
     index: Any = box.own_times(int(np.argmax(box.shape))) if box.shape else None
@@ -140,7 +140,12 @@ def weighted_points(ax: "Axes", x: np.ndarray, y: np.ndarray, weights: np.ndarra
 
 
 def band(
-    ax: "Axes", x: np.ndarray, middle: Any, low: Any, high: Any, labels: tuple[str, str]
+    ax: "Axes",
+    x: np.ndarray,
+    middle: object,
+    low: object,
+    high: object,
+    labels: tuple[str, str],
 ) -> None:
     """The band is cut off at the view of the data, which it would otherwise stretch."""
     middle, low, high = (np.broadcast_to(series(line), x.shape) for line in (middle, low, high))

@@ -29,8 +29,8 @@ def change(ratio: float) -> str:
     return f"{percent:+.1f}%" if abs(percent) < 1e5 else f"{percent:+.3g}%"
 
 
-def counted(count: int, one: str, several: str = "") -> str:
-    return f"{count} {one if count == 1 else several or one + 's'}"
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun if count == 1 else noun + 's'}"
 
 
 def listed(names: Collection[object], most: int = 20, between: str = ", ") -> str:

@@ -40,10 +40,8 @@ def _brackets(region: _Region, fractions: Iterable[float], population: int) -> l
     spans: list[list[int]] = []
     for fraction in fractions:
         reach = region.margin * (math.sqrt(count * fraction * (1 - fraction)) + 1)
-        low, high = (
-            max(int(fraction * count - reach), -1),
-            min(int(fraction * count + reach), count),
-        )
+        low = max(int(fraction * count - reach), -1)
+        high = min(int(fraction * count + reach), count)
         if spans and low <= spans[-1][1]:
             spans[-1] = [min(spans[-1][0], low), max(spans[-1][1], high)]
         else:
@@ -108,8 +106,6 @@ class Selector:
             for rank in here:
                 # Adding 0 turns -0 into 0: which of the two is found depends on thread timing.
                 self._found[first + rank] = region.sample.item(rank) + 0.0
-        if not left and not narrowed:
-            return {}
         wider = {id(old): old._replace(margin=old.margin * widen) for old in left.values()}
         return dict(
             sorted((narrowed | {rank: wider[id(old)] for rank, old in left.items()}).items())

@@ -242,6 +242,4 @@ def draw(
     return int(count_present(span(drawn, first, len(index))) < len(index))
 
 
-@Entry
-def place_ranks(values: Floats, ranks: Ints) -> None:
-    place(values, ranks)
+place_ranks = Entry(place)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from .._core.data.arrays import Array
 from .._core.data.gate import admit, result_dtype
 from .steps import Lane, Pass, fingerprinted
 
+Held = TypeVar("Held")
 _PIECE_LENGTH = 1 << 23  # Larger chunks are cut up, since a pass may keep a whole one.
 
 
@@ -29,14 +30,14 @@ class LaneSource:
         return step.summarise(self.lane)
 
 
-def summarise_chunk(step: Pass, chunk: Any) -> Any:
+def summarise_chunk(step: Pass, chunk: np.ndarray) -> object:
     array = Array(*admit(chunk, "each chunk"))
     return step.summarise(Lane(array.lay_out(tuple(range(len(array.shape))))))
 
 
-def merge_in_pairs(merge: Callable[[Any, Any], Any], summaries: Iterable[Any]) -> Any:
+def merge_in_pairs(merge: Callable[[Held, Held], Held], summaries: Iterable[Held]) -> Held:
     """Merge along a binary tree, holding one summary a level."""
-    held: list[Any] = []
+    held: list[Held] = []
     for count, summary in enumerate(summaries, 1):
         held.append(summary)
         for _ in range((count & -count).bit_length() - 1):
@@ -88,10 +89,10 @@ class ChunkReader:
     def dtype(self) -> np.dtype:
         return np.result_type(*self._dtypes or [np.float64])
 
-    def __call__(self, step: Pass) -> Any:
+    def __call__(self, step: Pass) -> object:
         return merge_in_pairs(step.merge, self._summaries(step))
 
-    def _summaries(self, step: Pass) -> Iterator[Any]:
+    def _summaries(self, step: Pass) -> Iterator[object]:
         seen = False
         for chunk in self._chunks():
             if chunk.size:

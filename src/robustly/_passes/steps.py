@@ -9,7 +9,6 @@ import numpy as np
 
 from .._core.data.layout import Layout
 from .._core.drivers.binding import NO_FLOATS, NO_INTS
-from .._core.drivers.shards import workers_for
 from .._jit.entry import Entry
 from .._jit.instructions.records import flattened
 from .._kernels.moments import FIELDS, Moments, merge
@@ -45,7 +44,7 @@ class Lane(NamedTuple):
     def scan(
         self,
         visitor: Entry,
-        params: tuple[Any, ...],
+        params: tuple[object, ...],
         width: int,
         kept: np.ndarray = NO_FLOATS,
         cursors: np.ndarray = NO_INTS,
@@ -53,19 +52,9 @@ class Lane(NamedTuple):
         length, (shards, shard_length) = self.layout.length, self.shards()
         table = np.zeros((max(shards, 1), width + -width % 8))  # A row has its own cache lines.
         cost = length * (2 + len(cursors)) // 4
-        scans.scan.run(
-            shards,
-            workers_for(shards, cost),
-            cost,
-            visitor.address,
-            self.layout.table,
-            self.number,
-            shard_length,
-            np.fromiter(flattened(params), np.float64),
-            table,
-            kept,
-            cursors,
-        )
+        reading = self.layout.table, self.number, shard_length
+        numbers = np.fromiter(flattened(params), np.float64)
+        scans.scan.run(shards, 0, cost, visitor.address, *reading, numbers, table, kept, cursors)
         return table
 
 
@@ -96,8 +85,7 @@ def _thinned(values: np.ndarray, rate: float) -> np.ndarray:
 def _draw_into(drawn: np.ndarray, table: object, lane: int, seed: int) -> bool:
     """Gives whether any is missing."""
     shards, cost = -(-len(drawn) // _DRAWN_PER_SHARD), 10 * len(drawn)
-    workers = workers_for(shards, cost)
-    return bool(scans.draw.run(shards, workers, cost, table, lane, seed, _DRAWN_PER_SHARD, drawn))
+    return bool(scans.draw.run(shards, 0, cost, table, lane, seed, _DRAWN_PER_SHARD, drawn))
 
 
 def _draw(lane: Lane) -> Pool:
@@ -192,11 +180,11 @@ def _merge_moments(a: _Summed, b: _Summed) -> _Summed:
     return _Summed(merge(a.moments, b.moments), a.nans + b.nans)
 
 
-def _sums(visitor: str, params: tuple[Any, ...], lane: Lane) -> np.ndarray:
+def _sums(visitor: str, params: tuple[object, ...], lane: Lane) -> np.ndarray:
     return np.add.reduce(lane.scan(getattr(scans, visitor), params, 4))
 
 
-def sums(visitor: str, params: tuple[Any, ...]) -> Pass:
+def sums(visitor: str, params: tuple[object, ...]) -> Pass:
     """A pass by the visitor of that name, whose results add up."""
     return Pass(partial(_sums, visitor, params), np.add)
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._core.drivers.shards import Task, workers_for
+from .._core.drivers.shards import Task
 from .._core.statistic import Form, Statistic
 from .._jit.threads import lazy
 from .._kernels.missing import NO_RESULT
@@ -28,7 +28,7 @@ class _NoResult(Exception):
 class WeightedPasses:
     """The questions of `Weighted`. Whatever is out of the ordinary is left to that."""
 
-    anticipate, slot = as_it_is, scalar_slot
+    anticipate, middle, slot = as_it_is, middle, scalar_slot
 
     def __init__(self, lane: Lane, omit: bool) -> None:
         self._lane, self._omit = lane, omit
@@ -47,7 +47,7 @@ class WeightedPasses:
         (layout, lane), (shards, shard_length) = self._lane, self._lane.shards()
         table, cost = np.zeros((shards, width)), 2 * layout.length
         arguments = layout.table, layout.weights, lane, shard_length, table, *args
-        return table, task.run(shards, workers_for(shards, cost), cost, *arguments)
+        return table, task.run(shards, 0, cost, *arguments)
 
     def _note(self, total: float, nans: float, status: int) -> None:
         self.total, self.status = total, self.status | status
@@ -95,9 +95,6 @@ class WeightedPasses:
         if not self.total:
             self._weigh(math.nan, q, MARGINS[0])
         return locate(self, q, method)
-
-    def middle(self) -> tuple[float, float]:
-        return middle(self)
 
     def _found(self, center: float, low: float, high: float) -> tuple[float, float] | None:
         assert self._latest is not None

@@ -118,8 +118,4 @@ def weigh_bracket(
     return status
 
 
-@Entry
-def weighted_pair(
-    values: Floats, weights: Floats, spare: Floats, low: float, high: float
-) -> tuple[float, float]:
-    return crossings(values, weights, spare, low, high)
+weighted_pair = Entry(crossings)

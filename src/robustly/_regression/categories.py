@@ -10,7 +10,7 @@ from .._containers.frames import FrameBox
 from .._containers.unwrap import unwrap
 from .._core.checks import brief
 
-Levels: TypeAlias = dict[Any, list[Any]]  # By column.
+Levels: TypeAlias = dict[Hashable, list[Hashable]]  # By column.
 MOST_LEVELS, MOST_ENTRIES = 2000, 1 << 28
 
 
@@ -35,7 +35,9 @@ def levels_of(frame: FrameBox, rows: np.ndarray | slice = slice(None)) -> Levels
     return levels
 
 
-def _indicators(column: Box, name: Any, levels: list[Any], strict: bool) -> dict[str, np.ndarray]:
+def _indicators(
+    column: Box, name: Hashable, levels: list[Hashable], strict: bool
+) -> dict[str, np.ndarray]:
     found, numbers = column.as_groups(), {level: k for k, level in enumerate(levels)}
     keys = found.keys.tolist()
     for key in keys if strict else ():

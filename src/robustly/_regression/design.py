@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.drivers.shards import Task, workers_for, workspace
+from .._core.drivers.shards import Task
 from .._jit.instructions.simd import WIDTH
 from .._kernels.ranks import EPSILON
 from . import fitting
@@ -42,12 +42,10 @@ def upper_root(rows: np.ndarray) -> np.ndarray:
 
 
 def run_candidates(task: Task, table: np.ndarray, steps: int, *args: Any) -> None:
-    """Run a task whose last arguments are the candidates' states and the working space."""
+    """Run a task whose last argument is the candidates' states."""
     size, length = table.shape
     cost = len(args[-1]) * (steps + 1) * size * size * (length + size) / 4
-    workers = workers_for(len(args[-1]), cost)
-    spaces = workspace(workers, 2 * length + size * (size + 1))
-    task.run(len(args[-1]), workers, cost, table, *args, spaces)
+    task.run(len(args[-1]), 0, cost, table, *args, space=2 * length + size * (size + 1))
 
 
 def longest_step(rows: int, columns: int) -> float:
@@ -91,9 +89,8 @@ class Design:
             middle = (len(sizes) - 1) // 2
             self.unit[k] = min(np.partition(sizes, middle)[middle], 1e308)
 
-    def over_observations(self, task: Task, work: int, *args: Any) -> None:
-        cost = self.count * work / 4
-        task.run(self.shards, workers_for(self.shards, cost), cost, self.table, *args)
+    def over_observations(self, task: Task, work: int, *args: object) -> None:
+        task.run(self.shards, 0, self.count * work / 4, self.table, *args)
 
     def gram(self, weights: np.ndarray) -> np.ndarray:
         """The weighted products of the rows other than ``y``; ``weights`` is padded."""
@@ -102,7 +99,9 @@ class Design:
         lower = grams.sum(axis=0).reshape(self.size, self.size)
         return lower + np.tril(lower, -1).T
 
-    def _root(self, observations: Any, bounded: bool) -> tuple[np.ndarray, int | None]:
+    def _root(
+        self, observations: np.ndarray | slice, bounded: bool
+    ) -> tuple[np.ndarray, int | None]:
         rows = self.table[: self.size, observations].T
         if bounded:  # Far points would otherwise make the rest look flat.
             rows = rows / np.maximum(abs(rows).max(axis=1, keepdims=True) / 4, 1)

@@ -3,7 +3,7 @@
 from .._core.drivers.shards import Task
 from .._jit.instructions.memory import cell, rest, row_of, span
 from .._jit.instructions.simd import WIDTH, lane_sum, load, maximum, minimum, splat, store
-from .._jit.types import Floats, FloatTable, IntTable
+from .._jit.types import Floats, FloatTable, IntTable, Spaces
 from .._kernels.losses import Psi, terms
 from . import linear, s_steps
 
@@ -124,11 +124,11 @@ def equations(
 def elemental_fits(
     shard: int,
     worker: int,
+    spaces: Spaces,
     table: FloatTable,
     count: int,
     draws: IntTable,
     states: FloatTable,
-    spaces: FloatTable,
 ) -> int:
     coef = rest(row_of(states, shard), linear.BODY)
     s_steps.fit_elemental(table, count, row_of(draws, shard), coef, row_of(spaces, worker))
@@ -139,13 +139,13 @@ def elemental_fits(
 def refinements(
     shard: int,
     worker: int,
+    spaces: Spaces,
     table: FloatTable,
     counts: Floats,
     target: float,
     steps: int,
     tol: float,
     states: FloatTable,
-    spaces: FloatTable,
 ) -> int:
     state, space = row_of(states, shard), row_of(spaces, worker)
     s_steps.refine(table, counts, target, steps, tol, state, space)

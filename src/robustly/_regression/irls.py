@@ -8,9 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.drivers.shards import workers_for
 from .._jit.entry import Entry
-from .._jit.types import Floats
 from .._kernels.losses import Psi, Terms
 from . import fitting, linear
 from .design import Design
@@ -19,16 +17,7 @@ from .s_steps import rounding_of
 _FAR_LEVERAGE = 1e3
 _MOST_REPEATS = 2.0**64
 _NEAR, _MOST_STRETCH = 0.02, 1.5  # A step that is stretched by under 2 still lowers the loss.
-
-
-@Entry
-def _solve(gram: Floats, right: Floats) -> None:
-    linear.solve(gram, right)
-
-
-@Entry
-def _invert_root(gram: Floats, size: int) -> None:
-    linear.invert_root(gram, size)
+_solve, _invert_root = Entry(linear.solve), Entry(linear.invert_root)
 
 
 def inverse_root(gram: np.ndarray) -> np.ndarray:
@@ -55,8 +44,7 @@ def scaled_counts(weights: np.ndarray) -> tuple[np.ndarray, float]:
 def terms_of(residuals: np.ndarray, scale: float, loss: Psi) -> Terms:
     """``residuals`` is padded."""
     out, shards = np.empty((3, len(residuals))), -(-len(residuals) // fitting.SHARD)
-    cost = 2.0 * len(residuals)
-    fitting.loss_terms.run(shards, workers_for(shards, cost), cost, residuals, scale, loss, out)
+    fitting.loss_terms.run(shards, 0, 2.0 * len(residuals), residuals, scale, loss, out)
     return Terms(*out)
 
 

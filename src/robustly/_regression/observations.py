@@ -22,7 +22,7 @@ def matrix_of(box: Box) -> np.ndarray:
     return values[:, None] if values.ndim == 1 else values
 
 
-def vector_beside(rows: Box, values: Any, name: str) -> Box:
+def vector_beside(rows: Box, values: object, name: str) -> Box:
     box, count = unwrap(values, name), rows.data.shape[0]
     if box.data.shape not in ((count,), (count, 1)):
         raise ValueError(
@@ -71,7 +71,7 @@ def rows_with_nulls(box: Box) -> np.ndarray:
 
 
 def usable_rows(
-    boxes: list[Box], matrices: list[np.ndarray], nan_policy: str, wanted: Any = True
+    boxes: list[Box], matrices: list[np.ndarray], nan_policy: str, wanted: np.ndarray | bool = True
 ) -> np.ndarray:
     """Which of the ``wanted`` rows are complete. Infinity, and NaN unless omitted, are refused."""
     omit = checks.choice("nan_policy", nan_policy, ("raise", "omit")) == "omit"
@@ -103,11 +103,9 @@ def by_column(box: Box, values: np.ndarray) -> Any:
     """A vector, or a square matrix, with the column labels."""
     if len(box.data.shape) == 1:
         return values
-    return (
-        box.labeller.reduced(values, (0,), False, None)
-        if values.ndim == 1
-        else box.labeller.square(values)
-    )
+    if values.ndim == 1:
+        return box.labeller.reduced(values, (0,), False, None)
+    return box.labeller.square(values)
 
 
 def _names_all(labels: list[Hashable], names: list[Hashable]) -> bool:

@@ -87,7 +87,7 @@ class Features(NamedTuple):
 
     def label(self, flat: np.ndarray) -> Any:
         if self.in_pandas:
-            from .._containers.libraries.pandas import series
+            import pandas as pd
 
-            return series(flat.copy(), self.names if self.columns is None else self.columns)
+            return pd.Series(flat.copy(), self.names if self.columns is None else self.columns)
         return flat.reshape(self.shape).copy()[()]

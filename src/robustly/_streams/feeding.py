@@ -11,6 +11,7 @@ from .._containers.rounding import EXACT
 from .._containers.unwrap import unwrap
 from .._core.checks import brief
 from .._core.diagnostics import refuse_nan
+from .._core.types import Container
 from .._passes.sources import pieces
 
 _BATCH = 1 << 16
@@ -27,21 +28,21 @@ def plain_number(value: Any) -> float | None:
     return float(value) if kind in _WIDE and -EXACT <= value <= EXACT else None
 
 
-def as_batch(value: Any) -> list[Any]:
+def as_batch(value: Container) -> list[Container]:
     shape = unwrap(value, "value").data.shape
     if shape:
         raise TypeError(f"value must be one number; got shape {shape}: use update_many")
     return [value]
 
 
-def is_container(values: Any) -> bool:
+def is_container(values: Container) -> bool:
     """Whether reading it runs none of the caller's code, as an iterator's would."""
     whole = hasattr(values, "__array__") or hasattr(values, "schema")
     return whole or isinstance(values, list | tuple | range | str | bytes | Mapping)
 
 
-def _batched(items: Iterable[Any]) -> Iterator[Any]:
-    numbers: list[Any] = []
+def _batched(items: Iterable[Any]) -> Iterator[Container]:
+    numbers: list[object] = []
     for item in items:
         is_array = not isinstance(item, float | int) and np.ndim(item) > 0
         if numbers and (is_array or len(numbers) == _BATCH):
@@ -61,13 +62,13 @@ class Intake:
     def __init__(self, unit: str | None) -> None:
         self.unit = unit
 
-    def box(self, values: Any, name: str) -> Box:
+    def box(self, values: Container, name: str) -> Box:
         box = unwrap(values, name)
         if self.unit is None:
             self.unit = box.unit
         return box.converted(self.unit)
 
-    def batches(self, values: Any, name: str = "values") -> Iterator[Box]:
+    def batches(self, values: Container, name: str = "values") -> Iterator[Box]:
         """One box for a container; for other iterables, one for each array or run of numbers."""
         if is_container(values):
             yield self.box(values, name)
@@ -79,7 +80,7 @@ class Intake:
                 f"{name} must be an array or an iterable; got {brief(values)}: use update"
             )
 
-    def flat_batches(self, values: Any) -> Iterator[np.ndarray]:
+    def flat_batches(self, values: Container) -> Iterator[np.ndarray]:
         """Arrays of bounded size, masked where null, that hold the values in no certain order."""
         for box in self.batches(values):
             for block in box.data.blocks():

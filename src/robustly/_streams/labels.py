@@ -11,11 +11,11 @@ import pandas as pd
 
 class _Kind(NamedTuple):
     type: type
-    encode: Callable[[Any], list[Any]]
+    encode: Callable[[Any], list[object]]
     decode: Callable[..., Any]
 
 
-def _encode_instant(instant: datetime.datetime) -> list[Any]:
+def _encode_instant(instant: datetime.datetime) -> list[object]:
     """Its zone by name, or else by its offset."""
     stamp = pd.Timestamp(instant)
     return [stamp.isoformat(), stamp.unit, getattr(stamp.tz, "key", getattr(stamp.tz, "zone", ""))]
@@ -26,7 +26,7 @@ def _decode_instant(text: str, unit: Any, zone: str) -> pd.Timestamp:
     return stamp.tz_convert(zone) if zone else stamp
 
 
-def _encode_duration(duration: datetime.timedelta) -> list[Any]:
+def _encode_duration(duration: datetime.timedelta) -> list[object]:
     exact = pd.Timedelta(duration)
     return [int(exact.to_timedelta64().astype(np.int64)), exact.unit]
 
@@ -53,7 +53,7 @@ _KINDS = {
 }
 
 
-def _encode(label: Any) -> Any:
+def _encode(label: object) -> object:
     label = label.item() if isinstance(label, np.number | np.bool_) else label
     if label is None or type(label) in (str, int, bool):
         return label
@@ -63,11 +63,11 @@ def _encode(label: Any) -> Any:
     return str(label)
 
 
-def _decode(stored: Any) -> Any:
+def _decode(stored: object) -> Any:
     return _KINDS[stored[0]].decode(*stored[1:]) if isinstance(stored, list) else stored
 
 
-def encode_index(index: pd.Index) -> dict[str, Any]:
+def encode_index(index: pd.Index) -> dict[str, object]:
     return {"labels": list(map(_encode, index)), "names": list(map(_encode, index.names))}
 
 

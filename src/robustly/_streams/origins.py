@@ -65,7 +65,7 @@ def _held(data: Data) -> Data:
     return data.in_memory() if isinstance(data, Table) else data
 
 
-def _values_of(data: Data) -> np.ndarray | None:
+def values_of(data: Data) -> np.ndarray | None:
     return data.values if isinstance(data, Array) else getattr(data, "array", None)
 
 
@@ -73,7 +73,7 @@ def from_anchors(box: Box, axes: tuple[int, ...], anchors: np.ndarray) -> Data |
     """Each slice as distances from its anchor; None if no integers would gain by it."""
     if not anchors.any():
         return None
-    arrays = [a for a in map(_values_of, map(_held, exact_parts(box, axes))) if a is not None]
+    arrays = [a for a in map(values_of, map(_held, exact_parts(box, axes))) if a is not None]
     if not any(values.dtype.char in "lLqQ" for values in arrays):
         return None
     if len(arrays) == 1:

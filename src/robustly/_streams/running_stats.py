@@ -11,7 +11,7 @@ from .._containers.box import Box
 from .._containers.rounding import EXACT, distances
 from .._containers.units import shared_unit
 from .._core import checks
-from .._core.data.arrays import Array, Data, Table
+from .._core.data.arrays import Data, Table
 from .._core.data.gate import FLOAT64
 from .._core.diagnostics import refuse_nan, report
 from .._core.types import Axis, Container, Labelled, NanPolicy, Number
@@ -21,6 +21,7 @@ from .._slices.scope import Slices
 from .._statistics.moments import STATE
 from .features import Features
 from .feeding import Intake, as_batch, plain_number
+from .origins import values_of
 from .steps import accumulate_rows, accumulate_value
 from .stored import Stored, decode_floats, encode_floats, require
 
@@ -54,10 +55,8 @@ class _Totals(NamedTuple):
     def spreads(self, ddof: float, root: bool) -> np.ndarray:
         size, _, _, m2, low, high = self.moments
         with np.errstate(all="ignore"):
-            scaled, scale = (
-                np.where(size > ddof, m2 / (size - ddof), np.nan),
-                square_scale(low, high),
-            )
+            scaled = np.where(size > ddof, m2 / (size - ddof), np.nan)
+            scale = square_scale(low, high)
             return np.sqrt(scaled) / scale if root else scaled / scale / scale
 
 
@@ -69,8 +68,11 @@ def _moments_of(data: Data, axes: tuple[int, ...], nan_policy: str) -> np.ndarra
     """Integers that float64 rounds are summed again, as distances from their rough mean."""
     planes = np.asarray(Slices(axes).reduce(STATE, data, nan_policy, FLOAT64, None))
     if isinstance(data, Table):
-        return _by_column(data, axes, nan_policy, planes)
-    values = data.values if isinstance(data, Array) else getattr(data, "array", None)
+        for i, column in enumerate(data.columns if axes == (0,) else ()):
+            if column.values.dtype.char in "lLqQ" and abs(planes[_ANCHOR, i]) >= EXACT:
+                planes[:, i] = _moments_of(column, axes, nan_policy)
+        return planes
+    values = values_of(data)
     if values is None or values.dtype.char not in "lLqQ":
         return planes
     size, anchor, _, _, low, high = planes
@@ -82,15 +84,6 @@ def _moments_of(data: Data, axes: tuple[int, ...], nan_policy: str) -> np.ndarra
         Slices(axes).reduce(STATE, counted, nan_policy, FLOAT64, None)
     )
     return np.array([size, anchor, near + offset, m2, low, high])
-
-
-def _by_column(
-    data: Table, axes: tuple[int, ...], nan_policy: str, planes: np.ndarray
-) -> np.ndarray:
-    for i, column in enumerate(data.columns if axes == (0,) else ()):
-        if column.values.dtype.char in "lLqQ" and abs(planes[_ANCHOR, i]) >= EXACT:
-            planes[:, i] = _moments_of(column, axes, nan_policy)
-    return planes
 
 
 def _moments_in(box: Box, axes: tuple[int, ...], nan_policy: str) -> np.ndarray:

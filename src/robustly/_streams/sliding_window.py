@@ -65,9 +65,7 @@ class SlidingWindow(Stored):
     def __init__(self, size: Integer, *, min_periods: Integer | None = None) -> None:
         super().__init__()
         self._size = checks.integer("size", size, 1, 10**8)
-        self._least = (
-            self._size if min_periods is None else checks.integer("min_periods", min_periods, 0)
-        )
+        self._least = checks.integer("min_periods", size if min_periods is None else min_periods, 0)
         if self._least > self._size:
             raise ValueError(f"min_periods must be at most size, {size}; got {min_periods}")
         self._window = np.zeros(steps.window_space(self._size))
@@ -203,10 +201,8 @@ class SlidingWindow(Stored):
     @classmethod
     def _restore(cls, state: Mapping[str, Any]) -> Self:
         window = cls(state["size"], min_periods=state["min_periods"])
-        values, oldest = (
-            decode_floats("values", state["values"], 1),
-            checks.integer("oldest", state["oldest"], 0),
-        )
+        values = decode_floats("values", state["values"], 1)
+        oldest = checks.integer("oldest", state["oldest"], 0)
         require(len(values) <= window.size, "values must fit in size")
         require(
             oldest == 0 or oldest < len(values) == window.size, "oldest must be a place in values"

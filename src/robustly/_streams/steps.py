@@ -127,9 +127,7 @@ def _slide(window: Floats, value: float) -> None:
     window[SEEN], window[PRESENT] = seen + 1, treap.population()
 
 
-@Entry
-def slide(window: Floats, value: float) -> None:
-    _slide(window, value)
+slide = Entry(_slide)
 
 
 @Entry

@@ -116,10 +116,8 @@ def _of_pairs(old: np.ndarray, new: np.ndarray, statistic: Statistic, plan: Plan
     old, new = old[whole], new[whole]
     with np.errstate(all="ignore"):
         each = np.where(new == old, 1.0, new / old)
-        ratios, inverse = (
-            _resampled("ratio", each, statistic, plan),
-            estimate_of(1 / each, statistic),
-        )
+        ratios = _resampled("ratio", each, statistic, plan)
+        inverse = estimate_of(1 / each, statistic)
     # A mean of noisy ratios is above 1 whichever side is on top, so the interval holds both ways.
     lean = 1 / (inverse * ratios.estimate) if 0 < inverse < math.inf else 1.0
     found = Evidence(ratios.estimate).blurred(min(lean, 1), max(lean, 1))

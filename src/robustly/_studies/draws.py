@@ -10,7 +10,7 @@ from .._jit.instructions.bits import scale_down, scramble
 from .._jit.instructions.memory import cell, row_of, span, stack_array
 from .._jit.instructions.records import as_flag
 from .._jit.instructions.simd import minimum, store, where
-from .._jit.types import Floats, FloatTable, Ints
+from .._jit.types import Floats, Ints, Spaces
 
 _one_count = stack_array(types.int64, 1)
 
@@ -29,21 +29,19 @@ def _draw(values: Floats, block: int, seed: int, number: int, out: Floats) -> No
             store(out, start + i, cell(values, where(first + i < n, first + i, first + i - n)))
 
 
-@Entry
-def draw(values: Floats, block: int, seed: int, number: int, out: Floats) -> None:
-    _draw(values, block, seed, number, out)
+draw = Entry(_draw)
 
 
 @Task
 def replicate(
     shard: int,
     worker: int,
+    spaces: Spaces,
     job: Job,
     values: Floats,
     block: int,
     seed: int,
     left_out: Ints,
-    spaces: FloatTable,
     out: Floats,
 ) -> int:
     """The estimate on one resample; or, if there is ``left_out``, without one of those values."""

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._core.diagnostics import optional_import
 from .._core.drivers.binding import NO_INTS
-from .._core.drivers.shards import workers_for, workspace
 from .._core.statistic import Statistic
 from .._kernels.ranks import midpoint
 from .._kernels.status import TOO_FEW
@@ -20,7 +19,7 @@ JACKKNIFE_SIZE = 2000  # In longer samples, most of the jackknife is interpolate
 
 class Replicator(NamedTuple):
     values: np.ndarray
-    function: Callable[[np.ndarray], Any]
+    function: Callable[[np.ndarray], object]
     compiled: Statistic | None  # What ``function`` computes, if it is one of our estimators.
     progress: bool = False
 
@@ -32,11 +31,8 @@ class Replicator(NamedTuple):
         assert self.compiled is not None
         n, out = len(self.values), np.empty(count)
         job, cost = self.compiled.job(n, False), count * n * (self.compiled.estimator.cost + 1)
-        workers = workers_for(count, cost)
-        spaces = workspace(workers, job.spare + n + job.slots)
-        status = draws.replicate.run(
-            count, workers, cost, job, self.values, block, seed, left_out, spaces, out
-        )
+        arguments = job, self.values, block, seed, left_out, out
+        status = draws.replicate.run(count, 0, cost, *arguments, space=job.spare + n + job.slots)
         # A jackknife with too few values only means no acceleration.
         self.compiled.report(status & ~TOO_FEW if len(left_out) else status, "omit")
         return out

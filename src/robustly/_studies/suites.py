@@ -20,11 +20,11 @@ from .readers.gathering import Benchmarks, Record
 from .suites_result import Failures, SuiteComparison
 
 
-def _by_name(suite: Container, side: str) -> Mapping[Any, Any]:
+def _as_benchmarks(suite: Container, side: str) -> Benchmarks:
     if isinstance(suite, Mapping):
-        return suite
+        return suite if isinstance(suite, Benchmarks) else Benchmarks(suite.items())
     box = unwrap(suite, side)
-    names = box.member_names
+    names: list[Any] | None = box.member_names
     if names is None:
         raise TypeError(
             f"{side} must map names to runs, or be a data frame with a column a benchmark; "
@@ -32,14 +32,10 @@ def _by_name(suite: Container, side: str) -> Mapping[Any, Any]:
         )
     if len(set(names)) < len(names):
         raise ValueError(f"{side} must not have two columns of one name")
-    return {name: box.member(name).source for name in names}
+    return Benchmarks((name, box.member(name).source) for name in names)
 
 
-def _as_benchmarks(suite: Container, side: str) -> Benchmarks:
-    return suite if isinstance(suite, Benchmarks) else Benchmarks(_by_name(suite, side).items())
-
-
-def _holm(pvalues: Mapping[Any, float], chance: float) -> set[Any]:
+def _holm(pvalues: Mapping[str, float], chance: float) -> set[str]:
     """Holm (1979), "A simple sequentially rejective multiple test procedure"."""
     passed = set()
     for rank, name in enumerate(sorted(pvalues, key=pvalues.__getitem__)):
@@ -86,7 +82,7 @@ def _geometric_mean(studies: Sequence[Study], chance: float) -> tuple[float, flo
     return mean, min(low, mean), max(high, mean)
 
 
-def _shared_units(baseline: Benchmarks, candidate: Benchmarks) -> Mapping[Any, str]:
+def _shared_units(baseline: Benchmarks, candidate: Benchmarks) -> Mapping[str, str]:
     old, new = baseline.units, candidate.units
     for name in old:
         if new.get(name, old[name]) != old[name]:

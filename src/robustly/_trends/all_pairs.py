@@ -7,14 +7,12 @@ Sen (1968), "Estimates of the regression coefficient based on Kendall's tau"; Hi
 from math import inf, nan
 from typing import NamedTuple
 
-from numba import types
-
 from .._core.drivers.binding import Output, emit
 from .._core.drivers.loading import gather
 from .._core.drivers.shards import Task
 from .._jit.compile import kernel, routine
 from .._jit.instructions.bits import bits_of
-from .._jit.instructions.memory import address_of, cell, ints_at, rest, row_of, span, stack_array
+from .._jit.instructions.memory import address_of, cell, ints_at, rest, row_of, span
 from .._jit.instructions.records import write_record
 from .._jit.instructions.shuffles import pack
 from .._jit.instructions.simd import (
@@ -27,19 +25,18 @@ from .._jit.instructions.simd import (
     store,
     where,
 )
-from .._jit.types import Floats, FloatTable, Ints, LaidOut
+from .._jit.types import Floats, Ints, LaidOut, Spaces
 from .._kernels.missing import ABSENT_BITS, NO_RESULT, true_nans
 from .._kernels.order import median_of
 from .._kernels.ranks import midpoint
 from .._kernels.samples.listed import in_any_order
-from .._kernels.selection import place
+from .._kernels.selection import place_pair
 from .._kernels.status import HAS_NAN, OK, TOO_FEW
 from .kendall import Kendall, Ties, variances
 from .persistence import Allowance, Seasons, allowance_for, allowance_space
 from .seasons import Calendar, arrange, label_seasons
 
 LONGEST = 1500  # Past this, a series is quicker without listing its slopes.
-_two_ranks = stack_array(types.int64, 2)
 
 
 class Fit(NamedTuple):
@@ -98,13 +95,6 @@ def _list_slopes(x: Floats, y: Floats, slopes: Floats, before: Kendall) -> Kenda
     )
 
 
-@kernel
-def _place_two(slopes: Floats, low: int, high: int) -> None:
-    ranks = _two_ranks()
-    ranks[0], ranks[1] = low, high
-    place(slopes, ranks)
-
-
 @routine
 def _fit(
     x: Floats, y: Floats, seasons: Seasons, testing: Testing, spare: Floats, slopes: Floats
@@ -122,14 +112,14 @@ def _fit(
     if pairs == 0:
         return Fit(NO_RESULT, NO_RESULT, NO_RESULT, NO_RESULT, NO_RESULT, float(len(x)))
     below, above = (pairs - 1) >> 1, pairs >> 1
-    _place_two(span(slopes, 0, pairs), below, above)
+    place_pair(span(slopes, 0, pairs), below, above)
     slope = midpoint(slopes[below], slopes[above]) + 0.0
     allowance = Allowance(1.0, inf)
     if not testing.independent:
         allowance = allowance_for(x, y, slope, seasons, testing.calendar.dated, spare)
     low, high = kendall.interval_ranks(testing.z, allowance)
-    _place_two(span(slopes, 0, below + 1), low, low)
-    _place_two(span(slopes, above, pairs - above), high - above, high - above)
+    place_pair(span(slopes, 0, below + 1), low, low)
+    place_pair(span(slopes, above, pairs - above), high - above, high - above)
     for i in range(len(x)):
         y[i] -= slope * x[i]
     has_nan = true_nans(y) > 0 or not abs(slope) < inf
@@ -181,11 +171,11 @@ def _count_spoilt(x: Floats, y: Floats) -> int:
 def fit_series(
     shard: int,
     worker: int,
+    spaces: Spaces,
     testing: Testing,
     series: Series,
     xs: LaidOut,
     ys: LaidOut,
-    spaces: FloatTable,
     output: Output,
 ) -> int:
     space, room, each, status = row_of(spaces, worker), testing.room, len(series.starts), OK

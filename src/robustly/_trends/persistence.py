@@ -187,9 +187,4 @@ def allowance_for(
     return along_rows if along_rows.inflation > allowance.inflation else allowance
 
 
-@Entry
-def long_allowance(
-    x: Floats, y: Floats, slope: float, seasons: Seasons, dated: bool, space: Floats
-) -> tuple[float, float]:
-    allowance = allowance_for(x, y, slope, seasons, dated, space)
-    return allowance.inflation, allowance.freedom
+long_allowance = Entry(allowance_for)

@@ -88,9 +88,7 @@ def label_seasons(x: Floats, calendar: Calendar, spare: Floats, labels: Ints) ->
     number_distinct(seasons, spare, labels)
 
 
-@Entry
-def label_long(x: Floats, calendar: Calendar, spare: Floats, labels: Ints) -> None:
-    label_seasons(x, calendar, spare, labels)
+label_long = Entry(label_seasons)
 
 
 @kernel

@@ -91,10 +91,8 @@ class Slopes:
         self._lift = max(min(_exponent(x), 1000) - _exponent(y), 0)
         points = np.empty((len(x), 4))
         points[:, inversions.X], points[:, inversions.Y] = x[order], np.ldexp(y[order], self._lift)
-        bounds, self._x_runs = (
-            _run_bounds(self._seasons),
-            _run_bounds(self._seasons, points[:, inversions.X]),
-        )
+        bounds = _run_bounds(self._seasons)
+        self._x_runs = _run_bounds(self._seasons, points[:, inversions.X])
         self.count = _pairs_within(bounds) - _pairs_within(self._x_runs)
         self._every = _Range(-math.inf, math.inf, points, self.count, bounds)
         self._tiny = max(1e-290 / min(float(abs(x).max(initial=0)) or 1.0, 1.0), 1e-290)

@@ -102,11 +102,8 @@ def _in_shape(values: Any, shape: tuple[int, ...]) -> Any:
 def _trend(
     scoped: Scoped, x: Container, per: Span | None, *, z: float, independent: bool, period: int
 ) -> Trend[Any]:
-    data, axes, stretches = (
-        scoped.data.with_shape(),
-        scoped.scope.axes,
-        scoped.scope.stretches(MINIMUM, MAXIMUM),
-    )
+    data, axes = scoped.data.with_shape(), scoped.scope.axes
+    stretches = scoped.scope.stretches(MINIMUM, MAXIMUM)
     if not axes:
         raise ValueError("y must have an axis to follow; got a single value")
     values, origin, dated = _abscissa(scoped, x, per)

@@ -10,7 +10,6 @@ from .._core.data.gate import admit
 from .._core.data.layout import in_axis_order
 from .._core.diagnostics import report
 from .._core.drivers.binding import NO_INTS, output_for
-from .._core.drivers.shards import workers_for, workspace
 from .._jit.interrupts import interruptibly
 from .._kernels.missing import NO_RESULT
 from .._kernels.status import HAS_NAN, OK, TOO_FEW
@@ -18,7 +17,7 @@ from .._scopes.scope import Stretches
 from .._slices.scope import reduce
 from .._statistics.order import MEDIAN
 from . import all_pairs
-from .all_pairs import Fit, Series, Testing
+from .all_pairs import Fit, Series, Testing, fit_series
 from .persistence import Allowance, Seasons, allowance_space, long_allowance
 from .seasons import Calendar, label_long
 from .slopes import Slopes
@@ -105,11 +104,9 @@ def fit_lanes(question: Question, y: Array, given: np.ndarray) -> np.ndarray:
         testing = Testing(
             question.z, question.independent, question.calendar, omit, least, room, per_shard
         )
-        shards = -(-planes[0].size // per_shard)
-        workers = workers_for(shards, cost)
-        spaces = workspace(workers, all_pairs.pairs_space(room))
-        arguments = testing, series, xs.table, layout.table, spaces, output_for(planes)
-        status = all_pairs.fit_series.run(shards, workers, cost, *arguments, even=not stretches)
+        shards, space = -(-planes[0].size // per_shard), all_pairs.pairs_space(room)
+        arguments = testing, series, xs.table, layout.table, output_for(planes)
+        status = fit_series.run(shards, 0, cost, *arguments, even=not stretches, space=space)
         status |= _fit_long_ones(x, y, [*layout.kept, *axes], series, testing, planes)
         report(status & ~(TOO_FEW * may_be_short), question.nan_policy)
     planes = planes.reshape(planes.shape + (1,) * (len(axes) - 1))

@@ -20,7 +20,7 @@ from . import dask_origins
 from .dask_data import DaskData
 
 
-def _partition_values(name: str, partition: Any) -> np.ndarray:
+def _partition_values(name: str, partition: object) -> np.ndarray:
     return unwrap(partition, name).data.in_memory().as_masked()
 
 
@@ -88,11 +88,9 @@ class DaskBox(Box):
         array = self._array() if self.holds_times() else self.data.array  # type: ignore[attr-defined]
         if array.dtype.char not in "MmlLqQ":
             return self.data, None
-        return (
-            unwrap(array.compute()).read_measured()
-            if self.is_loaded
-            else dask_origins.measured(array)
-        )
+        if self.is_loaded:
+            return unwrap(array.compute()).read_measured()
+        return dask_origins.measured(array)
 
     def without(self, names: Sequence[Hashable]) -> Box:
         """Lazy again, as windows within loaded groups are."""

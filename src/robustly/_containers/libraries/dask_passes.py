@@ -25,7 +25,7 @@ from ..._passes.steps import Pass
 _FAN_IN = 16
 
 
-def on_one_thread(function: Callable[..., Any], *args: Any) -> Any:
+def on_one_thread(function: Callable[..., Any], *args: object) -> Any:
     """dask already has a task on every core."""
     context = contextvars.copy_context()
     context.run(threads.limit.set, 1)
@@ -33,7 +33,7 @@ def on_one_thread(function: Callable[..., Any], *args: Any) -> Any:
         return context.run(function, *args)
 
 
-def _merge_all(step: Pass, *summaries: Any) -> Any:
+def _merge_all(step: Pass, *summaries: object) -> object:
     return on_one_thread(merge_in_pairs, step.merge, summaries)
 
 
@@ -46,7 +46,10 @@ class Rereading:
         self.token = tokenize(type(self).__name__, array, *settings)
 
     def gathered(
-        self, get: Callable[..., Any], summarise: Callable[..., Any], merge: Callable[..., Any]
+        self,
+        get: Callable[..., Any],
+        summarise: Callable[..., object],
+        merge: Callable[..., object],
     ) -> Any:
         name, graph = f"robustly-pass-{uuid.uuid4().hex}", dict(self.graph)
         calls: list[Any] = [(summarise, [key]) for key in self.keys]

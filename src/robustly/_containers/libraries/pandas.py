@@ -76,11 +76,11 @@ class PandasBox(FrameBox):
             self.extent = getattr(source, "shape", ())
 
     @lazy
-    def column_names(self) -> list[Hashable] | None:  # type: ignore[override]
+    def column_names(self) -> list[Hashable] | None:
         return list(self.indexes[1])
 
     @lazy
-    def column_types(self) -> Sequence[Labelled]:  # type: ignore[override]
+    def column_types(self) -> Sequence[Labelled]:
         return self.source.dtypes.tolist()
 
     @lazy
@@ -254,7 +254,3 @@ class _Picked(PandasBox):
     def read(self) -> Data:
         names = map("column {!r}".format, self.column_names or ())
         return table_of(list(map(_read_column, self.columns, names)), self.extent[0])
-
-
-def series(values: np.ndarray, index: pd.Index) -> pd.Series:
-    return pd.Series(values, index)

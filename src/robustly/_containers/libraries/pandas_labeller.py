@@ -81,11 +81,7 @@ class PandasLabeller(Labeller):
         indexes = list(self.indexes)
         if indexes:
             indexes[axis] = index_of(keys, key_name)
-        return (
-            self._labelled(result, indexes)
-            if q is None
-            else self._with_quantiles(result, indexes, q)
-        )
+        return self._with_quantiles(result, indexes, q)
 
     def same_shape(
         self, result: Plane, q: np.ndarray | None = None, keep_missing: bool = False

@@ -58,11 +58,9 @@ class PolarsLabeller(ColumnarLabeller):
         if values.dtype.kind == "M":  # They are in UTC, which is how polars holds them too.
             zone = getattr(self.columns[0].dtype, "time_zone", None)
             return result.cast(pl.Datetime(result.dtype.time_unit, zone)) if zone else result
-        return (
-            result
-            if nulls is None or values.dtype.kind == "m"
-            else result.scatter(np.flatnonzero(nulls), None)
-        )
+        if nulls is None or values.dtype.kind == "m":
+            return result
+        return result.scatter(np.flatnonzero(nulls), None)
 
 
 class PolarsBox(ColumnarBox):

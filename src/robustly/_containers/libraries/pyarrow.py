@@ -18,6 +18,7 @@ from ..columnar_labeller import ColumnarLabeller
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 _PLAIN = pa.DoubleArray, pa.FloatArray, pa.Int64Array, pa.Int32Array
+_TEXT = pa.string(), pa.large_string(), pa.string_view()
 
 
 def _has_null_entries(column: Column) -> bool:
@@ -95,7 +96,7 @@ class PyarrowBox(ColumnarBox):
     def is_categorical(column: Column) -> bool:
         """A dictionary of numbers is only a way to store them."""
         kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-        return kind in (pa.string(), pa.large_string(), pa.string_view())
+        return kind in _TEXT
 
     @staticmethod
     def in_own_order(column: Column, keys: list[Hashable]) -> list[Hashable]:
@@ -147,11 +148,7 @@ class PyarrowBox(ColumnarBox):
 
     def as_groups(self) -> Grouping:
         labels, kind = self.source, self.source.type
-        if pa.types.is_dictionary(kind) or kind in (
-            pa.string(),
-            pa.large_string(),
-            pa.string_view(),
-        ):
+        if pa.types.is_dictionary(kind) or kind in _TEXT:
             labels = pa.chunked_array([labels]) if isinstance(labels, pa.Array) else labels
             labels = labels.cast(kind.value_type) if _has_null_entries(labels) else labels
             encoded = labels.dictionary_encode().combine_chunks()
@@ -171,8 +168,6 @@ class PyarrowBox(ColumnarBox):
         source = self.source
         if pa.types.is_dictionary(source.type):
             return PyarrowBox(source.cast(source.type.value_type), self.name).as_array()
-        return (
-            self.data.in_memory().as_masked()
-            if pa.types.is_integer(source.type)
-            else np.asarray(source)
-        )
+        if pa.types.is_integer(source.type):
+            return self.data.in_memory().as_masked()
+        return np.asarray(source)

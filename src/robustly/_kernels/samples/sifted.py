@@ -14,11 +14,9 @@ from ..._jit.instructions.simd import WIDTH, absolute, maximum, minimum, sqrt, s
 from ..._jit.types import Floats
 from .. import ranks
 from ..brackets import drop_ties, sift, sum_between, sum_inside
-from ..losses import LossSums, Psi, clamped_sum, loss_sums
 from ..moments import Moments, moments_of
 from ..selection import place_pair
-from ..shape import Powers, power_sums
-from .listed import as_it_is, count_ties, finite_deviations, ignore_hint, scalar_slot
+from .listed import Scratch, as_it_is, ignore_hint, scalar_slot
 
 SAW_NAN, _KEPT = 0, WIDTH  # Places in the working space, which is a sample length and a little.
 _BLOCK = 2048
@@ -84,6 +82,9 @@ class Sifted(NamedTuple):
 
     middle, locate, slot = ranks.middle, ranks.locate, scalar_slot
     prepare, anticipate = ignore_hint, as_it_is
+    # These only read the values.
+    power_sums, loss_sums, clamped_sum = Scratch.power_sums, Scratch.loss_sums, Scratch.clamped_sum
+    mean_deviation, tied_shares = Scratch.mean_deviation, Scratch.tied_shares
 
     @kernel
     def size(self) -> int:
@@ -113,25 +114,3 @@ class Sifted(NamedTuple):
         if moments.anchor != moments.anchor:
             self.space[SAW_NAN] = 1
         return moments
-
-    @kernel
-    def power_sums(self, center: float, factor: float) -> Powers:
-        return power_sums(self.values, center, factor)
-
-    @kernel
-    def loss_sums(self, psi: Psi, center: float, scale: float) -> LossSums:
-        return loss_sums(self.values, psi, center, scale)
-
-    @kernel
-    def clamped_sum(self, center: float, scale: float, k: float) -> tuple[float, float]:
-        return clamped_sum(self.values, center, scale, k)
-
-    @kernel
-    def mean_deviation(self, center: float) -> float:
-        total, count = finite_deviations(self.values, center)
-        return total / count
-
-    @kernel
-    def tied_shares(self, center: float) -> tuple[float, float, int]:
-        tied, off = count_ties(self.values, center)
-        return tied / self.size(), off / self.size(), off

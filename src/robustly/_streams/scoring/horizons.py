@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -60,7 +61,7 @@ class Horizon(NamedTuple):
         return bounds.own_copy(np.asarray(given))
 
 
-def restored(ratio: Any, kind: str, min_periods: Any) -> Horizon:
+def restored(ratio: Iterable[object], kind: str, min_periods: object) -> Horizon:
     whole = checks.choice("window_kind", kind, ("duration", "number", "integer")) == "integer"
     numerator, denominator = (checks.integer("window", part, 1) for part in ratio)
     length = Fraction(numerator, denominator)
@@ -69,7 +70,7 @@ def restored(ratio: Any, kind: str, min_periods: Any) -> Horizon:
     return Horizon(length, kind, least)
 
 
-def horizon(window: Span, min_periods: Any) -> Horizon:
+def horizon(window: Span, min_periods: object) -> Horizon:
     if durations.is_number(window):
         length = length_of(window, np.empty(0))
         kind = "integer" if isinstance(window, checks.INTEGERS) else "number"
@@ -97,10 +98,9 @@ def shared_clock(held: np.dtype | None, given: np.dtype | None) -> np.dtype | No
 
 def exactly_as(times: np.ndarray, dtype: np.dtype | None) -> np.ndarray:
     converted = times.astype(dtype, copy=False)
-    if (
-        converted is not times
-        and ((converted.astype(times.dtype) != times) & (times == times)).any()
-    ):
+    if converted is times:
+        return times
+    if ((converted.astype(times.dtype) != times) & (times == times)).any():
         raise ValueError(f"times of {times.dtype} do not fit {dtype}, which other batches need")
     return converted
 
@@ -113,7 +113,7 @@ class Gauge(NamedTuple):
     origin: int = 0  # Of integers that float64 cannot hold.
 
 
-def restored_gauge(unit: Any, tick: Any, origin: Any = 0) -> Gauge:
+def restored_gauge(unit: Any, tick: object, origin: object = 0) -> Gauge:
     require(isinstance(unit, str | None), "unit must be text")
     tick = None if tick is None else checks.positive("tick", tick)
     return Gauge(unit, tick, checks.integer("origin", origin, -(2**64), 2**64))
@@ -152,7 +152,7 @@ class Floor(NamedTuple):
         return self.size / (tick or 1.0)
 
 
-def restored_floor(size: Any, is_duration: Any) -> Floor:
+def restored_floor(size: object, is_duration: object) -> Floor:
     return Floor(checks.non_negative("min_scale", size), checks.flag("min_scale", is_duration))
 
 

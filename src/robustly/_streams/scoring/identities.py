@@ -1,24 +1,22 @@
 """Keys as plain values, which are equal whatever container they came in and can be stored."""
 
-import datetime
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 
 from ..._containers.measures import in_even_ticks
-from ..._containers.times import as_instants
+from ..._containers.times import TIMES, as_instants
 from ..._core.checks import brief
 from ..._core.durations import tick_of
+from ..._core.types import Container
 from ..stored import require
 
 _PLAIN = frozenset({str, int, type(None)})
-_TIMES = datetime.date, datetime.timedelta, np.datetime64, np.timedelta64
 
 
-def identity(key: Any) -> Hashable:
+def identity(key: object) -> Hashable:
     """Text, an integer or None; for another kind of key, a tuple that begins with the kind."""
-    if isinstance(key, _TIMES):
+    if isinstance(key, TIMES):
         time = in_even_ticks(as_instants([key]))
         return time.dtype.kind, str(time.view(np.int64).item() * tick_of(time.dtype))
     key = key.item() if isinstance(key, np.generic) else key
@@ -33,17 +31,17 @@ def identity(key: Any) -> Hashable:
     return key if key is None else (type(key).__name__, repr(key))
 
 
-def identities(keys: Any) -> list[Hashable]:
+def identities(keys: Container) -> list[Hashable]:
     array = np.asarray(keys)
     listed = list(array) if array.dtype.kind in "Mm" else array.tolist()
     return listed if _PLAIN.issuperset(map(type, listed)) else list(map(identity, listed))
 
 
-def encode_identity(key: Hashable) -> Any:
+def encode_identity(key: Hashable) -> object:
     return list(map(encode_identity, key)) if isinstance(key, tuple) else key
 
 
-def decode_identity(stored: Any) -> Hashable:
+def decode_identity(stored: object) -> Hashable:
     if isinstance(stored, list):
         return tuple(map(decode_identity, stored))
     require(type(stored) in _PLAIN, "a key must be text, an integer or a list of those")

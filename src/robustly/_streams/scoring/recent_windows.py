@@ -4,11 +4,11 @@ import numpy as np
 
 from ..._core.data.arrays import Array
 from ..._core.drivers.binding import Job, Output, output_for
-from ..._core.drivers.shards import Task, workers_for, workspace
+from ..._core.drivers.shards import Task
 from ..._core.statistic import Statistic
 from ..._jit.instructions.memory import row_of, span
 from ..._jit.instructions.simd import minimum
-from ..._jit.types import Floats, FloatTable, Ints
+from ..._jit.types import Floats, Ints, Spaces
 from ..._windows.kernels import ordered
 from ..._windows.kernels.blocks import Block, Windows, call_method
 from ..._windows.plans import roll_array
@@ -21,12 +21,12 @@ ROLLED_COST = 300  # Rolling past a point costs as much as this many values of a
 def _roll_sorted_rows(
     shard: int,
     worker: int,
+    spaces: Spaces,
     method: int,
     job: Job,
     values: Floats,
     starts: Ints,
     stops: Ints,
-    spaces: FloatTable,
     output: Output,
 ) -> int:
     first = shard * _SHARD
@@ -45,8 +45,7 @@ def of_recent(
     starts, stops = np.ascontiguousarray(windows.listed[:, places], np.int64)
     planes, job = np.empty((statistic.width, len(places))), statistic.job(reach, True, least)
     shards, cost = -(-len(places) // _SHARD), len(places) * (20 + reach) + 5 * len(values)
-    workers = workers_for(shards, cost)
-    spaces = workspace(workers, ordered.sorted_row_space(job, reach))
-    arguments = ordered.by_sorted_row.address, job, values, starts, stops, spaces
-    _roll_sorted_rows.run(shards, workers, cost, *arguments, output_for(planes), even=False)
+    space = ordered.sorted_row_space(job, reach)
+    arguments = ordered.by_sorted_row.address, job, values, starts, stops, output_for(planes)
+    _roll_sorted_rows.run(shards, 0, cost, *arguments, even=False, space=space)
     return planes

@@ -1,6 +1,6 @@
 """Robust scores of points as they arrive, each against the past of its own key."""
 
-from collections.abc import Hashable, Iterator, Mapping, Set, ValuesView
+from collections.abc import Callable, Hashable, Iterator, Mapping, Set, ValuesView
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -35,7 +35,7 @@ class _State(NamedTuple):
     gauge: Gauge | None  # Of the values.
 
 
-def _is_one(given: Any) -> bool:
+def _is_one(given: Container) -> bool:
     return not isinstance(given, list | tuple) and not unwrap(given).shape
 
 
@@ -133,7 +133,7 @@ class StreamScorer(Stored):
         return _State(histories, shared, state.gauge)
 
     def _windows(
-        self, state: _State, points: np.ndarray, edges: np.ndarray, describe: Any
+        self, state: _State, points: np.ndarray, edges: np.ndarray, describe: Callable[[int], str]
     ) -> Windows:
         if state.clock is None:
             size = int(self._horizon.length)
@@ -149,10 +149,8 @@ class StreamScorer(Stored):
         slots = state.histories.slots_of(names)
         past = state.histories.runs(slots)
         edges = np.append(0, (past.counts + batch.counts).cumsum())
-        points, firsts = (
-            np.empty((len(batch.points), edges[-1]), np.int64),
-            edges[:-1] + past.counts,
-        )
+        points = np.empty((len(batch.points), edges[-1]), np.int64)
+        firsts = edges[:-1] + past.counts
         past.copy_to(points, edges[:-1])
         batch.copy_to(points, firsts)
         places = np.arange(len(rows)) + np.repeat(firsts - batch.starts, batch.counts)

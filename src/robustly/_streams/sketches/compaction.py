@@ -11,7 +11,6 @@ import math
 import numpy as np
 
 from ..._core.drivers.binding import NO_FLOATS
-from ..._core.drivers.shards import workers_for, workspace
 from .thinning import thin
 
 _BLOCK = 1024
@@ -59,20 +58,9 @@ def compacted(levels: Levels, width: float, seed: int, low: float, high: float) 
                 break
             blocks, halvings = len(values) // block, _halvings(block, capacities[height:])
             kept, cost = np.empty(blocks * block >> halvings), 5 * len(values)
-            workers, coins = workers_for(blocks, cost), hash((seed, total, height, len(values)))
-            thin.run(
-                blocks,
-                workers,
-                cost,
-                values,
-                block,
-                1 << halvings,
-                coins,
-                low,
-                high,
-                workspace(workers, block),
-                kept,
-            )
+            coins = hash((seed, total, height, len(values)))
+            arguments = values, block, 1 << halvings, coins, low, high, kept
+            thin.run(blocks, 0, cost, *arguments, space=block)
             levels[height] = values[blocks * block :]
             levels = joined(levels, [NO_FLOATS] * (height + halvings) + [kept])
     return [np.fmin(np.fmax(level, low), high) for level in levels]

@@ -107,9 +107,9 @@ class QuantileSketch(Sketch[_Contents]):
         levels, low, high, *_ = contents
         return contents._replace(levels=compaction.compacted(levels, width, self._seed, low, high))
 
-    def _sample(self, contents: _Contents | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def _sample(self, contents: _Contents) -> tuple[np.ndarray, np.ndarray]:
         """Values from the origin, and their weights; just a NaN if there is no answer."""
-        levels, _, _, nans, _ = contents or self._whole()
+        levels, _, _, nans, _ = contents
         if nans or not any(map(len, levels)):
             report(0 if nans else TOO_FEW, self.nan_policy)
             return np.array([math.nan]), np.ones(1)
@@ -153,7 +153,7 @@ class QuantileSketch(Sketch[_Contents]):
     @property
     def mad(self) -> float:
         """The normal MAD about `median`, to within twice ``rank_error`` in rank."""
-        values, weights = self._sample()
+        values, weights = self._sample(self._whole())
         return reduce(scale.mad("normal", None), values, weights=weights)
 
     def _state(self) -> dict[str, Any]:
@@ -181,9 +181,6 @@ class QuantileSketch(Sketch[_Contents]):
         sketch._contents = _Contents(levels, low, high, nans, origin)
         sketch._pending = decode_floats("pending", state["pending"], 1).tolist()
         within = all(((low <= level) & (level <= high)).all() for level in levels)
-        require(
-            within and not math.isnan(low) and not math.isnan(high),
-            "levels must lie within extremes",
-        )
+        require(within and not np.isnan([low, high]).any(), "levels must lie within extremes")
         require(sketch.count == state["count"] and len(levels) < 64, "count must match levels")
         return sketch

@@ -4,7 +4,7 @@ from ..._core.drivers.shards import Task
 from ..._jit.instructions.bits import bits_of, scale_down, scramble
 from ..._jit.instructions.memory import row_of, span
 from ..._jit.instructions.simd import maximum, minimum
-from ..._jit.types import Floats, FloatTable, ReadOnlyFloats
+from ..._jit.types import Floats, ReadOnlyFloats, Spaces
 from ..._kernels.selection import sort
 
 
@@ -12,13 +12,13 @@ from ..._kernels.selection import sort
 def thin(
     shard: int,
     worker: int,
+    spaces: Spaces,
     values: ReadOnlyFloats,
     block: int,
     step: int,
     seed: int,
     low: float,
     high: float,
-    spaces: FloatTable,
     kept: Floats,
 ) -> int:
     """Sort a block, and keep one value in every ``step``, from a random start.
@@ -31,10 +31,8 @@ def thin(
     sort(ordered)
     # With the data in it, sketches that were given one seed still toss different coins.
     word = scramble(seed + shard) ^ bits_of(ordered[block >> 1] + 0.0)
-    start, target = (
-        scale_down(scramble(word), step),
-        span(kept, shard * (block // step), block // step),
-    )
+    start = scale_down(scramble(word), step)
+    target = span(kept, shard * (block // step), block // step)
     for i in range(len(target)):
         target[i] = ordered[start + i * step]
     return 0

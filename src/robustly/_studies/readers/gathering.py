@@ -1,7 +1,7 @@
 """The processes of several files, put together by benchmark."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -114,12 +114,6 @@ def check_units(sides: Sequence[Sequence[File]], metric: str | None) -> None:
                 )
 
 
-def _stamped(files: Sequence[File]) -> Iterator[tuple[Hashable, Process]]:
-    for file in files:
-        for place, process in enumerate(file.processes):
-            yield process.stamp or (file.digest, place), process
-
-
 def _without_appended(processes: list[np.ndarray]) -> list[np.ndarray]:
     """asv's --append-samples puts the runs of the earlier processes before the new ones."""
     known = {runs.tobytes() for runs in processes if runs.min() < runs.max()}
@@ -182,8 +176,10 @@ def gathered(files: Sequence[File], metric: str | None) -> Benchmarks:
     check_units([files], metric)
     names = labels([(process.identity for file in files for process in file.processes)])
     found: dict[str, dict[Hashable, Process]] = defaultdict(dict)
-    for stamp, process in _stamped(files):
-        found[names[process.identity]].setdefault(stamp, process)
+    for file in files:
+        for place, process in enumerate(file.processes):
+            stamp = process.stamp or (file.digest, place)
+            found[names[process.identity]].setdefault(stamp, process)
     suite, amiss = Benchmarks(), defaultdict(list)
     suite.metric, suite._more, notes = metric, files[0].reader.MORE, unread_notes(files)
     for name, processes in found.items():
