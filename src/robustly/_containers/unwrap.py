@@ -41,11 +41,10 @@ def is_plain(x: np.ndarray) -> bool:
     return code in PLAIN_DTYPES and not (code in "lLqQ" and starts_large(x))
 
 
-def bare_values(x: Container, lone: bool) -> np.ndarray | None:
-    """A view of a container that has no nulls, and no labels for a ``lone`` result or several."""
+def bare_values(x: Container, axis: object, lone: bool) -> np.ndarray | None:
+    """Those of a container that has no nulls, and no labels for a ``lone`` result or several."""
     kind: type = type(x)
-    values = (_box_class(kind) or Box).bare_values(x, lone)
-    return None if values is None else values.view()
+    return (_box_class(kind) or Box).bare_values(x, lone) if axis is None else None
 
 
 def unwrap(x: Container, name: str = "x") -> Box:

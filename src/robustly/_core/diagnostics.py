@@ -3,8 +3,8 @@
 import importlib
 import sys
 import warnings
-from types import FrameType
-from typing import Any
+from types import FrameType, ModuleType
+from typing import NoReturn
 
 from .._kernels.status import HAS_NAN, TOO_FEW, UNCONVERGED
 
@@ -26,7 +26,7 @@ def warn(message: str, category: type[Warning]) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-def refuse_nan(name: str = "x") -> None:
+def refuse_nan(name: str = "x") -> NoReturn:
     raise ValueError(f"{name} contains NaN and nan_policy is 'raise'; 'omit' leaves NaN out")
 
 
@@ -39,7 +39,7 @@ def report(status: int, nan_policy: str) -> None:
         warn("no convergence within max_iter; the result is the last iterate", ConvergenceWarning)
 
 
-def optional_import(module: str, extra: str) -> Any:
+def optional_import(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import Annotated, NamedTuple, get_type_hints
 
@@ -15,8 +14,8 @@ from .._kernels.status import ALARM
 from .data.arrays import Array
 from .data.gate import FLOAT64
 from .data.layout import (
+    CLASS_OF,
     CLASSED,
-    LONGEST_IN_CLASS,
     MOST_KEPT,
     NO_LAYOUT,
     Arrays,
@@ -47,15 +46,14 @@ class PointFormula:
     parameters: int
     warning: str
 
-    @functools.cache  # noqa: B019 (formulas are never freed)
     def dtypes(self, dtype: np.dtype) -> list[np.dtype]:
         return [np.dtype(bool) if kind == Flag else dtype for kind in self.kinds if kind != Alarm]
 
-    @functools.cache  # noqa: B019
-    def target(self, dtype: np.dtype) -> tuple[int, np.ndarray]:
-        """Its address, and the table for `Scoring.targets`."""
+    @functools.cache  # noqa: B019 (formulas are never freed)
+    def target(self, dtype: np.dtype) -> tuple[int, np.ndarray, list[np.dtype]]:
+        """Its address, the table for `Scoring.targets`, and the dtypes of those."""
         rows = [(Alarm in self.kinds, 0, 0), *[(0, own.itemsize, 0) for own in self.dtypes(dtype)]]
-        return _on_points(self).address, np.array(rows, np.int64)
+        return _on_points(self).address, np.array(rows, np.int64), self.dtypes(dtype)
 
     def __reduce__(self) -> str:
         return self.formula.__qualname__
@@ -94,8 +92,8 @@ class Pointwise(NamedTuple):
 
     def scoring(self, dtype: np.dtype, shape: Shape) -> tuple[tuple, list[np.ndarray]]:
         """A `Scoring`, and the new arrays that it fills."""
-        (address, table), dtypes = self.declared.target(dtype), self.declared.dtypes(dtype)
-        results = [np.empty(shape, own) for own in dtypes]
+        address, table, dtypes = self.declared.target(dtype)
+        results = list(map(np.empty, (shape,) * len(dtypes), dtypes))
         return (address, self.params, (table, *results)), results
 
     def report(self, status: int) -> None:
@@ -145,7 +143,7 @@ def score_arrays(
     if not values.size:
         return pointwise.scoring(dtype, shape)[1]
     if len(shape) == 1 and shape[0] < CLASSED:
-        planned = (LONGEST_IN_CLASS[bisect_left(LONGEST_IN_CLASS, shape[0])],)
+        planned = CLASS_OF[shape[0]]
     launch, (table, firsts, seconds), axes = _plan(
         len(pointwise.declared.kinds),
         (planned, values.dtype, values.strides, masks),

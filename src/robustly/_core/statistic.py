@@ -108,6 +108,9 @@ class Statistic:
     gives: tuple[Kind, ...] = ()  # Where an argument makes these differ from the estimator's.
 
     form: Form = dataclasses.field(init=False)
+    # The plans that are bound to it; and the latest for vectors, without and with omitting NaN.
+    plans: dict[tuple, Any] = dataclasses.field(init=False, default_factory=dict)
+    latest: list[Any] = dataclasses.field(init=False, default_factory=[None, None].copy)
     slots: int = dataclasses.field(init=False)
     kinds: tuple[Kind, ...] = dataclasses.field(init=False)
     is_lone: bool = dataclasses.field(init=False)  # Whether its first plane is the whole result.

@@ -5,9 +5,10 @@ against it. It uses CPython's stable interface and NumPy's array structure, and 
 """
 
 import ctypes
+import functools
 import struct
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -17,7 +18,16 @@ from numba.np.numpy_support import as_dtype
 
 from .compile import Builder, Context, Signature, Value, Values, builtin, kernel
 from .instructions.bits import bits_of, float_of
-from .instructions.memory import WORD, address_of, cell, ints_at, peek, stack_array
+from .instructions.memory import (
+    WORD,
+    address_of,
+    cell,
+    data_address,
+    ints_at,
+    peek,
+    rest,
+    stack_array,
+)
 from .instructions.simd import store
 from .types import (
     HEADER,
@@ -38,12 +48,15 @@ Caller: TypeAlias = Callable[..., Any]
 # A program is this head, then a step for each argument or field, then one for each result.
 _ENTRY, _HOLDS_GIL, _ARGUMENTS, _STEPS, _RESULTS, _NONE, _ARRAY_TYPE, _FIELDS = range(8)
 _TYPE_ERROR, _INDEX_ERROR, _MEMORY_ERROR, _NAME, _HEAD = range(8, 13)
-_INT, _FLOAT, _BOOL, _TUPLE, _END, _ARRAY, _STRIDED, _SPACES, _LAID_OUT, _REMAINING = range(10)
-_STEP = 4  # Words: its kind, and then an array's dimensions, dtype and flags, or a tuple's length.
+_INT, _FLOAT, _BOOL, _TUPLE, _END, _ARRAY, _STRIDED, _SPACES, _LAID_OUT = range(9)
+_REMAINING, _GIVEN, _VECTOR = range(9, 12)
+_STEP = 4  # Words: its kind, and then up to three that `_steps` and `_given_steps` explain.
 
 # Offsets in an array and in its dtype, after the head that every object has.
 _DATA, _NDIM, _SHAPE, _STRIDES, _DTYPE, _FLAGS = 0, 8, 16, 24, 40, 48
 _KIND, _ITEMSIZE = 8, 24
+_SWAPPED = ord(np.dtype(float).newbyteorder().byteorder)
+_MISFIT, _REFUSED = -2, -1  # In place of where some words end.
 _CONTIGUOUS, _WRITEABLE = 0x1, 0x400
 _TABLE_WORDS, _DEEPEST = 1024, 8
 
@@ -89,13 +102,24 @@ def _fields_of(head: Ints, item: int) -> int:
 
 
 @kernel
+def _code_of(head: Ints, fields: int) -> int:
+    """`code_of` an array's dtype; 0 if its bytes are swapped."""
+    dtype = peek(fields + _DTYPE) + cell(head, _FIELDS)
+    letters = peek(dtype + _KIND)  # Its kind, its type and its byte order.
+    return (peek(dtype + _ITEMSIZE) << 8 | letters & 0xFF) * (letters >> 16 & 0xFF != _SWAPPED)
+
+
+def code_of(dtype: np.dtype) -> int:
+    return dtype.itemsize << 8 | ord(dtype.kind)
+
+
+@kernel
 def _pack_array(head: Ints, step: int, item: int, words: Ints, at: int) -> int:
     """Gives where its words end, or -1. A contiguous array of any shape serves as a vector."""
     fields, wanted, flags = _fields_of(head, item), peek(step + 8), peek(step + 24)
     if fields == 0:
         return -1
-    ndim, dtype = peek(fields + _NDIM) & 0xFF, peek(fields + _DTYPE) + cell(head, _FIELDS)
-    code = peek(dtype + _ITEMSIZE) << 8 | peek(dtype + _KIND) & 0xFF
+    ndim, code = peek(fields + _NDIM) & 0xFF, _code_of(head, fields)
     strided = peek(step) == _STRIDED
     shaped = (ndim == wanted) | (wanted + strided == 1)
     if not shaped & (code == peek(step + 16)) & (peek(fields + _FLAGS) & flags == flags):
@@ -114,21 +138,103 @@ def _pack_array(head: Ints, step: int, item: int, words: Ints, at: int) -> int:
 
 
 @kernel
-def _bind(head: Ints, given: int, table: Ints, width: int) -> int:
-    """Fill in a copy of a layout from the arrays that follow it in a tuple. Gives 0, or -1."""
-    row, is_open = 1, cell(table, LENGTH) == OPEN
-    while row * width < len(table):
-        item = _item(given, row)
-        fields = _fields_of(head, item) if item else 0
-        if fields == 0:
-            return -1
-        store(table, row * width, peek(fields + _DATA))
-        if is_open & (row == 1):
+def _copy_table(words: Ints, at: int, room: Ints) -> int:
+    """Point the words of a layout to a copy of it. Gives its size; 0 if there is no room."""
+    size, i = cell(words, at + 1) * cell(words, at + 2), 0
+    size *= size <= len(room)
+    while i < size:
+        store(room, i, peek(cell(words, at) + 8 * i))
+        i += 1
+    store(words, at, address_of(room))
+    return size
+
+
+@kernel
+def _bind(table: Ints, width: int, row: int, fields: int) -> None:
+    """Put an array in a row of a layout. The first gives an open layout its length."""
+    store(table, row * width, peek(fields + _DATA))
+    if row == 1:
+        store(table, IN_PLACE, cell(table, IN_PLACE) * (peek(fields + _DATA) & 7 == 0))
+        if cell(table, LENGTH) == OPEN:
             store(table, LENGTH, peek(peek(fields + _SHAPE)))
             store(table, HEADER + 1, cell(table, LENGTH))
-        row += 1
-    store(table, IN_PLACE, cell(table, IN_PLACE) * (cell(table, width) & 7 == 0))
-    return 0
+
+
+@kernel
+def _fitting_fields(head: Ints, item: int, wanted: int) -> int:
+    """Those of a plain array that is what a `Vector` describes; otherwise 0."""
+    fields = item + cell(head, _FIELDS)
+    if peek(fields - 8) != cell(head, _ARRAY_TYPE) or peek(fields + _NDIM) & 0xFF != 1:
+        return 0
+    length, stride = peek(peek(fields + _SHAPE)), peek(peek(fields + _STRIDES))
+    alike = (_code_of(head, fields) == peek(wanted)) & (stride == peek(wanted + 8))
+    return fields * (alike & (peek(wanted + 16) <= length) & (length <= peek(wanted + 24)))
+
+
+@kernel
+def _pack(head: Ints, arguments: int, words: Ints, room: Ints) -> tuple[int, int]:
+    """Gives where the words end, and where the rows of any `Spaces` to allocate are among them."""
+    step, parents = address_of(head) + 8 * _HEAD, _parents()
+    stop, depth, parent, field = step + 8 * _STEP * cell(head, _STEPS), 0, 0, 0
+    at, spaces_at, remaining_at = 0, 0, 0
+    while (step < stop) & (at >= 0):
+        kind, first, step = peek(step), at, step + 8 * _STEP
+        own = step - 8 * _STEP
+        if kind == _GIVEN:
+            store(words, at, peek(own + 8))
+            at, spaces_at = at + 1, at if peek(own + 16) else spaces_at
+            continue
+        if kind == _END:
+            depth -= 2
+            parent, field = cell(parents, depth), cell(parents, depth + 1)
+            continue
+        if kind == _REMAINING:
+            store(words, at, address_of(words) + 8 * (at + 2))
+            at, remaining_at = at + 2, at + 1
+            continue
+        item, field = _item(parent, field) if depth else peek(arguments + 8 * field), field + 1
+        if kind <= _BOOL:
+            if kind == _INT:
+                word = _as_int(item)
+            else:
+                word = bits_of(_as_float(item)) if kind == _FLOAT else _is_true(item)
+            store(words, at, word)
+            at = _REFUSED if ((word == -1) | (kind == _FLOAT)) and _error() else at + 1
+        elif kind == _TUPLE:
+            store(parents, depth, parent)
+            store(parents, depth + 1, field)
+            parent, field, depth = item, 0, depth + 2
+            at = at if _length(item) == peek(own + 8) else _REFUSED
+        elif kind == _VECTOR:  # The words of its layout were given just before.
+            fields = _fitting_fields(head, item, peek(own + 8))
+            if fields == 0:
+                return _MISFIT, 0
+            size = _copy_table(words, at - 3, room)
+            _bind(room, cell(words, at - 1), 1, fields)
+            room = rest(room, size)
+        elif (kind < _SPACES) or _fields_of(head, item):
+            at = _pack_array(head, own, item, words, at)
+        elif _length(item) < 2:
+            at = _REFUSED
+        elif kind == _SPACES:
+            store(words, at + 1, _as_int(_item(item, 0)))
+            store(words, at + 2, _as_int(_item(item, 1)))
+            at, spaces_at = _REFUSED if _error() else at + 3, at + 1
+        else:
+            at = _pack_array(head, own, _item(item, 0), words, at)
+            if at < 0 or _length(item) != cell(words, first + 1):
+                return _REFUSED, 0
+            size, row = _copy_table(words, first, room), 1
+            while row < cell(words, first + 1):
+                fields = _fields_of(head, _item(item, row))
+                if (fields == 0) | (size == 0):
+                    return _REFUSED, 0
+                _bind(room, cell(words, first + 2), row, fields)
+                row += 1
+            room = rest(room, size)
+    if remaining_at:
+        store(words, remaining_at, at - remaining_at - 1)
+    return at, spaces_at
 
 
 @kernel
@@ -139,68 +245,20 @@ def _unpack(step: int, word: int) -> int:
     return _new_bool(word) if kind == _BOOL else _new_int(word)
 
 
-def enter(program: int, arguments: int, count: int) -> int:
-    """A ``METH_FASTCALL`` function, whose ``self`` is the program's bytes."""
-    head, words, parents, tables = (
-        ints_at(_contents(program), _HEAD),
-        _words(),
-        _parents(),
-        _tables(),
-    )
-    step, at = address_of(head) + 8 * _HEAD, 0 if count == cell(head, _ARGUMENTS) else -1
-    stop, depth, parent, field, used = step + 8 * _STEP * cell(head, _STEPS), 0, 0, 0, 0
-    spaces_at, remaining_at = 0, 0
-    while (step < stop) & (at >= 0):
-        kind = peek(step)
-        if kind == _END:
-            depth -= 2
-            parent, field = cell(parents, depth), cell(parents, depth + 1)
-        elif kind == _REMAINING:
-            store(words, at, address_of(words) + 8 * (at + 2))
-            at, remaining_at = at + 2, at + 1
-        else:
-            item, field = _item(parent, field) if depth else peek(arguments + 8 * field), field + 1
-            if kind <= _BOOL:
-                if kind == _INT:
-                    word = _as_int(item)
-                else:
-                    word = bits_of(_as_float(item)) if kind == _FLOAT else _is_true(item)
-                store(words, at, word)
-                at = -1 if ((word == -1) | (kind == _FLOAT)) and _error() else at + 1
-            elif kind == _TUPLE:
-                store(parents, depth, parent)
-                store(parents, depth + 1, field)
-                parent, field, depth = item, 0, depth + 2
-                at = at if _length(item) == peek(step + 8) else -1
-            elif (kind == _SPACES) and not _fields_of(head, item):
-                if _length(item) != 2:
-                    return 0
-                store(words, at + 1, _as_int(_item(item, 0)))
-                store(words, at + 2, _as_int(_item(item, 1)) + 7 & -8)
-                at, spaces_at = -1 if _error() else at + 3, at + 1
-            else:
-                laid_out = (kind == _LAID_OUT) and not _fields_of(head, item)
-                array, first = _item(item, 0) if laid_out else item, at
-                at = _pack_array(head, step, array, words, at) if array else -1
-                if laid_out & (at >= 0):
-                    size, i = cell(words, first + 1) * cell(words, first + 2), 0
-                    if used + size > _TABLE_WORDS:
-                        at = -1
-                        break
-                    table = ints_at(address_of(tables) + 8 * used, size)
-                    while i < size:
-                        store(table, i, peek(cell(words, first) + 8 * i))
-                        i += 1
-                    store(words, first, address_of(table))
-                    at, used = at | _bind(head, item, table, cell(words, first + 2)), used + size
-        step += 8 * _STEP
-    name = address_of(head) + cell(head, _NAME)
-    if at < 0:
+def enter(held: int, arguments: int, count: int) -> int:
+    """A ``METH_FASTCALL`` function, whose ``self`` is the program and what that points into."""
+    head, words = ints_at(_contents(_item(held, 0)), _HEAD), _words()
+    name, none = address_of(head) + cell(head, _NAME), cell(head, _NONE)
+    if count != cell(head, _ARGUMENTS):
+        return _raise(cell(head, _TYPE_ERROR), name)
+    end, spaces_at = _pack(head, arguments, words, _tables())
+    if end == _MISFIT:
+        return _keep(none) + none
+    if end < 0:
         return 0 if _error() else _raise(cell(head, _TYPE_ERROR), name)
-    if remaining_at:
-        store(words, remaining_at, at - remaining_at - 1)
     space = 0
     if spaces_at:
+        store(words, spaces_at + 1, cell(words, spaces_at + 1) + 7 & -8)
         space = _allocate(8 * cell(words, spaces_at) * cell(words, spaces_at + 1) + 64)
         if space == 0:
             return _raise(cell(head, _MEMORY_ERROR), name)
@@ -209,14 +267,12 @@ def enter(program: int, arguments: int, count: int) -> int:
     failed = call_packed(cell(head, _ENTRY), words, results)
     if thread:
         _acquire(thread)
-    if space:
-        _free(space)
+    _free(space)
     if failed:
         return _raise(cell(head, _INDEX_ERROR), name)
-    if cell(head, _RESULTS) == 0:
-        return _keep(cell(head, _NONE)) + cell(head, _NONE)
-    if cell(head, _RESULTS) == 1:
-        return _unpack(step, cell(results, 0))
+    step = address_of(head) + 8 * (_HEAD + _STEP * cell(head, _STEPS))
+    if cell(head, _RESULTS) < 2:
+        return _unpack(step, cell(results, 0)) if cell(head, _RESULTS) else _keep(none) + none
     several, i = _new_tuple(cell(head, _RESULTS)), 0
     while (several != 0) & (i < cell(head, _RESULTS)):
         _set_item(several, i, _unpack(step + 8 * _STEP * i, cell(results, i)))
@@ -224,7 +280,40 @@ def enter(program: int, arguments: int, count: int) -> int:
     return several
 
 
+class Vector(NamedTuple):
+    """Given for a `LaidOut`: the caller passes the array alone, and gets None unless it fits."""
+
+    table: np.ndarray  # With an open length, and no masks.
+    fits: np.ndarray  # The `code_of` its dtype, the stride, and the least and the greatest length.
+
+
+def _given_steps(annotation: object, value: Any) -> Iterator[tuple[int, int, int, int]]:
+    """A word for each step, and whether it is the rows of `Spaces`. Arrays must be contiguous."""
+    kind = numba_type(annotation)
+    if annotation == Spaces:
+        yield from ((_GIVEN, word, at == 1, 0) for at, word in enumerate((0, *value)))
+    elif isinstance(value, Vector):
+        yield from _given_steps(annotation, value.table)
+        yield _VECTOR, data_address(value.fits), 0, 0
+    elif isinstance(kind, types.Array):
+        if not (value.flags.c_contiguous and value.dtype == as_dtype(kind.dtype)):
+            raise TypeError(f"a kernel cannot keep this array of {value.dtype} as {kind}")
+        shape = value.shape if kind.ndim > 1 else [value.size]
+        yield from ((_GIVEN, word, 0, 0) for word in (data_address(value), *shape))
+    elif isinstance(kind, types.BaseTuple):
+        for field in zip(fields_of(annotation), value, strict=True):
+            yield from _given_steps(*field)
+    else:
+        yield _GIVEN, int(np.float64(value).view(np.int64) if annotation is float else value), 0, 0
+
+
+@functools.cache
+def _steps_of(annotation: object) -> list[tuple[int, int, int, int]]:
+    return list(_steps(annotation))
+
+
 def _steps(annotation: object) -> Iterator[tuple[int, int, int, int]]:
+    """An array has its dimensions, dtype and flags, and a tuple its length."""
     kind = numba_type(annotation)
     if annotation == Remaining:
         yield _REMAINING, 0, 0, 0
@@ -237,7 +326,7 @@ def _steps(annotation: object) -> Iterator[tuple[int, int, int, int]]:
         yield (
             _STRIDED if strided else special,
             kind.ndim,
-            dtype.itemsize << 8 | ord(dtype.kind),
+            code_of(dtype),
             flags,
         )
     elif isinstance(kind, types.BaseTuple):
@@ -250,14 +339,21 @@ def _steps(annotation: object) -> Iterator[tuple[int, int, int, int]]:
 
 
 def program(
-    name: str, address: int, parameters: Iterable[object], returns: object, holds_gil: bool
+    name: str,
+    address: int,
+    parameters: Sequence[object],
+    returns: object,
+    holds_gil: bool,
+    given: Sequence[object],
 ) -> bytes:
-    """Results come back flat: None, a number, or a tuple of numbers."""
-    parameters = list(parameters)
-    steps = [step for parameter in parameters for step in _steps(parameter)]
+    """The first arguments are ``given`` once. Results are None, a number, or a flat tuple."""
+    steps = [step for pair in zip(parameters, given, strict=False) for step in _given_steps(*pair)]
+    parameters = parameters[len(given) :]
+    count = len(parameters) - parameters.count(Remaining) + sum(s[0] == _VECTOR for s in steps)
+    steps += [step for parameter in parameters for step in _steps_of(parameter)]
     results = [step for step in _steps(returns) if step[0] <= _BOOL]
     body = [word for step in steps + results for word in step]
-    head = [address, holds_gil, len(parameters) - parameters.count(Remaining), len(steps)]
+    head = [address, holds_gil, count, len(steps)]
     head += [len(results), id(None), id(np.ndarray), object.__basicsize__]
     head += [id(TypeError), id(IndexError), id(MemoryError), 8 * (_HEAD + len(body))]
     words = struct.pack(f"{_HEAD + len(body)}q", *head, *body)
@@ -281,7 +377,7 @@ _definition = _MethodDefinition(b"kernel", None, _FASTCALL, None)
 ctypes.pythonapi.Py_IncRef(ctypes.py_object(_definition))  # Functions may outlive this module.
 
 
-def caller(door: int, program: bytes) -> Caller:
+def caller(door: int, program: bytes, given: Sequence[object]) -> Caller:
     """``door`` is the address of `enter`."""
     _definition.function = door
-    return _new_function(ctypes.addressof(_definition), program, None)
+    return _new_function(ctypes.addressof(_definition), (program, given), None)

@@ -8,7 +8,7 @@ import contextlib
 import functools
 import gc
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar, get_type_hints
 
@@ -113,9 +113,15 @@ class Entry:
                 _addresses[self.symbol] = linking.load(code, self.symbol)
             return _addresses[self.symbol]
 
-    def caller(self, parameters: Iterable[object], holds_gil: bool) -> door.Caller:
-        program = door.program(self.name, self.address, parameters, self.hints["return"], holds_gil)
-        return door.caller(_door.address, program)
+    def caller(
+        self, parameters: Sequence[object], returns: object, holds_gil: bool, *given: object
+    ) -> door.Caller:
+        program = door.program(self.name, self.address, parameters, returns, holds_gil, given)
+        return door.caller(_door.address, program, given)
+
+    @lazy
+    def returns(self) -> object:
+        return self.hints["return"]
 
     @property
     def parameters(self) -> list[object]:
@@ -124,12 +130,12 @@ class Entry:
     @lazy
     def call(self) -> door.Caller:
         """The function for Python, which lets other threads run."""
-        return self.caller(self.parameters, False)
+        return self.caller(self.parameters, self.returns, False)
 
     @lazy
     def call_briefly(self) -> door.Caller:
         """The same for work that takes less time than handing over the GIL would."""
-        return self.caller(self.parameters, True)
+        return self.caller(self.parameters, self.returns, True)
 
 
 class _CalledByC(Entry):

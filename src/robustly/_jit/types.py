@@ -47,6 +47,7 @@ _SCALARS: dict[object, types.Type] = {
 }
 
 
+@functools.cache
 def fields_of(annotated: object) -> list[object]:
     """The annotations of a function's parameters, or of a tuple's fields."""
     if get_origin(annotated) is tuple:

@@ -1,5 +1,6 @@
 """Lanes that are taken one at a time, and read in place where the formula allows."""
 
+import numpy as np
 from numba import types
 
 from .._core.drivers.binding import Job, Output, Rows, call_rows, emit, signed_count
@@ -60,17 +61,21 @@ def reduce_each_lane(
     borrows: bool,
     apart: IntTables,
     job: Job,
-    layout: LaidOut,
     output: Output,
-) -> int:
-    """Columns that lie ``apart`` have a layout each, in place of the one for all lanes."""
+    layout: LaidOut,
+) -> tuple[int, float]:
+    """Gives the status, and the last lane's first result, rounded as the output's are.
+
+    Columns that lie ``apart`` have a layout each, in place of the one for all lanes.
+    """
     space, status, length = row_of(spaces, worker), 0, layout[0, LENGTH]
     for lane in range(shard * per_shard, minimum((shard + 1) * per_shard, output.plane)):
         own, number = (apart[lane], 0) if len(apart) else (layout, lane)
         values = floats_at(block_address(own, number, 0, span(space, 0, length)), length)
         status |= _reduce_lane(job, borrows, values, space)
         emit(rest(space, length + WIDTH), 1, 1, 1, output, lane)
-    return status
+    last = space[length + WIDTH]
+    return status, np.float64(np.float32(last)) if len(output.singles) else last
 
 
 @Entry

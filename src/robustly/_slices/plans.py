@@ -1,18 +1,19 @@
 """Plans how the lanes of an array in memory are reduced, and runs those plans."""
 
+import bisect
 import functools
+import operator
 import typing
-from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from .._core import checks
-from .._core.data.gate import result_dtype
+from .._core.data.gate import FLOAT64, result_dtype
 from .._core.data.layout import (
+    CLASS_OF,
     CLASSED,
-    LONGEST_IN_CLASS,
     MOST_KEPT,
     NO_LAYOUT,
     Arrays,
@@ -23,9 +24,10 @@ from .._core.data.layout import (
     lay_out,
     order_of,
 )
-from .._core.drivers.binding import NO_FLOATS, NO_INTS, NO_SINGLES
+from .._core.drivers.binding import NO_FLOATS, NO_INTS, NO_SINGLES, Job
 from .._core.drivers.lanes import SHARD_VALUES, Segments, plan_rows
 from .._core.drivers.loading import in_one_block, singles_loader
+from .._core.drivers.shards import PARALLEL_COST
 from .._core.drivers.tiles import (
     SHORT_LANE,
     TILES_PER_SHARD,
@@ -35,7 +37,9 @@ from .._core.drivers.tiles import (
 )
 from .._core.estimator import FOR_EACH
 from .._core.statistic import Form, Statistic
+from .._core.types import Axis, Labelled
 from .._core.user_functions import with_function
+from .._jit.door import Vector, code_of
 from .._kernels.status import OK, OUT_OF_RANGE
 from .._passes import compiled
 from .._passes.sample import run_in_passes, runs_in_passes
@@ -133,9 +137,14 @@ def _lane_by_lane(
     return status
 
 
+def _job_for_one(form: Form, length: int, omit: bool) -> tuple[Job, bool]:
+    borrows = form.borrows(length)
+    return form.borrowing_job(length, omit) if borrows else form.job(length, omit), borrows
+
+
 def one_at_a_time(form: Form, layout: Layout, omit: bool, apart: np.ndarray = _TOGETHER) -> Run:
-    length, lanes, borrows = layout.length, len(apart) or layout.lanes, form.borrows(layout.length)
-    job = form.borrowing_job(length, omit) if borrows else form.job(length, omit)
+    length, lanes = layout.length, len(apart) or layout.lanes
+    job, borrows = _job_for_one(form, length, omit)
     per_shard, cost = max(SHARD_VALUES // max(length, 1), 1), lanes * length * form.estimator.cost
     launch = reduce_each_lane.planned(
         -(-lanes // per_shard), cost // 2, space_for_one(job, length), per_shard, borrows, apart
@@ -144,7 +153,7 @@ def one_at_a_time(form: Form, layout: Layout, omit: bool, apart: np.ndarray = _T
     fixed, table = job[:-1], layout.open_ended() if classed else layout.table
 
     def run(statistic: Statistic, arrays: Arrays, _: np.ndarray | None, out: tuple) -> int:
-        return launch(fixed + (statistic.params,), table + arrays, out)
+        return launch(fixed + (statistic.params,), out, table + arrays)
 
     return run
 
@@ -228,7 +237,7 @@ def reduce_arrays(
     if weights is not None:
         weighting = shape, weights.dtype, weights.strides, ()
     elif len(shape) == 1 and shape[0] < CLASSED and axis != () and not form.per_slice:
-        shape = (LONGEST_IN_CLASS[bisect_left(LONGEST_IN_CLASS, shape[0])],)
+        shape = CLASS_OF[shape[0]]
     run, shape, dtype, lanes, order = _plan(
         form, axis, omit, dtype, weighting, shape, values.dtype, values.strides, masks
     )
@@ -238,3 +247,40 @@ def reduce_arrays(
     else:
         status = run(statistic, arrays, weights, (NO_FLOATS, planes, shape[0], lanes))
     return planes if order is None else planes.transpose(order), status
+
+
+class Bound(NamedTuple):
+    """A plan with a statistic's arguments in it, for an array whose result needs no labels."""
+
+    run: Callable[[np.ndarray], tuple[int, object] | None]  # Gives the status first.
+    finish: Callable[..., Labelled]
+    checks_array: bool  # Then ``run`` takes any array, and gives None unless it was made for it.
+
+
+def bind_plan(
+    statistic: Statistic, axis: Axis, omit: bool, dtype: np.dtype, shape: Shape, steps: Shape
+) -> Bound:
+    wanted, axes, form = result_dtype(dtype), checks.axes(axis, len(shape)), statistic.form
+    is_number = statistic.is_lone and len(axes) == len(shape) == 1 and statistic.function is None
+    brief = is_number and shape[0] < CLASSED and shape[0] * form.estimator.cost < 2 * PARALLEL_COST
+    if brief and dtype.isnative:  # The kernel hands the number back, in no array.
+        (longest,), (table,) = shape, lay_out((shape, dtype, steps, ()), axes).open_ended()
+        lengths = bisect.bisect_left(CLASS_OF, shape), longest
+        vector = Vector(table, np.array([code_of(dtype), *steps, *lengths]))
+        job, borrows = _job_for_one(form, longest, omit)
+        output = NO_FLOATS, np.empty(int(wanted != FLOAT64), np.float32), 0, 1
+        spaces, job = (1, space_for_one(job, longest)), job._replace(params=statistic.params)
+        run = reduce_each_lane.at_once(spaces, 1, borrows, _TOGETHER, job, output, vector)
+        return Bound(run, wanted.type(1).__mul__, dtype.char not in "lLqQ")
+    own = statistic.but()  # A twin, since the statistic keeps this plan and must not be kept by it.
+
+    def planes(values: np.ndarray) -> tuple[int, np.ndarray]:
+        dtype = FLOAT64 if own.has_counts else wanted
+        return reduce_arrays(own, (values,), axes, omit, dtype)[::-1]
+
+    assemble = functools.partial(own.assemble, dtype=wanted, label=_unlabelled)
+    return Bound(planes, operator.itemgetter(0) if own.is_lone else assemble, False)
+
+
+def _unlabelled(plane: np.ndarray, *_: object) -> np.ndarray:
+    return plane

@@ -13,7 +13,7 @@ from .._core.checks import NAN_POLICIES
 from .._core.data.arrays import Array, Data, Table
 from .._core.data.frames import Frames
 from .._core.data.gate import FLOAT64, result_dtype
-from .._core.data.layout import Shape
+from .._core.data.layout import CLASS_OF, CLASSED, Shape
 from .._core.drivers.binding import output_for
 from .._core.pointwise import Pointwise, score_arrays
 from .._core.statistic import PerSlice, Statistic
@@ -21,9 +21,10 @@ from .._core.types import Axis, Container, Labelled, Plane
 from .._passes.sample import runs_in_passes
 from .._scopes.scope import Scope
 from .._scopes.scoped import HasScope, Scoped
-from .plans import lane_runner, one_at_a_time, reduce_arrays
+from .plans import Bound, bind_plan, lane_runner, one_at_a_time, reduce_arrays
 
 LONG_COLUMN = 1 << 12  # Shorter columns are quicker stacked than one at a time.
+_MOST_BOUND = 64  # Plans that one statistic keeps.
 _ARRAY = np.ndarray
 
 
@@ -147,8 +148,16 @@ def scoring(x: Container, axis: Axis, nan_policy: str) -> Scoped:
     return _own_scope(x, axis, False).scoring(None if nan_policy == "omit" else nan_policy)
 
 
-def _unlabelled(plane: np.ndarray, *_: object) -> np.ndarray:
-    return plane
+def _bound_plan(statistic: Statistic, values: np.ndarray, axis: Axis, omit: bool) -> Bound:
+    shape = CLASS_OF[size] if values.ndim == 1 and (size := len(values)) < CLASSED else values.shape
+    key, plans = (axis, omit, values.dtype, shape, values.strides), statistic.plans
+    if (plan := plans.get(key)) is None:
+        if len(plans) >= _MOST_BOUND:
+            plans.clear()
+        plan = plans[key] = bind_plan(statistic, *key)
+    if plan.checks_array and axis is None:
+        statistic.latest[omit] = plan
+    return plan
 
 
 def reduce(
@@ -161,24 +170,19 @@ def reduce(
     weights: Container = None,
 ) -> Labelled:
     """Where there is nothing to line up or to put back, the plan runs without a box."""
-    if type(x) is _ARRAY:
-        values: np.ndarray | None = x.view()
-    else:
-        values = bare_values(x, statistic.is_lone) if axis is None else None
-    if (
-        values is None
-        or not (where is None and weights is None and keepdims is False and statistic.given is None)
-        or not ((axis is None or type(axis) is int) and nan_policy in NAN_POLICIES)
-        or not (values.dtype is FLOAT64 or is_plain(values))
-    ):
-        return reducing(x, axis, nan_policy, keepdims).reduce(statistic, None, where, weights)
-    dtype = FLOAT64 if statistic.has_counts else None
-    planes, status = reduce_arrays(statistic, (values,), axis, nan_policy == "omit", dtype)
-    if status:
-        statistic.report(status, nan_policy)
-    if statistic.is_lone:
-        return planes[0]
-    return statistic.assemble(planes, result_dtype(values.dtype), _unlabelled)
+    if where is None and weights is None and keepdims is False and nan_policy in NAN_POLICIES:
+        values = x if type(x) is _ARRAY else bare_values(x, axis, statistic.is_lone)
+        plan = statistic.latest[nan_policy == "omit"]  # Trying it is quicker than looking it up.
+        found = plan.run(values) if plan is not None and axis is None else None
+        simple = found is None and (axis is None or type(axis) is int) and not statistic.given
+        if simple and values is not None and is_plain(values := values.view()):
+            plan = _bound_plan(statistic, values, axis, nan_policy == "omit")
+            found = plan.run(values)
+        if found is not None:
+            if found[0]:
+                statistic.report(found[0], nan_policy)
+            return plan.finish(found[1])
+    return reducing(x, axis, nan_policy, keepdims).reduce(statistic, None, where, weights)
 
 
 def score(

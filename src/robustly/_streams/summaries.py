@@ -1,6 +1,7 @@
 """What the sketches share: contents that join, and single values that wait for a batch."""
 
 import math
+from array import array
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
@@ -44,7 +45,7 @@ class Sketch(Stored, Generic[Contents]):
         super().__init__()
         self.nan_policy = checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
         self._contents = self._contents_of(np.empty(0), 0)
-        self._pending: list[float] = []
+        self._pending = array("d")
 
     def _contents_of(self, values: np.ndarray, nans: int) -> Contents:
         raise NotImplementedError
@@ -61,27 +62,39 @@ class Sketch(Stored, Generic[Contents]):
     def _twin(self) -> Self:
         """A copy that shares the contents."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _pending=list(self._pending))
+        vars(twin).update(vars(self), _pending=self._pending[:])
         return twin
+
+    def _with(self, contents: Contents, pending: array) -> Contents:
+        values = np.frombuffer(pending)
+        return contents.joined(self._contents_of(*present_values(values, "propagate")))
 
     def _whole(self) -> Contents:
         with self._lock:
-            contents, pending = self._contents, np.array(self._pending)
-        return contents.joined(self._contents_of(*present_values(pending, "propagate")))
+            contents, pending = self._contents, self._pending[:]
+        return self._with(contents, pending)
 
     def update(self, value: Container) -> Self:
         """Add one number. Returns itself."""
-        number = value if type(value) is float else plain_number(value)
-        if number is None:
-            return self.update_many(as_batch(value))
-        if number != number and self.nan_policy == "raise":
-            refuse_nan("value")
-        if number == number or self.nan_policy == "propagate":
-            with self._lock:
-                self._pending.append(number)
-                if len(self._pending) >= _MOST_PENDING:
-                    self._contents, self._pending = self._compacted(self._whole()), []
+        if type(value) is not float or value != value:
+            number = plain_number(value)
+            if number is None:
+                return self.update_many(as_batch(value))
+            if number != number and self.nan_policy != "propagate":
+                return refuse_nan("value") if self.nan_policy == "raise" else self
+            value = number
+        self._pending.append(value)  # One step for any thread, so it needs no lock.
+        if len(self._pending) >= _MOST_PENDING:
+            self._take_in_pending()
         return self
+
+    def _take_in_pending(self) -> None:
+        """Other threads may add more meanwhile, which stay."""
+        with self._lock:
+            taken = self._pending[:]
+            contents, none = self._compacted(self._with(self._contents, taken)), taken[:0]
+            done = slice(len(taken))
+            self._contents, self._pending[done] = contents, none
 
     def _fed(self, contents: Contents, values: Container) -> tuple[Contents, str | None]:
         intake = Intake(self._unit)

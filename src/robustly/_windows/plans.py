@@ -1,14 +1,13 @@
 """Plans how a statistic is rolled along the lanes of an array in memory, and runs those plans."""
 
 import functools
-from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from .._core.data.arrays import Array
-from .._core.data.layout import LONGEST_IN_CLASS, MOST_KEPT, Shape, Storage, lay_out, order_of
+from .._core.data.layout import CLASS_OF, MOST_KEPT, Shape, Storage, lay_out, order_of
 from .._core.diagnostics import report
 from .._core.drivers.binding import NO_FLOATS, NO_SINGLES, Job
 from .._core.estimator import ESTIMATORS, Estimator, those
@@ -199,7 +198,7 @@ def _roll(
         raise ValueError("x has changed its length; make its windows again")
     reach = reach_of.call(windows) if len(times) else (length if expands else back) + ahead + 1
     if length < BLOCK and len(storage[0]) == 1:
-        storage = (LONGEST_IN_CLASS[bisect_left(LONGEST_IN_CLASS, length)],), *storage[1:]
+        storage = CLASS_OF[length], storage[1], storage[2], storage[3]
     launch, job, table, kept, lanes, order, ramp, banded = _plan(
         statistic.form, storage, axis, reach, by_count, expands, least, step, rescaled
     )

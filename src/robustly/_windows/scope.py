@@ -60,6 +60,8 @@ class Windowed(Scope):
             arguments = statistic, axis, self.arrangement, windows, least, dtype
             work = functools.partial(within.roll, *arguments)
             return data.in_lanes({axis: self.length}, work, width, dtype)
+        if type(data) is Array:
+            return roll_array(statistic, axis, windows, least, dtype, data)
         work = functools.partial(roll_array, statistic, axis, windows, least, dtype)
         if self.step > 1 or self.clock is not None or windows.expand:
             return data.in_lanes({axis: -(-self.length // self.step)}, work, width, dtype)

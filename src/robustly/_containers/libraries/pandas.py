@@ -80,8 +80,13 @@ class PandasBox(FrameBox):
         return list(self.indexes[1])
 
     @lazy
-    def column_types(self) -> Sequence[Labelled]:
-        return self.source.dtypes.tolist()
+    def column_types(self) -> Sequence[Labelled]:  # type: ignore[override]
+        source = self.source
+        if source.size <= _COPIED_AT_ONCE:  # ``dtypes`` takes longer than the rest of such a call.
+            values = source.to_numpy()
+            if values.dtype.kind == "f" and np.may_share_memory(values, source.to_numpy()):
+                return [values.dtype] * self.extent[1]  # They are one block.
+        return source.dtypes.tolist()
 
     @lazy
     def labeller(self) -> PandasLabeller:

@@ -17,22 +17,30 @@ from ..columnar_labeller import ColumnarLabeller
 
 _INTEGERS = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
 _PLAIN = {pl.Float64, pl.Float32, *_INTEGERS}
+# Gives None where a copy is needed. `to_numpy` takes as long as a small median.
+_view_of = getattr(type(pl.Series()._s), "to_numpy_view", lambda _: None)
+
+
+def _frame(first: pl.Series, *others: pl.Series) -> pl.DataFrame:
+    """In a third of the time of the constructor."""
+    return first.to_frame().hstack(list(others)) if others else first.to_frame()
 
 
 class PolarsLabeller(ColumnarLabeller):
     @staticmethod
     def from_columns(columns: Mapping[str, Labelled]) -> pl.DataFrame:
-        if set(map(type, columns.values())) == {pl.Series}:  # As a list, in a third of the time.
-            return pl.DataFrame(list(map(pl.Series.alias, columns.values(), columns)))
+        if set(map(type, columns.values())) == {pl.Series}:
+            return _frame(*map(pl.Series.alias, columns.values(), columns))
         return pl.DataFrame(dict(columns))
 
     def after_keys(self, result: Labelled, keys: Mapping[str, Labelled]) -> Labelled:
         if isinstance(result, pl.DataFrame) and keys.keys().isdisjoint(result.columns):
-            return pl.DataFrame([*map(pl.Series.alias, keys.values(), keys), *result.get_columns()])
+            return _frame(*map(pl.Series.alias, keys.values(), keys), *result.get_columns())
         return super().after_keys(result, keys)
 
     def table(self, columns: list[pl.Series]) -> pl.DataFrame:
-        return pl.DataFrame(list(map(pl.Series.alias, columns, self.names or ())))
+        named = list(map(pl.Series.alias, columns, self.names or ()))
+        return _frame(*named) if named else pl.DataFrame()
 
     @staticmethod
     def to_columns(table: object) -> dict[str, pl.Series] | None:
@@ -83,20 +91,22 @@ class PolarsBox(ColumnarBox):
 
     @staticmethod
     def bare_values(source: pl.Series, lone: bool) -> np.ndarray | None:
-        plain = type(source) is pl.Series and type(source.dtype) in _PLAIN
-        return source.to_numpy() if plain and lone and not source.null_count() else None
+        whole = lone and type(source) is pl.Series and not source.null_count()
+        values = _view_of(source._s) if whole else None
+        return values if values is not None and values.ndim == 1 else None
 
     def picked(self, positions: Sequence[int]) -> "PolarsBox":
         if not positions:
             return PolarsBox(self.source.drop(self.source.columns), self.name)
-        return PolarsBox(pl.DataFrame(list(map(self.columns.__getitem__, positions))), self.name)
+        return PolarsBox(_frame(*map(self.columns.__getitem__, positions)), self.name)
 
     def key_column(self, found: groups.Grouping, alone: bool) -> pl.Series:
         """Gathering goes through polars' query engine, which takes longer than a small call."""
         column = self.source
-        if alone and (type(column.dtype) in _INTEGERS or column.dtype == pl.String):
-            keys = found.keys.tolist() if column.dtype == pl.String else found.keys
-            return pl.Series(column.name, keys, column.dtype)
+        if alone and type(column.dtype) in _INTEGERS:
+            return pl.Series(found.keys)
+        if alone and column.dtype == pl.String:
+            return pl.Series(column.name, found.keys.tolist(), pl.String)
         return column.gather(found.examples())
 
     @staticmethod

@@ -27,6 +27,9 @@ _FLAGS = np.dtype(bool)
 # Vectors of near lengths share a plan, which is made for the longest of them.
 CLASSED = 1 << 15
 LONGEST_IN_CLASS = tuple(sorted([2499, *[(1 << bits) - 1 for bits in range(16)]]))
+CLASS_OF: list[Shape] = []  # By length.
+for _longest in LONGEST_IN_CLASS:
+    CLASS_OF += [(_longest,)] * (_longest + 1 - len(CLASS_OF))
 
 
 class Layout(NamedTuple):

@@ -8,6 +8,7 @@ import functools
 import threading
 from collections.abc import Callable
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 from numba import get_num_threads, prange, threading_layer, types
@@ -31,7 +32,7 @@ from ..._jit.instructions.records import as_number, write_record
 from ..._jit.instructions.simd import store
 from ..._jit.threads import lazy
 from ..._jit.types import FloatTable, Remaining
-from ..._jit.words import MOST_WORDS, by_address, call_packed
+from ..._jit.words import MOST_RESULTS, MOST_WORDS, by_address, call_packed
 
 # Costs are in units of about a nanosecond.
 PARALLEL_COST = 40_000  # Less is not worth waking a thread for.
@@ -41,7 +42,7 @@ _CALL_COST = 100_000_000  # Python looks for Ctrl-C between calls.
 # The places in what the workers share.
 _NEXT, _STOP, _STATUS, _PACE, _TASK, _ARGUMENTS, _COUNT = range(7)
 _NO_PACE = 1 << 62
-_shared_state, _own_result = stack_array(types.int64, 8), stack_array(types.int64, 1)
+_shared_state, _own_result = stack_array(types.int64, 8), stack_array(types.int64, MOST_RESULTS)
 _own_arguments = stack_array(types.int64, MOST_WORDS)
 
 
@@ -146,11 +147,20 @@ def in_pool(
 
 
 class Task(Entry):
-    """``function(shard, worker, *args) -> status``, to be run over many shards."""
+    """``function(shard, worker, *args) -> status``, to be run over many shards.
+
+    Any further results are only for `at_once`.
+    """
+
+    returns = int
+
+    def at_once(self, *given: object) -> Callable[..., Any]:
+        """A function for the only shard of brief work, which is ``given`` its first arguments."""
+        return self.caller(self.parameters, self.hints["return"], True, 0, 0, *given)
 
     @lazy
     def _launcher(self) -> Callable[..., tuple[int, float, float]]:
-        return _launch.caller([*_launch.parameters, *self.parameters], False)
+        return _launch.caller([*_launch.parameters, *self.parameters], _launch.returns, False)
 
     def run(
         self,

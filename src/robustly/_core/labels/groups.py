@@ -194,11 +194,11 @@ def _dense(labels: np.ndarray) -> Grouping | None:
         np.concatenate([whole[:GLANCE], whole[-GLANCE:]]) if len(whole) > 4 * GLANCE else whole
     )
     for seen in (guessed, whole):
-        low, high = int(seen.min()), int(seen.max())
+        low, high = int(np.minimum.reduce(seen)), int(np.maximum.reduce(seen))
         if high - low >= max(min(DENSE_SPAN, 16 * len(whole)), len(whole)) or high >= 2**63:
             break
         codes, counts = _encoded(whole, low, high - low + 1)
-        if not counts[:, high - low + 1].any():
+        if seen is whole or not counts[:, high - low + 1].any():
             keys = np.arange(high - low + 1)
             keys += low
             return _occurring(codes, counts, keys.astype(labels.dtype, copy=False))

@@ -166,7 +166,7 @@ class QuantileSketch(Sketch[_Contents]):
             "nans": nans,
             "extremes": encode_floats([low, high]),
             "levels": list(map(encode_floats, levels)),
-            "pending": encode_floats(self._pending),
+            "pending": encode_floats(self._pending.tolist()),
             **({"origin": origin} if origin else {}),
         }
 
@@ -179,7 +179,7 @@ class QuantileSketch(Sketch[_Contents]):
         nans = checks.integer("nans", state["nans"], 0)
         origin = origins.restored_origin(state.get("origin", 0))
         sketch._contents = _Contents(levels, low, high, nans, origin)
-        sketch._pending = decode_floats("pending", state["pending"], 1).tolist()
+        sketch._pending.extend(decode_floats("pending", state["pending"], 1).tolist())
         within = all(((low <= level) & (level <= high)).all() for level in levels)
         require(within and not np.isnan([low, high]).any(), "levels must lie within extremes")
         require(sketch.count == state["count"] and len(levels) < 64, "count must match levels")

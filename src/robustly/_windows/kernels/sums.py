@@ -57,16 +57,21 @@ def _decline(job: Job, block: Block, strips: Block, suffixes: Floats, results: F
 
 
 @kernel
-def _all_moderate(values: Floats) -> bool:
-    """Whether none is missing, and no sum of them could overflow."""
+def _all_moderate(values: Floats, but_gaps: bool) -> bool:
+    """Whether none is missing, or that does not matter; and no sum of them could overflow."""
     total = other = splat(0.0)
     for i in range(0, len(values), 2 * WIDTH):
-        total += absolute(load_padded(values, i, 0.0))
-        other += absolute(load_padded(values, minimum(i + WIDTH, len(values)), 0.0))
+        first = absolute(load_padded(values, i, 0.0))
+        second = absolute(load_padded(values, minimum(i + WIDTH, len(values)), 0.0))
+        total += maximum(first, 0.0) if but_gaps else first
+        other += maximum(second, 0.0) if but_gaps else second
     return lane_sum(total + other) < 1e300
 
 
-def _complete_slider(accumulator: Accumulator, like: tuple[object, ...]) -> Callable[..., bool]:
+def _complete_slider(
+    accumulator: Accumulator, like: tuple[object, ...], sums: bool
+) -> Callable[..., bool]:
+    """A gap spoils the ``sums`` of just those windows that hold it."""
     empty, add, finish, *_ = accumulator
     pitch = len(empty(0.0)) * WIDTH
 
@@ -76,7 +81,8 @@ def _complete_slider(accumulator: Accumulator, like: tuple[object, ...]) -> Call
     ) -> bool:
         """Gives False, and does nothing, unless the block suits it."""
         width, steps, params = block.stops[0], len(strips.starts), read_record(like, job.params, 1)
-        if width < maximum(job.least, 1) or not _all_moderate(block.values):
+        needs_all = sums and width == job.least
+        if width < maximum(job.least, 1) or not _all_moderate(block.values, needs_all):
             return as_flag(False)
         for first in range(0, steps, width):
             suffix = prefix = empty(splat(0.0))
@@ -87,7 +93,8 @@ def _complete_slider(accumulator: Accumulator, like: tuple[object, ...]) -> Call
                 if i:
                     prefix = add(prefix, _vector_at(strips.values, first + i + width - 1))
                 suffix = read_record(prefix, rest(suffixes, i * pitch), WIDTH)
-                store(results, (first + i) * WIDTH, finish(suffix, prefix, float(width), *params))
+                result = finish(suffix, prefix, float(width), *params)
+                store(results, (first + i) * WIDTH, where(result == result, result, NO_RESULT))
         return as_flag(True)
 
     return slide_complete
@@ -95,8 +102,10 @@ def _complete_slider(accumulator: Accumulator, like: tuple[object, ...]) -> Call
 
 def bind_sliding(accumulator: Accumulator, like: tuple[object, ...], in_strips: bool) -> Entry:
     """``like`` has a value of each parameter's type."""
-    empty, add, finish, rescaled, complete, _ = accumulator
-    slide_complete = _complete_slider(complete, like) if complete and in_strips else _decline
+    empty, add, finish, rescaled, complete, extremes = accumulator
+    slide_complete = (
+        _complete_slider(complete, like, not extremes) if complete and in_strips else _decline
+    )
     squares, fields = rescaled is not None, _fields(accumulator)
     fetch, step = (_vector_at, WIDTH) if in_strips else (_scalar_at, 1)
 
