@@ -6,16 +6,19 @@ import importlib
 import io
 import lzma
 import pickle
+import pickletools
 import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from oracles import assert_close
-from released import RESULTS, SCOPES, STORED, X, medians
+from released import LINE, RESULTS, SCOPES, STORED, X, medians
 
 import robustly as rb
+from robustly import sklearn
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 RELEASES = {
@@ -114,6 +117,32 @@ def test_pickles_open_before_the_package_is_imported(release):
     data = RELEASES[release][0]["losses"][0]
     done = subprocess.run([sys.executable, "-c", code], input=data, capture_output=True, check=True)
     assert done.stdout.decode().strip() == str(RESULTS["losses"]())
+
+
+def modules_named(held):
+    texts = [text for _, text, _ in pickletools.genops(pickle.dumps(held)) if type(text) is str]
+    return {text for text in texts if text.startswith("robustly")}
+
+
+def every_object():
+    yield from (make() for make in (SCOPES | RESULTS).values())
+    yield rb.read_benchmarks(STORED / "timings.txt")
+    yield from (rb.RunningStats(), rb.RunningMedian(), rb.SlidingWindow(3), rb.StreamScorer(9))
+    yield from (rb.QuantileSketch(), rb.RelativeSketch(), rb.Standardize().fit(X[:, None]))
+    yield from (rb.hampel_filter(X), rb.outliers(X), rb.summarize(pd.Series(X)))
+    yield sklearn.RobustRegressor(loss=rb.Biweight(4), random_state=0).fit(X[:, None], LINE[1])
+    yield sklearn.MCDOutlierDetector(random_state=0).fit(np.c_[LINE])
+    yield from (rb.ConvergenceWarning(), rb.SmallSampleWarning(), rb.ExactFitWarning())
+    yield from (rb.NotFittedError(), rb.Huber(), rb.Biweight(), rb.Hampel(), rb.Loss)
+
+
+def test_nothing_stored_names_a_module_that_may_move():
+    seen = set()
+    for held in every_object():
+        assert modules_named(held) <= {"robustly", "robustly.sklearn"}, held
+        seen.add(held if isinstance(held, type) else type(held))
+    exports = [getattr(package, name) for package in (rb, sklearn) for name in package.__all__]
+    assert seen >= {export for export in exports if isinstance(export, type)}
 
 
 @pytest.mark.parametrize("name", SCOPES)

@@ -3,8 +3,6 @@
 Such a class is unpickled as a stand-in that only holds its state, of which today's is made.
 """
 
-import functools
-import importlib
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
@@ -13,11 +11,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._containers.columnar_labeller import to_frame
 from ._display import plots
 from ._display.results import Tabular
 from ._regression.linear_fit import Regression
 from ._storing import MODES, State, StoredScope, box_state, keys_state
+from ._studies.readers.gathering import Benchmarks
+from ._studies.readers.units import unit_of
 from ._windows.scope import LEAST_TO_SCORE
 from ._windows.within import Arrangement
 
@@ -123,18 +122,12 @@ def _scope(old: State) -> State:
 
 def _tabular(old: State) -> State:
     """0.2.0 stored a partial of its function for pandas, or of that for polars and Arrow."""
-    maker = old.get("_make_frame")
-    if maker is None or not isinstance(maker.func, type):
-        return old
-    first, *rest = maker.args
-    if not rest:
-        from ._containers.libraries.pandas_labeller import to_frame as of_pandas
-
-        return {**old, "_make_frame": functools.partial(of_pandas, first)}
-    library = first.__name__.removesuffix("Box")
-    module = importlib.import_module(f"robustly._containers.libraries.{library.lower()}")
-    labeller = getattr(module, f"{library}Labeller")
-    return {**old, "_make_frame": functools.partial(to_frame, labeller, *rest)}
+    state = {"_framing": None, **old}
+    if maker := state.pop("_make_frame", None):
+        first, *rest = maker.args
+        library = first.__name__.removesuffix("Box").lower() if rest else "pandas"
+        state["_framing"] = (library, *(rest or [first]))
+    return state
 
 
 def _regression(old: State) -> State:
@@ -153,8 +146,19 @@ def _regression(old: State) -> State:
     }
 
 
+def _benchmarks(old: State) -> State:
+    """0.2.0 stored only ``units`` and ``failed``."""
+    better = {name: unit_of(unit).better for name, unit in old["units"].items()}
+    records = {name: ((name, name), 1, 1) for name in old.get("failed", ())}
+    return {"better": better, "_records": records, **old}
+
+
+def _set_fields(held: object, state: State) -> None:
+    vars(held).update(state)
+
+
 def _before_opening(kind: type, migrate: Callable[[State], State]) -> None:
-    restore = getattr(kind, "__setstate__", lambda self, state: vars(self).update(state))
+    restore = getattr(kind, "__setstate__", _set_fields)
     kind.__setstate__ = lambda self, state: restore(self, migrate(state))  # type: ignore[attr-defined]
 
 
@@ -163,3 +167,4 @@ def install() -> None:
     _before_opening(StoredScope, _scope)
     _before_opening(Tabular, _tabular)
     _before_opening(Regression, _regression)
+    _before_opening(Benchmarks, _benchmarks)

@@ -22,8 +22,6 @@ from .surfaces import Side, continued, regular, surface
 class Background(Result, Generic[Shaped]):
     """The result of `background`: two maps in the image's shape, and the meshes they follow."""
 
-    __module__ = "robustly.images"
-
     level: Shaped
     noise: Shaped
     level_mesh: Shaped

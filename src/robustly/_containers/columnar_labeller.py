@@ -1,8 +1,7 @@
 """Results as columns with nulls and no row labels, as polars and Arrow have them."""
 
 import dataclasses
-import functools
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
@@ -110,38 +109,35 @@ class ColumnarLabeller(Labeller):
         own = self.to_columns(result)
         return self.table_of({str(self.title): result} if own is None else own, keys)
 
-    def frame_maker(self, keys: Sequence[str], by_column: bool) -> Callable[..., Labelled]:
-        return functools.partial(to_frame, type(self), tuple(keys), by_column)
+    def framing(self, keys: Sequence[str], by_column: bool) -> tuple[object, ...]:
+        return type(self).__name__.removesuffix("Labeller").lower(), tuple(keys), by_column
+
+    @classmethod
+    def to_frame(
+        cls, keys: Sequence[str], by_column: bool, fields: Mapping[str, Labelled]
+    ) -> Labelled:
+        """``by_column`` is for fields that are tables of one row, which become columns."""
+        tables = {
+            field: found for field, value in fields.items() if (found := cls.to_columns(value))
+        }
+        if not tables:
+            listed = {k: v if hasattr(v, "__len__") else [v] for k, v in fields.items()}
+            return cls.from_columns(listed)
+        first = next(iter(tables.values()))
+        names = [name for name in first if name not in keys]
+        if by_column:
+            stacked = {field: cls.end_to_end(list(own.values())) for field, own in tables.items()}
+            if all(column is not None for column in stacked.values()):
+                return cls.from_columns({"column": names, **stacked})
+        columns = {
+            field if len(names) == 1 and field not in keys else f"{name}_{field}": table[name]
+            for name in names
+            for field, table in tables.items()
+        }
+        return cls.from_columns({key: first[key] for key in keys} | columns)
 
     def thinned(self, axis: int, step: int) -> Labeller:
         if not axis:
             return dataclasses.replace(self, columns=[column[::step] for column in self.columns])
         names = self.names and self.names[::step]
         return dataclasses.replace(self, columns=self.columns[::step], names=names)
-
-
-def to_frame(
-    library: type[ColumnarLabeller],
-    keys: Sequence[str],
-    by_column: bool,
-    fields: Mapping[str, Labelled],
-) -> Labelled:
-    """``by_column`` is for fields that are tables of one row, which become columns."""
-    tables = {
-        field: found for field, value in fields.items() if (found := library.to_columns(value))
-    }
-    if not tables:
-        listed = {k: v if hasattr(v, "__len__") else [v] for k, v in fields.items()}
-        return library.from_columns(listed)
-    first = next(iter(tables.values()))
-    names = [name for name in first if name not in keys]
-    if by_column:
-        stacked = {field: library.end_to_end(list(own.values())) for field, own in tables.items()}
-        if all(column is not None for column in stacked.values()):
-            return library.from_columns({"column": names, **stacked})
-    columns = {
-        field if len(names) == 1 and field not in keys else f"{name}_{field}": table[name]
-        for name in names
-        for field, table in tables.items()
-    }
-    return library.from_columns({key: first[key] for key in keys} | columns)

@@ -1,6 +1,6 @@
 """Puts results back in the caller's kind of container, with its labels."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -69,7 +69,7 @@ class Labeller:
     def after_keys(self, result: Labelled, keys: Mapping[str, Labelled]) -> Labelled:
         raise NotImplementedError
 
-    def frame_maker(self, keys: Sequence[str], by_column: bool) -> Callable[..., Labelled] | None:
+    def framing(self, keys: Sequence[str], by_column: bool) -> tuple[object, ...] | None:
         """A function that makes a data frame of results by name, if its library has those."""
         return None
 

@@ -1,7 +1,7 @@
 """The base of result objects, and how their fields are shown."""
 
 import html
-from collections.abc import Callable
+import importlib
 from typing import Any, TypeVar
 
 import numpy as np
@@ -84,13 +84,14 @@ class Result:
 class Tabular(Result):
     """A result whose fields line up as the columns of a table."""
 
-    __slots__ = ("_make_frame",)  # Not a field, so that the fields stay all that `vars` lists.
+    __slots__ = ("_framing",)  # Not a field, so that the fields stay all that `vars` lists.
 
     def _columns(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name[0] != "_"}
 
-    def _framed_by(self, make_frame: Callable[[dict[str, Any]], Any] | None) -> None:
-        object.__setattr__(self, "_make_frame", make_frame)
+    def _framed_by(self, framing: tuple[object, ...] | None) -> None:
+        """A library's name, and the first arguments of its labeller's ``to_frame``."""
+        object.__setattr__(self, "_framing", framing)
 
     def to_frame(self) -> Any:
         """Returns the statistics as a table in the library that the data came from.
@@ -98,15 +99,16 @@ class Tabular(Result):
         It has a column for each statistic, and a row for each group, window or column. For the
         groups or windows of a data frame, each of its columns has its own set.
         """
-        make_frame = getattr(self, "_make_frame", None)
-        if make_frame is None:
+        library, *options = getattr(self, "_framing", None) or [None]
+        if library not in ("pandas", "polars", "pyarrow"):
             raise TypeError("to_frame needs a result of pandas, polars or Arrow data")
-        return make_frame(self._columns())
+        module = importlib.import_module(f"robustly._containers.libraries.{library}")
+        return getattr(module, f"{library.title()}Labeller").to_frame(*options, self._columns())
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_make_frame": getattr(self, "_make_frame", None)}
+        return {**vars(self), "_framing": getattr(self, "_framing", None)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         fields = dict(state)
-        self._framed_by(fields.pop("_make_frame", None))
+        self._framed_by(fields.pop("_framing", None))
         vars(self).update(fields)

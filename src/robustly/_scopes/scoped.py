@@ -229,7 +229,7 @@ class Scoped:
         if isinstance(result, Tabular):
             scope = self.scope
             by_column = scope.takes_per_slice and scope.axes == (0,)
-            result._framed_by(self.box.labeller.frame_maker(list(scope.key_columns), by_column))
+            result._framed_by(self.box.labeller.framing(list(scope.key_columns), by_column))
         return result
 
     def exact(self, statistic: Statistic) -> Any:

@@ -118,7 +118,6 @@ class RunningStats(Stored):
     4 2.5 1.2909944487358056
     """
 
-    __module__ = "robustly.streaming"
     _kind = "RunningStats"
 
     def __init__(self, ddof: Number = 1, *, nan_policy: NanPolicy = "propagate") -> None:

@@ -59,7 +59,6 @@ class SlidingWindow(Stored):
     4.0 5.0
     """
 
-    __module__ = "robustly.online"
     _kind = "SlidingWindow"
 
     def __init__(self, size: Integer, *, min_periods: Integer | None = None) -> None:

@@ -31,8 +31,6 @@ from .trend_lanes import Question, fit_lanes
 class Trend(Tabular, Generic[Value]):
     """The result of `trend`. ``low`` and ``high`` bound the slope; ``count`` is of pairs (x, y)."""
 
-    __module__ = "robustly.regression"
-
     slope: Value
     intercept: Value
     low: Value

@@ -3,8 +3,7 @@
 import contextlib
 import dataclasses
 import datetime
-import functools
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -27,17 +26,6 @@ def index_of(keys: Keys, name: Hashable = None) -> pd.Index:
     with contextlib.suppress(ValueError, TypeError):  # It is not one of pandas' spellings.
         index.freq = keys.rule
     return index
-
-
-def to_frame(name: Hashable, fields: Mapping[str, Labelled]) -> pd.DataFrame:
-    first = next(iter(fields.values()))
-    if not isinstance(first, pd.DataFrame):
-        return pd.DataFrame(fields, index=None if np.ndim(first) else [0 if name is None else name])
-    tables = [
-        pd.DataFrame({field: table.iloc[:, i] for field, table in fields.items()})
-        for i in range(first.shape[1])
-    ]
-    return pd.concat(tables, axis=1, keys=first.columns)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -118,5 +106,18 @@ class PandasLabeller(Labeller):
             return labelled.apply(self.dressed, kind=kind)
         return labelled.dt.tz_localize("UTC").dt.tz_convert(self.zone)
 
-    def frame_maker(self, keys: Sequence[str], by_column: bool) -> Callable[..., Labelled]:
-        return functools.partial(to_frame, self.name)
+    def framing(self, keys: Sequence[str], by_column: bool) -> tuple[object, ...]:
+        return "pandas", self.name
+
+    @staticmethod
+    def to_frame(name: Hashable, fields: Mapping[str, Labelled]) -> pd.DataFrame:
+        first = next(iter(fields.values()))
+        if not isinstance(first, pd.DataFrame):
+            return pd.DataFrame(
+                fields, index=None if np.ndim(first) else [0 if name is None else name]
+            )
+        tables = [
+            pd.DataFrame({field: table.iloc[:, i] for field, table in fields.items()})
+            for i in range(first.shape[1])
+        ]
+        return pd.concat(tables, axis=1, keys=first.columns)

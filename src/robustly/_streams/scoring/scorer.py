@@ -71,7 +71,6 @@ class StreamScorer(Stored):
     array([12.1,  0. ])
     """
 
-    __module__ = "robustly.online"
     _kind = "StreamScorer"
 
     def __init__(

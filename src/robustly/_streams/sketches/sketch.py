@@ -80,7 +80,6 @@ class QuantileSketch(Sketch[_Contents]):
     True
     """
 
-    __module__ = "robustly.sketch"
     _kind, _accuracy = "QuantileSketch", "rank_error"
 
     def __init__(

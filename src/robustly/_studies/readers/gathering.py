@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ..._core.checks import brief
 from ..._display.quantities import counted, listed
 from .files import File
 from .interface import Figure, Identity, Process
-from .units import Direction, unit_of
+from .units import Direction
 
 _ANSWERS = range(1, 124)  # Exit statuses from 124 up are those of timeouts, shells and signals.
 
@@ -36,8 +36,6 @@ class Benchmarks(dict[str, list[np.ndarray]]):
     tool did not run. ``notes`` says what else was left out.
     """
 
-    __module__ = "robustly.benchmarks"
-
     units: dict[str, str]
     better: dict[str, Direction]
     failed: tuple[str, ...] = ()
@@ -51,11 +49,13 @@ class Benchmarks(dict[str, list[np.ndarray]]):
         super().__init__(runs)
         self.units, self.better, self._records = {}, {}, {}
 
-    def __setstate__(self, state: dict[str, dict[str, str]]) -> None:
-        """A pickle of 0.2.0 has only ``units`` and ``failed``."""
-        better = {name: unit_of(unit).better for name, unit in state["units"].items()}
-        records = {name: Record(Identity(name, name), 1, 1) for name in state.get("failed", ())}
-        vars(self).update({"better": better, "_records": records} | state)
+    def __getstate__(self) -> dict[str, object]:
+        plain = {name: (tuple(own.identity), *own[1:]) for name, own in self._records.items()}
+        return vars(self) | {"_records": plain}
+
+    def __setstate__(self, state: dict[str, dict[str, tuple[Any, ...]]]) -> None:
+        plain = state["_records"].items()
+        vars(self).update(state, _records={n: Record(Identity(*r[0]), *r[1:]) for n, r in plain})
 
     def copy(self) -> "Benchmarks":
         """Returns a copy that shares the runs, and keeps the units and directions."""
