@@ -41,5 +41,5 @@ def warmup_lists_every_kernel_that_the_tests_ran():
     yield
     listed = {entry.symbol for entry in every_entry()}
     ours = [entry for entry in ENTRIES if entry.function.__module__.startswith("robustly.")]
-    unlisted = {one.name for one in ours if "address" in vars(one) and one.symbol not in listed}
+    unlisted = {one.name for one in ours if one.is_loaded and one.symbol not in listed}
     assert not {name for name in unlisted if not name.startswith("select_all")}

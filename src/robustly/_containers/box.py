@@ -54,7 +54,10 @@ class Box:
     @staticmethod
     def bare_values(source: Labelled, lone: bool) -> np.ndarray | None:
         listed = type(source) in (list, tuple) and _PLAIN_NUMBERS.issuperset(map(type, source))
-        return np.array(source) if listed else None
+        if not listed or (source and abs(source[0]) > measures.LARGE):  # They may share an offset.
+            return None
+        values = np.array(source)
+        return values.astype(np.float64) if values.dtype.kind == "i" else values
 
     @lazy
     def data(self) -> Data:

@@ -66,17 +66,27 @@ class Form:
         return 4 * self.estimator.cost * min(self.width, 12)
 
     def job(
-        self, length: int, omit: bool, least: int = 1, weighted: bool = False, tiled: bool = False
+        self,
+        length: int,
+        omit: bool,
+        least: int = 1,
+        weighted: bool = False,
+        tiled: bool = False,
+        rows: bool = True,
     ) -> Job:
-        """What a driver needs to run this on samples of up to ``length`` values."""
+        """What a driver needs to run this on samples of up to ``length`` values.
+
+        Without ``rows``, that address may be 0 if there is one for columns.
+        """
         estimator = self.estimator
         if weighted and not estimator.runs_on(Weighted):
             raise TypeError(f"{estimator.formula.__name__} does not take weights")
-        rows = on_rows(estimator, weighted_sample if weighted else plain_sample).address
+        entry = on_rows(estimator, weighted_sample if weighted else plain_sample)
         spare = WEIGHTED_SPARE if weighted else estimator.spare
         columns = on_columns(estimator).address if tiled and estimator.side_by_side else 0
         room = (spare * length + SPARE_EXTRA) & -8 if spare else 0
-        return Job(rows, columns, self.slots, room, omit, least)
+        by_row = entry.address if rows or not columns or entry.is_loaded else 0
+        return Job(by_row, columns, self.slots, room, omit, least)
 
     def borrows(self, length: int) -> bool:
         """Whether a sample of this length is quicker read in place than copied."""

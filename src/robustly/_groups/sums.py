@@ -5,7 +5,7 @@ import numpy as np
 from .._core.data.layout import Layout
 from .._core.drivers import running_sums
 from .._core.drivers.running_sums import BIN, FIELDS, LINEAR, SIZE, SQUARE, Sums
-from .._core.drivers.shards import workers_for, workspace
+from .._core.drivers.shards import workspace
 from .._core.labels.groups import Grouping
 from .._core.statistic import Statistic
 from .._kernels.samples.weighted import GREATEST_TOTAL, LEAST_TOTAL
@@ -28,10 +28,10 @@ def by_group(
     count, length = len(groups.keys), layout.length
     rows = max(_GROUP_ROWS, 64 * count)
     shards, anchors = -(-length // rows), np.zeros(count + 1)
-    tables, workers = workspace(shards, BIN * len(anchors)), workers_for(shards, 2 * length)
+    tables = workspace(shards, BIN * len(anchors))
     for _ in range(_MOST_PASSES):
         arguments = layout.table, layout.weights, lane, groups.codes, rows, anchors, omit, tables
-        status = running_sums.sum_groups.run(shards, workers, 2 * length, *arguments)
+        status = running_sums.sum_groups.run(shards, 0, 2 * length, *arguments)
         bins = np.add.reduce(tables[:, : BIN * count]).reshape(count, BIN)
         size, linear, square = bins[:, SIZE], bins[:, LINEAR], bins[:, SQUARE]
         size = size if len(layout.weights) else size + groups.sizes

@@ -1,45 +1,30 @@
 """How Python calls any entry: one compiled function turns the arguments into words.
 
-It follows a small program that is made from the entry's annotations, and checks every argument
-against it. It uses CPython's stable interface and NumPy's array structure, and nothing of Numba's.
+It follows a small program that `programs` makes from the entry's annotations, and checks every
+argument against it. It uses CPython's stable interface and NumPy's array structure, and nothing of
+Numba's.
 """
 
-import ctypes
-import functools
-import struct
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.np.numpy_support import as_dtype
 
 from .compile import Builder, Context, Signature, Value, Values, builtin, kernel
 from .instructions.bits import bits_of, float_of
 from .instructions.memory import (
     WORD,
-    address_of,
-    cell,
-    data_address,
     ints_at,
     peek,
-    rest,
-    stack_array,
 )
-from .instructions.simd import store
 from .types import (
     HEADER,
     IN_PLACE,
     LENGTH,
     OPEN,
-    Ints,
-    LaidOut,
-    Remaining,
-    Spaces,
-    fields_of,
-    numba_type,
 )
 from .words import MOST_RESULTS, MOST_WORDS, call_packed
 
@@ -47,21 +32,44 @@ Caller: TypeAlias = Callable[..., Any]
 
 # A program is this head, then a step for each argument or field, then one for each result.
 _ENTRY, _HOLDS_GIL, _ARGUMENTS, _STEPS, _RESULTS, _NONE, _ARRAY_TYPE, _FIELDS = range(8)
-_TYPE_ERROR, _INDEX_ERROR, _MEMORY_ERROR, _NAME, _HEAD = range(8, 13)
-_INT, _FLOAT, _BOOL, _TUPLE, _END, _ARRAY, _STRIDED, _SPACES, _LAID_OUT = range(9)
-_REMAINING, _GIVEN, _VECTOR = range(9, 12)
-_STEP = 4  # Words: its kind, and then up to three that `_steps` and `_given_steps` explain.
+_TYPE_ERROR, _INDEX_ERROR, _MEMORY_ERROR, _NAME, HEAD = range(8, 13)
+INT, FLOAT, BOOL, TUPLE, END, ARRAY, STRIDED, SPACES, LAID_OUT = range(9)
+REMAINING, GIVEN, VECTOR = range(9, 12)
+_STEP = 4  # Words: its kind, and then up to three that `programs` explains.
 
-# Offsets in an array and in its dtype, after the head that every object has.
-_DATA, _NDIM, _SHAPE, _STRIDES, _DTYPE, _FLAGS = 0, 8, 16, 24, 40, 48
-_KIND, _ITEMSIZE = 8, 24
+# Words in an array and in its dtype, after the head that every object has.
+_DATA, _NDIM, _SHAPE, _STRIDES, _DTYPE, _FLAGS = 0, 1, 2, 3, 5, 6
+_KIND, _ITEMSIZE = 1, 3
 _SWAPPED = ord(np.dtype(float).newbyteorder().byteorder)
 _MISFIT, _REFUSED = -2, -1  # In place of where some words end.
-_CONTIGUOUS, _WRITEABLE = 0x1, 0x400
+CONTIGUOUS, WRITEABLE = 0x1, 0x400
 _TABLE_WORDS, _DEEPEST = 1024, 8
 
-_words, _results = stack_array(types.int64, MOST_WORDS), stack_array(types.int64, MOST_RESULTS)
-_tables, _parents = stack_array(types.int64, _TABLE_WORDS), stack_array(types.int64, 2 * _DEEPEST)
+
+# Addresses stand in for arrays here, since Numba takes half as long to compile them.
+def _on_stack(count: int) -> Caller:
+    @builtin(types.int64)
+    def words(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+        return builder.ptrtoint(cgutils.alloca_once(builder, WORD, count), WORD)
+
+    return words
+
+
+@builtin(types.int64)
+def _word(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    """``_word(address, index)``."""
+    return builder.load(builder.gep(builder.inttoptr(args[0], WORD.as_pointer()), [args[1]]))
+
+
+@builtin(types.none)
+def _set(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    """``_set(address, index, word)``."""
+    builder.store(args[2], builder.gep(builder.inttoptr(args[0], WORD.as_pointer()), [args[1]]))
+    return context.get_dummy_value()
+
+
+_words, _results = _on_stack(MOST_WORDS), _on_stack(MOST_RESULTS)
+_tables, _parents = _on_stack(_TABLE_WORDS), _on_stack(2 * _DEEPEST)
 
 
 def _c_function(name: str, returns: str = "word") -> Caller:
@@ -95,18 +103,18 @@ _keep = _c_function("Py_IncRef", "void")
 
 
 @kernel
-def _fields_of(head: Ints, item: int) -> int:
+def _fields_of(head: int, item: int) -> int:
     """Where an array's own fields are; 0 for any other object."""
-    fields = item + cell(head, _FIELDS)
-    return fields * _is_subtype(peek(fields - 8), cell(head, _ARRAY_TYPE))
+    fields = item + _word(head, _FIELDS)
+    return fields * _is_subtype(_word(fields, -1), _word(head, _ARRAY_TYPE))
 
 
 @kernel
-def _code_of(head: Ints, fields: int) -> int:
+def _code_of(head: int, fields: int) -> int:
     """`code_of` an array's dtype; 0 if its bytes are swapped."""
-    dtype = peek(fields + _DTYPE) + cell(head, _FIELDS)
-    letters = peek(dtype + _KIND)  # Its kind, its type and its byte order.
-    return (peek(dtype + _ITEMSIZE) << 8 | letters & 0xFF) * (letters >> 16 & 0xFF != _SWAPPED)
+    dtype = _word(fields, _DTYPE) + _word(head, _FIELDS)
+    letters = _word(dtype, _KIND)  # Its kind, its type and its byte order.
+    return (_word(dtype, _ITEMSIZE) << 8 | letters & 0xFF) * (letters >> 16 & 0xFF != _SWAPPED)
 
 
 def code_of(dtype: np.dtype) -> int:
@@ -114,270 +122,169 @@ def code_of(dtype: np.dtype) -> int:
 
 
 @kernel
-def _pack_array(head: Ints, step: int, item: int, words: Ints, at: int) -> int:
+def _pack_array(head: int, step: int, item: int, words: int, at: int) -> int:
     """Gives where its words end, or -1. A contiguous array of any shape serves as a vector."""
-    fields, wanted, flags = _fields_of(head, item), peek(step + 8), peek(step + 24)
+    fields, wanted, flags = _fields_of(head, item), _word(step, 1), _word(step, 3)
     if fields == 0:
         return -1
-    ndim, code = peek(fields + _NDIM) & 0xFF, _code_of(head, fields)
-    strided = peek(step) == _STRIDED
+    ndim, code = _word(fields, _NDIM) & 0xFF, _code_of(head, fields)
+    strided = peek(step) == STRIDED
     shaped = (ndim == wanted) | (wanted + strided == 1)
-    if not shaped & (code == peek(step + 16)) & (peek(fields + _FLAGS) & flags == flags):
+    if not shaped & (code == _word(step, 2)) & (_word(fields, _FLAGS) & flags == flags):
         return -1
-    store(words, at, peek(fields + _DATA))
+    _set(words, at, _word(fields, _DATA))
     size, axis = 1, 0
     while axis < ndim:
-        size *= peek(peek(fields + _SHAPE) + 8 * axis)
+        size *= _word(_word(fields, _SHAPE), axis)
         if ndim == wanted:
-            store(words, at + 1 + axis, peek(peek(fields + _SHAPE) + 8 * axis))
-            store(words, at + 1 + ndim + axis, peek(peek(fields + _STRIDES) + 8 * axis))
+            _set(words, at + 1 + axis, _word(_word(fields, _SHAPE), axis))
+            _set(words, at + 1 + ndim + axis, _word(_word(fields, _STRIDES), axis))
         axis += 1
     if wanted == 1:
-        store(words, at + 1, size)
+        _set(words, at + 1, size)
     return at + 1 + wanted + wanted * strided
 
 
 @kernel
-def _copy_table(words: Ints, at: int, room: Ints) -> int:
+def _copy_table(words: int, at: int, room: int, end: int) -> int:
     """Point the words of a layout to a copy of it. Gives its size; 0 if there is no room."""
-    size, i = cell(words, at + 1) * cell(words, at + 2), 0
-    size *= size <= len(room)
+    size, i = _word(words, at + 1) * _word(words, at + 2), 0
+    size *= room + 8 * size <= end
     while i < size:
-        store(room, i, peek(cell(words, at) + 8 * i))
+        _set(room, i, _word(_word(words, at), i))
         i += 1
-    store(words, at, address_of(room))
+    _set(words, at, room)
     return size
 
 
 @kernel
-def _bind(table: Ints, width: int, row: int, fields: int) -> None:
+def _bind(table: int, width: int, row: int, fields: int) -> None:
     """Put an array in a row of a layout. The first gives an open layout its length."""
-    store(table, row * width, peek(fields + _DATA))
+    _set(table, row * width, _word(fields, _DATA))
     if row == 1:
-        store(table, IN_PLACE, cell(table, IN_PLACE) * (peek(fields + _DATA) & 7 == 0))
-        if cell(table, LENGTH) == OPEN:
-            store(table, LENGTH, peek(peek(fields + _SHAPE)))
-            store(table, HEADER + 1, cell(table, LENGTH))
+        _set(table, IN_PLACE, _word(table, IN_PLACE) * (_word(fields, _DATA) & 7 == 0))
+        if _word(table, LENGTH) == OPEN:
+            _set(table, LENGTH, peek(_word(fields, _SHAPE)))
+            _set(table, HEADER + 1, _word(table, LENGTH))
 
 
 @kernel
-def _fitting_fields(head: Ints, item: int, wanted: int) -> int:
+def _fitting_fields(head: int, item: int, wanted: int) -> int:
     """Those of a plain array that is what a `Vector` describes; otherwise 0."""
-    fields = item + cell(head, _FIELDS)
-    if peek(fields - 8) != cell(head, _ARRAY_TYPE) or peek(fields + _NDIM) & 0xFF != 1:
+    fields = item + _word(head, _FIELDS)
+    if _word(fields, -1) != _word(head, _ARRAY_TYPE) or _word(fields, _NDIM) & 0xFF != 1:
         return 0
-    length, stride = peek(peek(fields + _SHAPE)), peek(peek(fields + _STRIDES))
-    alike = (_code_of(head, fields) == peek(wanted)) & (stride == peek(wanted + 8))
-    return fields * (alike & (peek(wanted + 16) <= length) & (length <= peek(wanted + 24)))
+    length, stride = peek(_word(fields, _SHAPE)), peek(_word(fields, _STRIDES))
+    alike = (_code_of(head, fields) == peek(wanted)) & (stride == _word(wanted, 1))
+    alike &= (_word(fields, _DATA) & ((peek(wanted) >> 8) - 1)) == 0  # It is aligned.
+    return fields * (alike & (_word(wanted, 2) <= length) & (length <= _word(wanted, 3)))
 
 
 @kernel
-def _pack(head: Ints, arguments: int, words: Ints, room: Ints) -> tuple[int, int]:
+def _pack(head: int, arguments: int, words: int) -> tuple[int, int]:
     """Gives where the words end, and where the rows of any `Spaces` to allocate are among them."""
-    step, parents = address_of(head) + 8 * _HEAD, _parents()
-    stop, depth, parent, field = step + 8 * _STEP * cell(head, _STEPS), 0, 0, 0
-    at, spaces_at, remaining_at = 0, 0, 0
+    step, parents = head + 8 * HEAD, _parents()
+    stop, depth, parent, field = step + 8 * _STEP * _word(head, _STEPS), 0, 0, 0
+    at, spaces_at, remaining_at, room = 0, 0, 0, _tables()
+    end = room + 8 * _TABLE_WORDS
     while (step < stop) & (at >= 0):
         kind, first, step = peek(step), at, step + 8 * _STEP
         own = step - 8 * _STEP
-        if kind == _GIVEN:
-            store(words, at, peek(own + 8))
-            at, spaces_at = at + 1, at if peek(own + 16) else spaces_at
+        if kind == GIVEN:
+            _set(words, at, _word(own, 1))
+            at, spaces_at = at + 1, at if _word(own, 2) else spaces_at
             continue
-        if kind == _END:
+        if kind == END:
             depth -= 2
-            parent, field = cell(parents, depth), cell(parents, depth + 1)
+            parent, field = _word(parents, depth), _word(parents, depth + 1)
             continue
-        if kind == _REMAINING:
-            store(words, at, address_of(words) + 8 * (at + 2))
+        if kind == REMAINING:
+            _set(words, at, words + 8 * (at + 2))
             at, remaining_at = at + 2, at + 1
             continue
-        item, field = _item(parent, field) if depth else peek(arguments + 8 * field), field + 1
-        if kind <= _BOOL:
-            if kind == _INT:
+        item, field = _item(parent, field) if depth else _word(arguments, field), field + 1
+        if kind <= BOOL:
+            if kind == INT:
                 word = _as_int(item)
             else:
-                word = bits_of(_as_float(item)) if kind == _FLOAT else _is_true(item)
-            store(words, at, word)
-            at = _REFUSED if ((word == -1) | (kind == _FLOAT)) and _error() else at + 1
-        elif kind == _TUPLE:
-            store(parents, depth, parent)
-            store(parents, depth + 1, field)
+                word = bits_of(_as_float(item)) if kind == FLOAT else _is_true(item)
+            _set(words, at, word)
+            at = _REFUSED if ((word == -1) | (kind == FLOAT)) and _error() else at + 1
+        elif kind == TUPLE:
+            _set(parents, depth, parent)
+            _set(parents, depth + 1, field)
             parent, field, depth = item, 0, depth + 2
-            at = at if _length(item) == peek(own + 8) else _REFUSED
-        elif kind == _VECTOR:  # The words of its layout were given just before.
-            fields = _fitting_fields(head, item, peek(own + 8))
+            at = at if _length(item) == _word(own, 1) else _REFUSED
+        elif kind == VECTOR:  # The words of its layout were given just before.
+            fields = _fitting_fields(head, item, _word(own, 1))
             if fields == 0:
                 return _MISFIT, 0
-            size = _copy_table(words, at - 3, room)
-            _bind(room, cell(words, at - 1), 1, fields)
-            room = rest(room, size)
-        elif (kind < _SPACES) or _fields_of(head, item):
+            size = _copy_table(words, at - 3, room, end)
+            _bind(room, _word(words, at - 1), 1, fields)
+            room += 8 * size
+        elif (kind < SPACES) or _fields_of(head, item):
             at = _pack_array(head, own, item, words, at)
         elif _length(item) < 2:
             at = _REFUSED
-        elif kind == _SPACES:
-            store(words, at + 1, _as_int(_item(item, 0)))
-            store(words, at + 2, _as_int(_item(item, 1)))
+        elif kind == SPACES:
+            _set(words, at + 1, _as_int(_item(item, 0)))
+            _set(words, at + 2, _as_int(_item(item, 1)))
             at, spaces_at = _REFUSED if _error() else at + 3, at + 1
         else:
             at = _pack_array(head, own, _item(item, 0), words, at)
-            if at < 0 or _length(item) != cell(words, first + 1):
+            if at < 0 or _length(item) != _word(words, first + 1):
                 return _REFUSED, 0
-            size, row = _copy_table(words, first, room), 1
-            while row < cell(words, first + 1):
+            size, row = _copy_table(words, first, room, end), 1
+            while row < _word(words, first + 1):
                 fields = _fields_of(head, _item(item, row))
                 if (fields == 0) | (size == 0):
                     return _REFUSED, 0
-                _bind(room, cell(words, first + 2), row, fields)
+                _bind(room, _word(words, first + 2), row, fields)
                 row += 1
-            room = rest(room, size)
+            room += 8 * size
     if remaining_at:
-        store(words, remaining_at, at - remaining_at - 1)
+        _set(words, remaining_at, at - remaining_at - 1)
     return at, spaces_at
 
 
 @kernel
 def _unpack(step: int, word: int) -> int:
     kind = peek(step)
-    if kind == _FLOAT:
+    if kind == FLOAT:
         return _new_float(float_of(word))
-    return _new_bool(word) if kind == _BOOL else _new_int(word)
+    return _new_bool(word) if kind == BOOL else _new_int(word)
 
 
 def enter(held: int, arguments: int, count: int) -> int:
     """A ``METH_FASTCALL`` function, whose ``self`` is the program and what that points into."""
-    head, words = ints_at(_contents(_item(held, 0)), _HEAD), _words()
-    name, none = address_of(head) + cell(head, _NAME), cell(head, _NONE)
-    if count != cell(head, _ARGUMENTS):
-        return _raise(cell(head, _TYPE_ERROR), name)
-    end, spaces_at = _pack(head, arguments, words, _tables())
+    head, words = _contents(_item(held, 0)), _words()
+    name, none = head + _word(head, _NAME), _word(head, _NONE)
+    if count != _word(head, _ARGUMENTS):
+        return _raise(_word(head, _TYPE_ERROR), name)
+    end, spaces_at = _pack(head, arguments, words)
     if end == _MISFIT:
         return _keep(none) + none
     if end < 0:
-        return 0 if _error() else _raise(cell(head, _TYPE_ERROR), name)
+        return 0 if _error() else _raise(_word(head, _TYPE_ERROR), name)
     space = 0
     if spaces_at:
-        store(words, spaces_at + 1, cell(words, spaces_at + 1) + 7 & -8)
-        space = _allocate(8 * cell(words, spaces_at) * cell(words, spaces_at + 1) + 64)
+        _set(words, spaces_at + 1, _word(words, spaces_at + 1) + 7 & -8)
+        space = _allocate(8 * _word(words, spaces_at) * _word(words, spaces_at + 1) + 64)
         if space == 0:
-            return _raise(cell(head, _MEMORY_ERROR), name)
-        store(words, spaces_at - 1, space + 63 & -64)
-    results, thread = _results(), 0 if cell(head, _HOLDS_GIL) else _release()
-    failed = call_packed(cell(head, _ENTRY), words, results)
+            return _raise(_word(head, _MEMORY_ERROR), name)
+        _set(words, spaces_at - 1, space + 63 & -64)
+    results, thread = _results(), 0 if _word(head, _HOLDS_GIL) else _release()
+    failed = call_packed(_word(head, _ENTRY), ints_at(words, 0), ints_at(results, 0))
     if thread:
         _acquire(thread)
     _free(space)
     if failed:
-        return _raise(cell(head, _INDEX_ERROR), name)
-    step = address_of(head) + 8 * (_HEAD + _STEP * cell(head, _STEPS))
-    if cell(head, _RESULTS) < 2:
-        return _unpack(step, cell(results, 0)) if cell(head, _RESULTS) else _keep(none) + none
-    several, i = _new_tuple(cell(head, _RESULTS)), 0
-    while (several != 0) & (i < cell(head, _RESULTS)):
-        _set_item(several, i, _unpack(step + 8 * _STEP * i, cell(results, i)))
+        return _raise(_word(head, _INDEX_ERROR), name)
+    step = head + 8 * (HEAD + _STEP * _word(head, _STEPS))
+    if _word(head, _RESULTS) < 2:
+        return _unpack(step, _word(results, 0)) if _word(head, _RESULTS) else _keep(none) + none
+    several, i = _new_tuple(_word(head, _RESULTS)), 0
+    while (several != 0) & (i < _word(head, _RESULTS)):
+        _set_item(several, i, _unpack(step + 8 * _STEP * i, _word(results, i)))
         i += 1
     return several
-
-
-class Vector(NamedTuple):
-    """Given for a `LaidOut`: the caller passes the array alone, and gets None unless it fits."""
-
-    table: np.ndarray  # With an open length, and no masks.
-    fits: np.ndarray  # The `code_of` its dtype, the stride, and the least and the greatest length.
-
-
-def _given_steps(annotation: object, value: Any) -> Iterator[tuple[int, int, int, int]]:
-    """A word for each step, and whether it is the rows of `Spaces`. Arrays must be contiguous."""
-    kind = numba_type(annotation)
-    if annotation == Spaces:
-        yield from ((_GIVEN, word, at == 1, 0) for at, word in enumerate((0, *value)))
-    elif isinstance(value, Vector):
-        yield from _given_steps(annotation, value.table)
-        yield _VECTOR, data_address(value.fits), 0, 0
-    elif isinstance(kind, types.Array):
-        if not (value.flags.c_contiguous and value.dtype == as_dtype(kind.dtype)):
-            raise TypeError(f"a kernel cannot keep this array of {value.dtype} as {kind}")
-        shape = value.shape if kind.ndim > 1 else [value.size]
-        yield from ((_GIVEN, word, 0, 0) for word in (data_address(value), *shape))
-    elif isinstance(kind, types.BaseTuple):
-        for field in zip(fields_of(annotation), value, strict=True):
-            yield from _given_steps(*field)
-    else:
-        yield _GIVEN, int(np.float64(value).view(np.int64) if annotation is float else value), 0, 0
-
-
-@functools.cache
-def _steps_of(annotation: object) -> list[tuple[int, int, int, int]]:
-    return list(_steps(annotation))
-
-
-def _steps(annotation: object) -> Iterator[tuple[int, int, int, int]]:
-    """An array has its dimensions, dtype and flags, and a tuple its length."""
-    kind = numba_type(annotation)
-    if annotation == Remaining:
-        yield _REMAINING, 0, 0, 0
-    elif isinstance(kind, types.Array):
-        dtype, strided = as_dtype(kind.dtype), kind.layout == "A"
-        special = (
-            _SPACES if annotation == Spaces else _LAID_OUT if annotation == LaidOut else _ARRAY
-        )
-        flags = _CONTIGUOUS * (not strided) | _WRITEABLE * kind.mutable
-        yield (
-            _STRIDED if strided else special,
-            kind.ndim,
-            code_of(dtype),
-            flags,
-        )
-    elif isinstance(kind, types.BaseTuple):
-        yield _TUPLE, len(kind), 0, 0
-        for field in fields_of(annotation):
-            yield from _steps(field)
-        yield _END, 0, 0, 0
-    elif kind != types.none:
-        yield {types.int64: _INT, types.float64: _FLOAT, types.boolean: _BOOL}[kind], 0, 0, 0
-
-
-def program(
-    name: str,
-    address: int,
-    parameters: Sequence[object],
-    returns: object,
-    holds_gil: bool,
-    given: Sequence[object],
-) -> bytes:
-    """The first arguments are ``given`` once. Results are None, a number, or a flat tuple."""
-    steps = [step for pair in zip(parameters, given, strict=False) for step in _given_steps(*pair)]
-    parameters = parameters[len(given) :]
-    count = len(parameters) - parameters.count(Remaining) + sum(s[0] == _VECTOR for s in steps)
-    steps += [step for parameter in parameters for step in _steps_of(parameter)]
-    results = [step for step in _steps(returns) if step[0] <= _BOOL]
-    body = [word for step in steps + results for word in step]
-    head = [address, holds_gil, count, len(steps)]
-    head += [len(results), id(None), id(np.ndarray), object.__basicsize__]
-    head += [id(TypeError), id(IndexError), id(MemoryError), 8 * (_HEAD + len(body))]
-    words = struct.pack(f"{_HEAD + len(body)}q", *head, *body)
-    return words + f"the kernel {name} cannot work with these arguments".encode()
-
-
-class _MethodDefinition(ctypes.Structure):
-    _fields_ = (
-        ("name", ctypes.c_char_p),
-        ("function", ctypes.c_void_p),
-        ("flags", ctypes.c_int),
-        ("doc", ctypes.c_char_p),
-    )
-
-
-_FASTCALL = 0x80
-_new_function = ctypes.PYFUNCTYPE(
-    ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
-)(("PyCFunction_NewEx", ctypes.pythonapi))
-_definition = _MethodDefinition(b"kernel", None, _FASTCALL, None)
-ctypes.pythonapi.Py_IncRef(ctypes.py_object(_definition))  # Functions may outlive this module.
-
-
-def caller(door: int, program: bytes, given: Sequence[object]) -> Caller:
-    """``door`` is the address of `enter`."""
-    _definition.function = door
-    return _new_function(ctypes.addressof(_definition), (program, given), None)

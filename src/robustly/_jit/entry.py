@@ -18,7 +18,7 @@ from llvmlite import binding as llvm
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
-from . import cache, door, linking, lowering, words
+from . import cache, door, linking, lowering, programs, words
 from .fingerprint import fingerprint
 from .notice import wait
 from .threads import lazy
@@ -113,11 +113,15 @@ class Entry:
                 _addresses[self.symbol] = linking.load(code, self.symbol)
             return _addresses[self.symbol]
 
+    @property
+    def is_loaded(self) -> bool:
+        return "address" in vars(self)
+
     def caller(
         self, parameters: Sequence[object], returns: object, holds_gil: bool, *given: object
     ) -> door.Caller:
-        program = door.program(self.name, self.address, parameters, returns, holds_gil, given)
-        return door.caller(_door.address, program, given)
+        program = programs.program(self.name, self.address, parameters, returns, holds_gil, given)
+        return programs.caller(_door.address, program, given)
 
     @lazy
     def returns(self) -> object:

@@ -3,6 +3,7 @@
 Python runs signal handlers only between calls, so such work is left to another thread.
 """
 
+import atexit
 import contextvars
 import functools
 import threading
@@ -14,7 +15,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 LONG_COST = 200_000_000  # In nanoseconds, roughly.
-_GLANCE_SECONDS = 0.1
+_GLANCE_SECONDS, _EXIT_SECONDS = 0.1, 3.0
 
 _abandoned: contextvars.ContextVar[threading.Event | None] = contextvars.ContextVar(
     "abandoned", default=None
@@ -49,12 +50,17 @@ def interruptibly(
         except BaseException as error:
             outcome.set_exception(error)
 
+    thread = threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True)
     try:
-        threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
+        thread.start()
         while not wait([outcome], _GLANCE_SECONDS).done:
             pass
     finally:
         abandoned.set()
+        if (
+            not outcome.done() and thread.is_alive()
+        ):  # OpenBLAS can hang at exit while a thread is inside it.
+            atexit.register(thread.join, _EXIT_SECONDS)
     return outcome.result()
 
 

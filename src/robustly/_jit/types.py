@@ -18,9 +18,6 @@ FloatTable = Annotated[NDArray[np.float64], types.float64[:, ::1]]
 IntTable = Annotated[NDArray[np.int64], types.int64[:, ::1]]
 ShortIntTable = Annotated[NDArray[np.int32], types.int32[:, ::1]]
 IntTables = Annotated[NDArray[np.int64], types.int64[:, :, ::1]]
-StridedCube = Annotated[
-    NDArray[np.float64], types.Array(types.float64, 3, "A", readonly=True, aligned=False)
-]
 StridedFloats = Annotated[
     NDArray[np.float64], types.Array(types.float64, 1, "A", readonly=True, aligned=False)
 ]

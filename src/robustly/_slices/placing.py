@@ -47,7 +47,7 @@ def run_placed(statistic: Statistic, lane: Lane, omit: bool) -> tuple[np.ndarray
     length, shards = lane.layout.length, -(-lane.layout.length // partitions.SHARD)
     values, counts, results = np.empty(length), np.array([0, length, 0]), np.empty(statistic.slots)
     arguments = lane.layout.table, lane.number, _pivot(lane), values, counts
-    partitions.copy_in_halves.run(shards, workers_for(shards, length), length, *arguments)
+    partitions.copy_in_halves.run(shards, 0, length, *arguments)
     cut, resumes, nans = counts.tolist()
     present = cut + length - resumes
     if nans and not omit:

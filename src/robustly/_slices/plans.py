@@ -22,6 +22,7 @@ from .._core.data.layout import (
     Shape,
     Storage,
     lay_out,
+    open_vector,
     order_of,
 )
 from .._core.drivers.binding import NO_FLOATS, NO_INTS, NO_SINGLES, Job
@@ -39,8 +40,8 @@ from .._core.estimator import FOR_EACH
 from .._core.statistic import Form, Statistic
 from .._core.types import Axis, Labelled
 from .._core.user_functions import with_function
-from .._jit.door import Vector, code_of
-from .._kernels.status import OK, OUT_OF_RANGE
+from .._jit.programs import Vector
+from .._kernels.status import NEEDS_ROWS, OK, OUT_OF_RANGE
 from .._passes import compiled
 from .._passes.sample import run_in_passes, runs_in_passes
 from .._passes.sources import LaneSource
@@ -159,7 +160,8 @@ def one_at_a_time(form: Form, layout: Layout, omit: bool, apart: np.ndarray = _T
 
 
 def _in_tiles(form: Form, layout: Layout, omit: bool) -> Run:
-    dtype, job = layout.dtype, form.job(layout.length, omit, tiled=True)
+    """A formula that runs side by side is not compiled for rows until some tile has needed that."""
+    dtype, job = layout.dtype, form.job(layout.length, omit, tiled=True, rows=False)
     tiling = tiling_for(layout.length, form.estimator.needs_order, dtype)
     if tiling.narrow and tiling.must_sort and job.columns and in_one_block(layout.table[0], dtype):
         tiling = tiling._replace(singles_loader=singles_loader(dtype).address)
@@ -168,7 +170,12 @@ def _in_tiles(form: Form, layout: Layout, omit: bool) -> Run:
     launch = reduce_short_lanes.planned(shards, cost, tile_space(job, tiling), tiling)
 
     def run(statistic: Statistic, arrays: Arrays, _: np.ndarray | None, out: tuple) -> int:
-        return launch((*job[:-1], statistic.params), layout.table + arrays, out)
+        nonlocal job
+        while (
+            status := launch((*job[:-1], statistic.params), layout.table + arrays, out)
+        ) & NEEDS_ROWS:
+            job = form.job(layout.length, omit, tiled=True)
+        return status
 
     return run
 
@@ -264,9 +271,8 @@ def bind_plan(
     is_number = statistic.is_lone and len(axes) == len(shape) == 1 and statistic.function is None
     brief = is_number and shape[0] < CLASSED and shape[0] * form.estimator.cost < 2 * PARALLEL_COST
     if brief and dtype.isnative:  # The kernel hands the number back, in no array.
-        (longest,), (table,) = shape, lay_out((shape, dtype, steps, ()), axes).open_ended()
-        lengths = bisect.bisect_left(CLASS_OF, shape), longest
-        vector = Vector(table, np.array([code_of(dtype), *steps, *lengths]))
+        (longest,), table = shape, open_vector(dtype, shape, steps)
+        vector = Vector.of(table, dtype, steps[0], bisect.bisect_left(CLASS_OF, shape), longest)
         job, borrows = _job_for_one(form, longest, omit)
         output = NO_FLOATS, np.empty(int(wanted != FLOAT64), np.float32), 0, 1
         spaces, job = (1, space_for_one(job, longest)), job._replace(params=statistic.params)

@@ -10,7 +10,6 @@ from .._core.drivers import running_sums
 from .._core.drivers.binding import NO_INTS, Job, Output, output_for
 from .._core.drivers.loading import HEADER, in_one_block
 from .._core.drivers.running_sums import FIELDS, Pieces, Sums
-from .._core.drivers.shards import workers_for, workspace
 from .._core.estimator import Count, Estimator, those
 from .._core.labels.groups import Grouping
 from .._core.statistic import Statistic
@@ -49,10 +48,8 @@ def finish(statistic: Statistic, table: np.ndarray, planes: np.ndarray) -> int:
 def _sum_across(finisher: int, job: Job, layout: Layout, pieces: Pieces, output: Output) -> int:
     shards = (len(pieces.bounds) - 1) * -(-layout.lanes // pieces.pitch)
     cost = layout.lanes * layout.length // 2
-    workers = workers_for(shards, cost)
-    spaces = workspace(workers, running_sums.across_space(job, pieces.pitch))
-    arguments = finisher, job, layout.table, pieces, spaces, output
-    return running_sums.sum_across.run(shards, workers, cost, *arguments)
+    space, arguments = running_sums.across_space(job, pieces.pitch), (layout.table, pieces, output)
+    return running_sums.sum_across.run(shards, 0, cost, finisher, job, *arguments, space=space)
 
 
 def _row_pitch(layout: Layout) -> int:

@@ -67,7 +67,8 @@ class Sketch(Stored, Generic[Contents]):
 
     def _with(self, contents: Contents, pending: array) -> Contents:
         values = np.frombuffer(pending)
-        return contents.joined(self._contents_of(*present_values(values, "propagate")))
+        present = values[values == values]
+        return contents.joined(self._contents_of(present, len(values) - len(present)))
 
     def _whole(self) -> Contents:
         with self._lock:

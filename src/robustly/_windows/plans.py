@@ -143,10 +143,10 @@ class _Plan(NamedTuple):
     launch: Callable[..., int]
     job: tuple  # Without its parameters.
     table: tuple[np.ndarray, ...]
-    kept: Shape  # The sizes of the other axes, in the order of the lanes.
+    leading: Shape  # Of the planes: the slots, then the other axes in the order of the lanes.
     lanes: int
     order: Shape | None  # What puts planes in the order of their axes.
-    ramp: int  # The length of the ramp that it needs.
+    ramp: int  # The length of the ramp that it needs, if `_RAMP` is too short.
     banded: bool
 
 
@@ -176,8 +176,9 @@ def _plan(
     launch = interruptible(cut.length * method.cost, launch)
     table = layout.table if layout.kept else layout.open_ended()
     kept, order = tuple(layout.shape[a] for a in layout.kept), order_of((*layout.kept, axis))
-    ramp = (method.block + reach) * by_count
-    return _Plan(launch, method.job[:-1], table, kept, layout.lanes, order, ramp, banded)
+    ramp = (method.block + reach) * (by_count and method.block + reach > len(_RAMP))
+    leading = 1 if form is None else form.width, *kept
+    return _Plan(launch, method.job[:-1], table, leading, layout.lanes, order, ramp, banded)
 
 
 def _roll(
@@ -199,22 +200,22 @@ def _roll(
     reach = reach_of.call(windows) if len(times) else (length if expands else back) + ahead + 1
     if length < BLOCK and len(storage[0]) == 1:
         storage = CLASS_OF[length], storage[1], storage[2], storage[3]
-    launch, job, table, kept, lanes, order, ramp, banded = _plan(
+    launch, job, table, leading, lanes, order, ramp, banded = _plan(
         statistic.form, storage, axis, reach, by_count, expands, least, step, rescaled
     )
     params, width, scoring, status = statistic.params, statistic.width, NO_SCORING, 0
     if banded and isinstance(statistic, Statistic):
         params = np.append(0.5 if statistic.q is None else statistic.q, params)
     if pointwise is None:
-        planes = np.empty((width, *kept, count), dtype)
+        planes = np.empty(leading + (count,), dtype)
         floats = (planes, NO_SINGLES) if planes.itemsize == 8 else (NO_FLOATS, planes)
     else:
-        scoring, scores = pointwise.scoring(dtype, (1, *kept, count))
+        scoring, scores = pointwise.scoring(dtype, (1, *leading[1:], count))
         floats = NO_FLOATS, NO_SINGLES
     if width * lanes * count:
-        counting = _RAMP if ramp <= len(_RAMP) else np.arange(ramp)
-        output = *floats, width, lanes * count
-        status = launch(counting, (*job, params), windows, table + arrays, output, scoring)
+        counting = np.arange(ramp) if ramp else _RAMP
+        output = floats + (width, lanes * count)
+        status = launch(counting, job + (params,), windows, table + arrays, output, scoring)
     if pointwise is None:
         return planes if order is None else planes.transpose(order), status
     return [(one if order is None else one.transpose(order))[0] for one in scores], status

@@ -7,7 +7,7 @@ import numpy as np
 from .._core.checks import brief
 from .._core.data.arrays import Array
 from .._core.data.layout import in_axis_order
-from .._core.drivers.shards import Task, workers_for
+from .._core.drivers.shards import Task
 from .._core.labels import coding
 from .._core.labels.groups import Grouping
 from .._jit.instructions.memory import data_address
@@ -70,7 +70,7 @@ def by_time(groups: Grouping, times: np.ndarray) -> tuple[Arrangement, np.ndarra
 
 def _run(task: Task, lanes: int, rows: int, *args: object) -> None:
     shards, cost = lanes * -(-rows // arranging.SHARD), 3 * lanes * rows
-    task.run(shards, workers_for(shards, cost), cost, *args)
+    task.run(shards, 0, cost, *args)
 
 
 def roll(

@@ -80,7 +80,7 @@ class PandasBox(FrameBox):
         return list(self.indexes[1])
 
     @lazy
-    def column_types(self) -> Sequence[Labelled]:  # type: ignore[override]
+    def column_types(self) -> Sequence[Labelled]:
         source = self.source
         if source.size <= _COPIED_AT_ONCE:  # ``dtypes`` takes longer than the rest of such a call.
             values = source.to_numpy()

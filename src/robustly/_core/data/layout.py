@@ -139,6 +139,13 @@ def lay_out(
     return layout._replace(weights=weighting.table)
 
 
+def open_vector(dtype: np.dtype, shape: Shape, strides: Shape) -> np.ndarray:
+    """The table for a class of aligned vectors. Those that are read in place need no loader."""
+    if dtype == np.float64 and strides == (8,):
+        return np.array([[1, OPEN, True, 1, 0], [0, 0, 0, 0, 8]], np.int64)
+    return lay_out((shape, dtype, strides, ()), (0,)).open_ended()[0]
+
+
 def lay_out_points(axes: Shape, *storages: Storage) -> list[Layout]:
     """Every point, in the order of ``axes``, in lanes as long as all the arrays allow."""
     shape, operands = storages[0][0], [one for storage in storages for one in _operands(storage)]

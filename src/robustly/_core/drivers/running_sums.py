@@ -38,7 +38,7 @@ from ..._jit.instructions.simd import (
     store,
     where,
 )
-from ..._jit.types import Floats, FloatTable, Ints, LaidOut, Real, ShortInts
+from ..._jit.types import Floats, FloatTable, Ints, LaidOut, Real, ShortInts, Spaces
 from ..._jit.words import by_address
 from ..._kernels.missing import NO_RESULT, NO_RESULT_BITS, is_true_nan
 from ..._kernels.moments import NARROW, WIDE, Moments, corrected, square_scale
@@ -254,11 +254,11 @@ def _sum_tile(
 def sum_across(
     shard: int,
     worker: int,
+    spaces: Spaces,
     finisher: int,
     job: Job,
     layout: LaidOut,
     pieces: Pieces,
-    spaces: FloatTable,
     output: Output,
 ) -> int:
     """With no ``finisher``, the output gets the sums themselves, for `merge_pieces`."""

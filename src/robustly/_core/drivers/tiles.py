@@ -31,7 +31,7 @@ from ..._kernels.networks import (
     sort_singles,
     tally_columns,
 )
-from ..._kernels.status import HAS_NAN
+from ..._kernels.status import HAS_NAN, NEEDS_ROWS
 from .binding import Job, Output, Rows, call_columns, call_rows, emit, signed_count
 from .loading import gather, read_singles
 from .shards import Task
@@ -136,6 +136,8 @@ def reduce_tile(
     if similar and _by_size(job, tile, pitch, tallies, (smallest, largest), results) == 0:
         emit(results, 1, pitch, columns, output, at)
         return HAS_NAN if has_nan and not job.omit else 0
+    if not job.rows:
+        return NEEDS_ROWS
     counts, status = span(_row_counts(), 0, columns), 0
     for column in range(columns):
         tally = size if complete else int(tallies[column])

@@ -65,7 +65,7 @@ class Runs(Grouping):
         self.counts[0, : len(keys)] = np.diff(bounds)
 
     @lazy
-    def codes(self) -> np.ndarray:  # type: ignore[override]
+    def codes(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.keys), dtype=np.int32), self.sizes)
 
 

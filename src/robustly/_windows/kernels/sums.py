@@ -81,15 +81,19 @@ def _complete_slider(
     ) -> bool:
         """Gives False, and does nothing, unless the block suits it."""
         width, steps, params = block.stops[0], len(strips.starts), read_record(like, job.params, 1)
-        needs_all = sums and width == job.least
-        if width < maximum(job.least, 1) or not _all_moderate(block.values, needs_all):
+        gaps = not _all_moderate(block.values, False)
+        if width < maximum(job.least, 1) or (
+            gaps and not (sums and width == job.least and _all_moderate(block.values, True))
+        ):
             return as_flag(False)
-        for first in range(0, steps, width):
+        period = width + gaps  # With gaps it splits where `slide` does, and so rounds alike.
+        write_record(rest(suffixes, width * pitch), WIDTH, empty(splat(0.0)))
+        for first in range(0, steps, period):
             suffix = prefix = empty(splat(0.0))
             for i in range(width - 1, -1, -1):
                 suffix = add(suffix, _vector_at(strips.values, first + i))
                 write_record(rest(suffixes, i * pitch), WIDTH, suffix)
-            for i in range(minimum(width, steps - first)):
+            for i in range(minimum(period, steps - first)):
                 if i:
                     prefix = add(prefix, _vector_at(strips.values, first + i + width - 1))
                 suffix = read_record(prefix, rest(suffixes, i * pitch), WIDTH)
