@@ -1,6 +1,6 @@
 """Simulates the thresholds behind ``false_alarm_rate``, and prints them as a module.
 
-python asv_bench/calibrate.py > src/robustly/_estimators/simulated_thresholds.py
+python asv_bench/calibrate.py > src/robustly/_statistics/scoring/simulated_thresholds.py
 """
 
 import numpy as np

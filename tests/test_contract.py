@@ -21,7 +21,7 @@ OWN_ORACLES = {
     "test_warming": "warmup",
     "test_apply": "apply", "test_resample": "resample", "test_windows": "expanding",
     "test_filters": "median_filter neighborhood", "test_images": "blocks background",
-    "test_trend": "trend", "test_changepoints": "changepoints",
+    "test_trend_dependence": "trend", "test_changepoints": "changepoints",
     "test_suites": "compare_suites", "test_benchmark_files": "read_benchmarks",
 }  # fmt: skip
 

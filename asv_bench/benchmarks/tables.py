@@ -44,7 +44,7 @@ def _polars_three_statistics(frame):
 
 def _by_two_keys(giant):
     rivals = {"polars": _polars_three_statistics}
-    return Workload(partial(_two_keys, giant=giant), _three_statistics, rivals, 2, 6)
+    return Workload(partial(_two_keys, giant=giant), _three_statistics, rivals, 2, 8)
 
 
 def _within(groups, window, giant=False):

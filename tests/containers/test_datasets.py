@@ -101,3 +101,10 @@ def test_groups_of_dask_arrays_are_lazy(weather):
         lazy = results(weather.heat.chunk(time=20, site=3))
     for ours, theirs in zip(lazy, results(weather.heat), strict=True):
         assert_identical(ours.compute(), theirs)
+
+
+def test_variables_of_different_dimensions_each_keep_their_own():
+    dataset = xr.Dataset({"a": (("t", "y"), [[1.0, 2, 3], [3, 4, 5]]), "b": ("t", [1.0, 2])})
+    xr.testing.assert_equal(
+        rb.median(dataset, axis="t", keepdims=True), dataset.median("t", keepdims=True)
+    )

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -83,3 +85,11 @@ def test_a_methods_own_nan_policy_wins_even_if_it_is_the_default():
     assert np.isnan(rb.groupby(x, labels, nan_policy="omit").median(nan_policy="propagate"))
     scores = rb.groupby(x, labels, nan_policy="raise").zscores(ddof=0, nan_policy="omit")
     np.testing.assert_array_equal(scores, [-1, np.nan, 1])
+
+
+@pytest.mark.parametrize("x", [[1.0, 2.0, 3.0, 4.0], [[1.0], [2.0], [3.0], [4.0]]])
+def test_a_copy_does_not_follow_the_callers_list(x):
+    groups = rb.groupby(x, [0, 0, 1, 1])
+    (x[0] if isinstance(x[0], list) else x)[0] = 100.0
+    x.append(x[-1])
+    assert copy.copy(groups).median().ravel().tolist() == [1.5, 3.5]

@@ -53,6 +53,7 @@ class Box:
 
     @staticmethod
     def bare_values(source: Labelled, lone: bool) -> np.ndarray | None:
+        """Its values, if it has no nulls, and no labels for a ``lone`` result or for several."""
         listed = type(source) in (list, tuple) and _PLAIN_NUMBERS.issuperset(map(type, source))
         if not listed or (source and abs(source[0]) > measures.LARGE):  # They may share an offset.
             return None

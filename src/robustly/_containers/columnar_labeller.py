@@ -53,7 +53,9 @@ class ColumnarLabeller(Labeller):
         """
         values = np.ascontiguousarray(values)
         nulls = values != values
-        if values.dtype.kind == "f" and nulls.any():
+        if like is None and not np.count_nonzero(nulls):
+            return self.with_nulls(values, None)
+        if values.dtype.kind == "f":
             unknown = np.flatnonzero(nulls)
             nulls[unknown] = is_no_result(values[unknown])
         if like is not None and self.null_count(like):

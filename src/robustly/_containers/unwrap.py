@@ -4,7 +4,7 @@ import datetime
 import functools
 import importlib
 import typing
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -41,10 +41,10 @@ def is_plain(x: np.ndarray) -> bool:
     return code in PLAIN_DTYPES and not (code in "lLqQ" and starts_large(x))
 
 
-def bare_values(x: Container, axis: object, lone: bool) -> np.ndarray | None:
-    """Those of a container that has no nulls, and no labels for a ``lone`` result or several."""
-    kind: type = type(x)
-    return (_box_class(kind) or Box).bare_values(x, lone) if axis is None else None
+@functools.cache
+def bare_reader(kind: type) -> Callable[[Container, bool], np.ndarray | None]:
+    """`Box.bare_values` for a kind of container."""
+    return (_box_class(kind) or Box).bare_values
 
 
 def unwrap(x: Container, name: str = "x") -> Box:
@@ -60,6 +60,12 @@ def unwrap(x: Container, name: str = "x") -> Box:
         return x
     if isinstance(x, Chunks):
         return ChunksBox(x, name, unwrap)
+    if isinstance(x, list):  # It is read once, so a stored scope must not follow it either.
+        x = (
+            [row[:] if type(row) is list else row for row in x]
+            if x and type(x[0]) is list
+            else x[:]
+        )
     if holds_containers(x):
         return NestedBox(typing.cast(Sequence[object], x), name, unwrap)
     return MappedBox(x, name) if MappedFile.suits(x) else Box(x, name)

@@ -135,7 +135,10 @@ def axes(axis: Any, ndim: int) -> tuple[int, ...]:
             f"axis must be None, an integer, a tuple of them or an xarray dimension; "
             f"got {brief(axis)}"
         )
-    return tuple(sorted(normalize_axis_tuple(given, ndim, "axis")))
+    found = normalize_axis_tuple(given, ndim, allow_duplicate=True)
+    if len(set(found)) < len(found):
+        raise ValueError(f"axis must not repeat a dimension; got {brief(axis)}")
+    return tuple(sorted(found))
 
 
 def plain_axis(axis: Any) -> Any:

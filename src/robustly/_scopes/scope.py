@@ -44,6 +44,7 @@ class Scope:
     takes_per_slice: ClassVar[bool] = False  # An argument with a value for each sample.
 
     # What a scope may have, as a field or as a property.
+    keepdims = False  # Whether it reshapes planes that need no labels.
     step = 1  # Only the points this far apart along its axis get results.
     holds_its_points = True  # Whether each point is among the values that it is scored against.
     clock = typing.cast(Box | None, None)  # The times that it follows.

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from .._containers.box import Box, Parts
 from .._containers.companions import read_weights, read_where, with_own_argument
-from .._containers.labeller import Labeller
+from .._containers.labeller import PLAIN, Labeller
 from .._containers.rounding import Held
 from .._core import checks
 from .._core.data.arrays import Array, Data, Elementwise
@@ -174,7 +174,8 @@ class Scoped:
         dtype = FLOAT64 if statistic.has_counts else scoped.data.dtype
         planes = scoped.planes(statistic, dtype, weights)
         if self.box.measure is None and statistic.is_lone:
-            return scoped.placed(planes[0], kind)
+            bare = self.box.labeller is PLAIN and not self.scope.keepdims
+            return planes[0] if bare else scoped.placed(planes[0], kind)
         self.giving(kind)  # Chunks turn out to be times only as they are read.
         return scoped.framed(scoped.assembled(statistic, planes, weights))
 

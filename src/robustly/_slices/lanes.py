@@ -8,7 +8,7 @@ from .._core.drivers.loading import LENGTH, block_address
 from .._core.drivers.shards import Task
 from .._jit.compile import kernel
 from .._jit.entry import Entry
-from .._jit.instructions.memory import floats_at, rest, row_of, span, stack_array
+from .._jit.instructions.memory import address_of, floats_at, rest, row_of, span, stack_array
 from .._jit.instructions.records import as_flag
 from .._jit.instructions.simd import WIDTH, minimum, store
 from .._jit.types import Floats, IntTables, LaidOut, Spaces
@@ -46,8 +46,11 @@ def _reduce_lane(job: Job, borrows: bool, values: Floats, space: Floats) -> int:
         status = _reduce_row(job, values, len(values), unordered, spare, results)
         if not spare[SAW_NAN]:
             return status
-    nans = true_nans(values) if count_present(values) < len(values) else 0
-    present = keep_present(values, copy)
+    copied = address_of(values) == address_of(copy)
+    present, nans = count_present(values) if copied else keep_present(values, copy), 0
+    if present < len(values):
+        nans = true_nans(values)
+        present = keep_present(values, copy)
     count, status = signed_count(job, present, nans > 0, present + nans)
     return status | _reduce_row(job, span(copy, 0, present), count, unordered, spare, results)
 

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 
 from .._containers.box import Box
 from .._containers.labeller import Labeller
-from .._containers.unwrap import bare_values, is_plain, unwrap
+from .._containers.unwrap import bare_reader, is_plain, unwrap
 from .._core import checks
 from .._core.checks import NAN_POLICIES
 from .._core.data.arrays import Array, Data, Table
@@ -111,6 +112,9 @@ class Slices(Scope):
         shaped = self.spread(plane, (1,) * self.ndim) if self.keepdims else plane
         return labeller.reduced(shaped, self.axes, self.keepdims, q)
 
+    def moved(self, before: Box, box: Box, axes: Shape) -> Self:
+        return type(self)(axes, self.keepdims, len(box.extent))
+
     def spread(self, plane: Plane, shape: Shape) -> Plane:
         return plane[(..., *[None if a in self.axes else slice(None) for a in range(len(shape))])]
 
@@ -171,7 +175,10 @@ def reduce(
 ) -> Labelled:
     """Where there is nothing to line up or to put back, the plan runs without a box."""
     if where is None and weights is None and keepdims is False and nan_policy in NAN_POLICIES:
-        values = x if type(x) is _ARRAY else bare_values(x, axis, statistic.is_lone)
+        kind: type = type(x)
+        values: Plane = x if kind is _ARRAY else None
+        if values is None and axis is None:
+            values = bare_reader(kind)(x, statistic.is_lone)
         plan = statistic.latest[nan_policy == "omit"]  # Trying it is quicker than looking it up.
         found = plan.run(values) if plan is not None and axis is None else None
         simple = found is None and (axis is None or type(axis) is int) and not statistic.given

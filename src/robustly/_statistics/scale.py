@@ -98,11 +98,13 @@ def scoring_scale_of(sample: Sample, inside: bool) -> ScaleAndCenter:
     A lone departure may set the scale for itself, but not for a point outside the sample.
     """
     scale, center = _mad_and_median(sample)
-    if scale == 0 and (inside or sample.tied_shares(center)[2] > 1):
-        scale = iqr_of(sample) / NORMAL_IQR
-        if scale == 0:
-            tied, off, departures = sample.tied_shares(center)
-            if departures > 0:
+    if scale == 0:
+        tied, off, departures = sample.tied_shares(center)
+        if departures > 1 or inside:
+            # With two more ties than three quarters of the sample, both quartiles are among them.
+            if (tied - 0.75) * departures <= 2 * off:
+                scale = iqr_of(sample) / NORMAL_IQR
+            if scale == 0 and departures > 0:
                 middle, _, _ = sample.locate(tied + 0.5 * off, INVERTED_CDF)
                 departure, _ = sample.deviation_pair(center, middle, middle)
                 scale = departure * (off / (tied + off)) * _NORMAL_MEAN_DEVIATION

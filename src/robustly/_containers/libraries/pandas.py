@@ -2,6 +2,7 @@
 
 import datetime
 import functools
+import math
 import operator
 from collections.abc import Hashable, Mapping, Sequence
 
@@ -82,7 +83,9 @@ class PandasBox(FrameBox):
     @lazy
     def column_types(self) -> Sequence[Labelled]:
         source = self.source
-        if source.size <= _COPIED_AT_ONCE:  # ``dtypes`` takes longer than the rest of such a call.
+        if (
+            math.prod(self.extent) <= _COPIED_AT_ONCE
+        ):  # ``dtypes`` takes longer than the rest of such a call.
             values = source.to_numpy()
             if values.dtype.kind == "f" and np.may_share_memory(values, source.to_numpy()):
                 return [values.dtype] * self.extent[1]  # They are one block.
@@ -112,7 +115,7 @@ class PandasBox(FrameBox):
             return _read_column(source, self.name)
         # The first row tells, without copying the rest, whether the columns share one block.
         if _are_alike(*set(self.column_types)) and (
-            source.size <= _COPIED_AT_ONCE
+            math.prod(self.extent) <= _COPIED_AT_ONCE
             or np.may_share_memory(source.iloc[:1].to_numpy(), source.iloc[:, 0].to_numpy())
         ):
             values = source.to_numpy()

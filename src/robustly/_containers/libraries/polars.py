@@ -35,7 +35,7 @@ class PolarsLabeller(ColumnarLabeller):
 
     def after_keys(self, result: Labelled, keys: Mapping[str, Labelled]) -> Labelled:
         if isinstance(result, pl.DataFrame) and keys.keys().isdisjoint(result.columns):
-            return _frame(*map(pl.Series.alias, keys.values(), keys), *result.get_columns())
+            return _frame(*keys.values(), *result.get_columns())
         return super().after_keys(result, keys)
 
     def table(self, columns: list[pl.Series]) -> pl.DataFrame:
@@ -104,7 +104,7 @@ class PolarsBox(ColumnarBox):
         """Gathering goes through polars' query engine, which takes longer than a small call."""
         column = self.source
         if alone and type(column.dtype) in _INTEGERS:
-            return pl.Series(found.keys)
+            return pl.Series(column.name, found.keys)
         if alone and column.dtype == pl.String:
             return pl.Series(column.name, found.keys.tolist(), pl.String)
         return column.gather(found.examples())

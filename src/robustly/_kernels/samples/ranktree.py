@@ -249,7 +249,7 @@ class Ranked(NamedTuple):
 
     members: Any  # A RankSet or a Treap.
     length: int
-    hints: Ints  # Where the two runs of nearest values began last time.
+    hints: Ints  # Where the nearest values began last time, for the middle rank and a higher one.
 
     middle, locate, slot = ranks.middle, ranks.locate, scalar_slot
     prepare, anticipate = ignore_hint, as_it_is
@@ -292,8 +292,13 @@ class Ranked(NamedTuple):
 
     @kernel
     def deviation_pair(self, center: float, low: int, high: int) -> tuple[float, float]:
-        first = self.deviation(center, low, 0)
-        return first, first if low == high else self.deviation(center, high, 1)
+        hint = int(2 * low > self.length)  # A rank above the middle must not spoil the MAD's.
+        first = second = self.deviation(center, low, hint)
+        if low != high:
+            kept = self.hints[hint]
+            second = self.deviation(center, high, hint)
+            self.hints[hint] = kept
+        return first, second
 
     @kernel
     def rank_sum(self, low: int, high: int, first: float, last: float, scale: float) -> float:
