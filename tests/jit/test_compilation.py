@@ -1,6 +1,7 @@
 """What shapes compiled code is either pinned or in the cache key."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -141,3 +142,9 @@ def test_a_moved_internal_is_named(moved):
     """
     message = run(code, "")
     assert "does not support Numba" in message and moved.rpartition(".")[2] in message
+
+
+def test_keys_do_not_follow_the_release_of_python(monkeypatch):
+    before = fingerprint(order.iqr_of)
+    monkeypatch.setattr(sys, "version", "another")
+    assert fingerprint(order.iqr_of) == before

@@ -22,8 +22,8 @@ _TOOLCHAIN = (
     "entry",
     "linking",
     "lowering",
-    "memory",
-    "simd",
+    "instructions.memory",
+    "instructions.simd",
     "target",
     "types",
     "words",
@@ -52,11 +52,19 @@ def _is_foreign(module: str | None) -> bool:
     return (module or "").partition(".")[0] in _FOREIGN
 
 
+def _is_known_by_name(value: object) -> bool:
+    """Another library's function or class, whose kind may differ between its releases."""
+    module = getattr(value, "__module__", None)
+    is_data = isinstance(value, functools.partial | types.Type) or not callable(value)
+    return not is_data and (module is None or _is_foreign(module))
+
+
 def references(function: FunctionType) -> Iterator[object]:
     """What a function closes over, and the globals and module attributes that it names."""
     names = sorted(set(_names_in(function.__code__)))
     found = [cell.cell_contents for cell in function.__closure__ or ()]
-    found += [function.__globals__[name] for name in names if name in function.__globals__]
+    named = [function.__globals__[name] for name in names if name in function.__globals__]
+    found += [value for value in named if not _is_known_by_name(value)]
     for value in found:
         if not isinstance(value, ModuleType):
             yield value
