@@ -1,4 +1,4 @@
-"""Many ranks of one long sample: a copy, cut at pivots into parts that threads order separately."""
+"""Copies one long lane in parallel, and partitions it on the way."""
 
 from math import nan
 
@@ -20,7 +20,6 @@ from .._jit.instructions.shuffles import pack
 from .._jit.instructions.simd import WIDTH, load_padded, minimum, store
 from .._jit.types import Floats, Ints, LaidOut
 from .._kernels.missing import true_nans
-from .._kernels.selection import place, split
 
 SHARD = 1 << 15
 _BLOCK = 1024
@@ -51,24 +50,4 @@ def copy_in_halves(
             store(back, i, cell(highs, i))
         if below + others < count:
             fetch_add(counts, NANS, true_nans(block))
-    return 0
-
-
-@Task
-def halve_parts(shard: int, worker: int, values: Floats, bounds: Ints, cuts: Ints) -> int:
-    start, stop = bounds[shard], bounds[shard + 1]
-    cuts[shard] = start + split(span(values, start, stop - start))
-    return 0
-
-
-@Task
-def place_in_parts(
-    shard: int, worker: int, values: Floats, bounds: Ints, ranks: Ints, firsts: Ints
-) -> int:
-    """``firsts`` is where each part's ranks begin. No ranks at all means every rank."""
-    own = span(ranks, firsts[shard], firsts[shard + 1] - firsts[shard])
-    for i in range(len(own)):
-        own[i] -= bounds[shard]
-    if len(own) or not len(ranks):
-        place(span(values, bounds[shard], bounds[shard + 1] - bounds[shard]), own)
     return 0
