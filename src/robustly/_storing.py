@@ -48,7 +48,18 @@ def _box(state: State) -> Box:
 
 def keys_state(keys: object) -> tuple[str | None, object]:
     kind = type(keys).__name__
-    return (kind, dict(vars(keys))) if kind in _KEYS else (None, keys)
+    if kind not in _KEYS:
+        return None, keys
+    fields = dict(vars(keys))
+    if kind == "Combinations" and any(isinstance(own, Instants) for own in fields["levels"]):
+        return "Nested", fields | {"levels": list(map(keys_state, fields["levels"]))}
+    return kind, fields
+
+
+def _keys(kind: str | None, stored: Any) -> Any:
+    if kind == "Nested":
+        return Combinations(**stored | {"levels": [_keys(*own) for own in stored["levels"]]})
+    return stored if kind is None else _KEYS[kind](**stored)
 
 
 def _integers(name: str, stored: object, shape: tuple[int, ...], most: int) -> np.ndarray:
@@ -59,8 +70,7 @@ def _integers(name: str, stored: object, shape: tuple[int, ...], most: int) -> n
 
 
 def _grouped(state: State, box: Box, axes: tuple[int, ...]) -> Grouped:
-    (axis,), (kind, keys), box.is_loaded = axes, state["keys"], True
-    keys = keys if kind is None else _KEYS[kind](**keys)
+    (axis,), keys, box.is_loaded = axes, _keys(*state["keys"]), True
     groups = from_bins(_integers("codes", state["codes"], (box.extent[axis],), len(keys)), keys)
     clock = state["clock"] and _box(state["clock"])
     return Grouped(axes, groups, state["key_name"], dict(state["key_columns"]), clock)

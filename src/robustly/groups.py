@@ -1,13 +1,14 @@
 """Statistics for each group of rows."""
 
 from collections.abc import Hashable, Sequence
-from typing import TypedDict, Unpack, overload
+from typing import Literal, TypedDict, Unpack, overload
 
 import numpy as np
 
 from ._containers.box import FIRST_AXIS
 from ._containers.unwrap import unwrap
 from ._core import checks
+from ._core.labels.bins import Sides
 from ._core.types import (
     AnyArray,
     Closed,
@@ -29,6 +30,8 @@ from ._storing import StoredScope
 from ._trends.trend import TrendMethods
 from ._windows.scope import EXPANDING, Span, windowed
 from .rolling import Rolling
+
+End = Literal["left", "right"]
 
 
 class GroupBy(StoredScope, Columned[Results], WeightedMethods[Results], TrendMethods[Results]):
@@ -82,14 +85,34 @@ class GroupBy(StoredScope, Columned[Results], WeightedMethods[Results], TrendMet
         """
         box, (along,) = self._scoped.box, self._scope.axes
         axis = box.dimension_name(along) or along
-        if isinstance(times, str) and times not in (box.member_names or ()):
-            times = self._named(times)
-        options = min_periods, center, closed, times, axis
+        options = min_periods, center, closed, self._times(times), axis
         return Rolling(windowed(box, window, *options, groups=self._scope.groups))
 
-    def _named(self, name: str) -> Container:
+    def resample(
+        self,
+        every: Span,
+        *,
+        closed: End | None = None,
+        label: End | None = None,
+        times: Container = None,
+    ) -> "GroupBy[Results]":
+        """Returns the groups cut into bins of time, with the bin as their last key.
+
+        The arguments are those of `resample`. All groups share one set of bins, and as with any
+        several keys, only the combinations that occur are kept.
+        """
+        scope, scoped, name = self._scope, self._scoped, times if isinstance(times, str) else None
+        keyed = keying.Keyed(
+            scoped.box, scope.axes[0], scope.groups, scope.key_name, scope.key_columns
+        )
+        keyed = keying.with_bins(keyed, every, self._times(times), Sides(closed, label), name)
+        return GroupBy(grouped(keyed, scoped.nan_policy), self._whole)
+
+    def _times(self, name: Container) -> Container:
         """The column, if it made the bins or was left behind when others were picked."""
-        if self._scope.clock is not None and name == self._scope.key_name:
+        if not isinstance(name, str) or name in (self._scoped.box.member_names or ()):
+            return name
+        if self._scope.clock is not None and name == self._scope.key_names[-1]:
             return self._scope.clock.source
         whole = self._whole or self._scoped.box
         return whole.named(name) if name in (whole.member_names or ()) else name
@@ -159,6 +182,8 @@ def groupby(
 
 
 class _Binning(TypedDict, total=False):
+    closed: End | None
+    label: End | None
     times: Container
     axis: Dimension
     nan_policy: NanPolicy
@@ -172,21 +197,27 @@ def resample(
     x: Container,
     every: Span,
     *,
+    closed: End | None = None,
+    label: End | None = None,
     times: Container = None,
     axis: Dimension = FIRST_AXIS,
     nan_policy: NanPolicy = "propagate",
 ) -> GroupBy[Labelled]:
     """Group ``x`` into bins of time, which are those of pandas' ``resample``.
 
-    Bins are counted from the first day's midnight and known by their start. Days follow the clock
-    of the times' zone; weeks end on the Sunday that they are known by. A bin with too few values
-    has a missing result, and gives no warning.
+    Fixed bins are counted from the first day's midnight. Days, weeks and months follow the clock of
+    the times' zone, and cftime's dates get xarray's bins for their calendar. A bin with too few
+    values has a missing result, and gives no warning.
 
     Parameters
     ----------
     every
-        A fixed duration, such as ``"5min"``. For months and years use `groupby`. Numeric ``times``
-        take a number, at whose multiples the bins begin. There may be 50 million bins.
+        A fixed duration, such as ``"5min"``, or a rule of the calendar: ``"MS"``, ``"ME"``,
+        ``"QS-DEC"``, ``"YE"``, ``"3MS"``, ``"W-FRI"``. Numeric ``times`` take a number, at whose
+        multiples the bins begin. There may be 50 million bins.
+    closed, label
+        The end that belongs to a bin, and the one that it is known by. Both are ``"left"`` by
+        default, but ``"right"`` for weeks and for the ends of months, quarters and years.
     times
         In any order; by default the index of ``x``. It may be the name of a column, which is then
         the key. Rows with no time are left out.
@@ -204,4 +235,5 @@ def resample(
     >>> rb.resample([1, 3, 7], "1h", times=times).median()
     array([ 2., nan,  7.])
     """
-    return GroupBy(grouped(keying.by_bins(unwrap(x), every, times, axis), nan_policy))
+    keyed = keying.by_bins(unwrap(x), every, times, axis, Sides(closed, label))
+    return GroupBy(grouped(keyed, nan_policy))

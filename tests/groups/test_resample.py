@@ -106,10 +106,10 @@ def test_other_kinds_of_time():
 @pytest.mark.parametrize(
     "every, message",
     [
-        *[
-            (rule, "groupby")
-            for rule in ("MS", "1ME", "YE", "1mo", "QE-DEC", pd.offsets.MonthEnd())
-        ],
+        ("M", "'MS' for the start or 'ME'"),
+        ("2Q-NOV", "'QS' for the start"),
+        ("0MS", "positive"),
+        ("MS-JAN", "rule of the calendar"),
         ("0h", "positive"),
         ("1ns", "limit is 50,000,000"),
     ],

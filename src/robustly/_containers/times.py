@@ -21,6 +21,12 @@ def first_time(source: Any) -> Any:
     return None
 
 
+def is_cftime(source: Any) -> bool:
+    """Whether it is a vector of dates that have a calendar of their own."""
+    listed = isinstance(source, list | tuple) or getattr(source, "dtype", None) == "O"
+    return listed and any(hasattr(date, "calendar") for date in np.asarray(source[:1]).flat)
+
+
 def _as_instant(time: Any) -> Any:
     if is_null(time) or time != time:
         return np.datetime64("NaT")

@@ -18,7 +18,6 @@ _SPELLINGS = {unit: unit for unit in ("ns", "us", "ms", "s", "h", "D", "W")}
 _SPELLINGS |= {"sec": "s", "second": "s", "min": "m", "minute": "m", "H": "h", "hour": "h"}
 _SPELLINGS |= {"d": "D", "day": "D", "week": "W", "w": "W"}
 _TERM = re.compile(r"\s*(\d+\.?\d*|\.\d+|)\s*([A-Za-z]+)\s*")
-_CALENDAR = re.compile(r"\s*\d*\s*(B?[MQY][SE]?(-\w+)?|A|mo|q|y|(month|quarter|year)s?)\s*")
 
 
 class Duration(NamedTuple):
@@ -43,7 +42,7 @@ def tick_of(dtype: np.dtype) -> Fraction:
     return _NANOSECONDS.get(unit, Fraction(0)) * multiple
 
 
-def _as_text(given: Any) -> Any:
+def as_text(given: Any) -> Any:
     """pandas' offsets know their own spelling."""
     is_offset = hasattr(given, "freqstr") and hasattr(given, "rollback")
     text = given.freqstr if is_offset else given
@@ -54,15 +53,9 @@ def is_number(given: object) -> bool:
     return isinstance(given, Real) and not isinstance(given, bool | np.timedelta64)
 
 
-def follows_months(given: Any) -> bool:
-    text = _as_text(given)
-    if isinstance(text, np.timedelta64):
-        return np.datetime_data(text.dtype)[0] in ("M", "Y")
-    return isinstance(text, str) and bool(_CALENDAR.fullmatch(text))
-
-
-def duration(name: str, given: Any) -> Duration:
-    value, length, unit = _as_text(given), Fraction(0), None
+def duration(name: str, given: Any, others: str = "") -> Duration:
+    """``others`` tells in an error what else the argument may be."""
+    value, length, unit = as_text(given), Fraction(0), None
     if hasattr(value, "to_timedelta64"):  # pandas, with its nanoseconds
         value = value.to_timedelta64()
     if isinstance(value, datetime.timedelta):
@@ -85,7 +78,7 @@ def duration(name: str, given: Any) -> Duration:
             unit = terms[0][1] if len(terms) == 1 else None
     if length <= 0:
         raise ValueError(
-            f"{name} must be a positive, fixed duration in ns, us, ms, s, min, h, D or W; "
+            f"{name} must be a positive, fixed duration in ns, us, ms, s, min, h, D or W{others}; "
             f"got {brief(given)}"
         )
     return Duration(given, length, unit)

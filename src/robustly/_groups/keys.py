@@ -1,5 +1,6 @@
 """What rows are grouped by: labels, several of them, the names of columns, or bins of time."""
 
+import importlib
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
@@ -8,10 +9,11 @@ import numpy as np
 from .._containers.box import Box
 from .._containers.columnar import ColumnarBox
 from .._containers.frames import FrameBox
+from .._containers.times import is_cftime
 from .._containers.unwrap import unwrap
 from .._core import checks, durations
 from .._core.checks import brief
-from .._core.labels import bins, groups
+from .._core.labels import bins, calendars, groups
 from .._core.labels.groups import Grouping
 from .._core.types import Container, Dimension, Labelled
 
@@ -107,32 +109,67 @@ def timed(box: Box, times: Container, axis: Dimension, need: str) -> Timed:
     return Timed(box.without([times] * named), along, clock, name)
 
 
-def by_bins(box: Box, every: object, times: Container, axis: Dimension) -> Keyed:
-    if durations.follows_months(every):
-        raise ValueError(
-            f"every must be a fixed duration, and months and years differ in length; got "
-            f"{brief(every)}. Use groupby(x, times.astype('datetime64[M]')), or in pandas "
-            "groupby(x, x.index.to_period('M')), or in polars groupby(x, times.dt.truncate('1mo'))"
-        )
-    rest, along, clock, name = timed(box, times, axis, "resample")
-    instants, columns = clock.as_clock(), {}
+def _bins_of(clock: Box, every: object, sides: bins.Sides, given: bool) -> Grouping:
+    """Times that are numbers must have been ``given`` outright."""
+    for name, side in sides._asdict().items():
+        if side is not None:
+            checks.choice(name, side, ("left", "right"))
+    if is_cftime(clock.source):
+        library = importlib.import_module("robustly._containers.libraries.cf_calendars")
+        return library.of_dates(np.asarray(clock.source), every, sides)
+    instants = clock.as_clock()
     if instants.dtype.kind in "Mm":
-        found = bins.of_times(instants, clock.time_zone, durations.duration("every", every))
-        starts = found.keys.values
-    elif times is None or not durations.is_number(every):
+        return bins.of_times(instants, clock.time_zone, calendars.rule(every), sides)
+    if not given or not durations.is_number(every):
         raise TypeError(
             f"times that are numbers must be passed as times=, with a number for every; got "
             f"{instants.dtype} times and every={brief(every)}"
         )
-    else:
-        width = checks.positive("every", every)
-        width = float(str(every)) if isinstance(every, np.floating) else width
-        found = bins.of_numbers(
-            instants, int(every) if isinstance(every, checks.INTEGERS) else width
-        )
-        starts = found.keys
+    width = checks.positive("every", every)
+    width = float(str(every)) if isinstance(every, np.floating) else width
+    whole = isinstance(every, checks.INTEGERS)
+    return bins.of_numbers(instants, int(every) if whole else width, sides)  # type: ignore[call-overload]
+
+
+def _labels_of(found: Grouping) -> np.ndarray:
+    """Of bins, without their zone."""
+    return found.keys.values if isinstance(found.keys, bins.Instants) else found.keys
+
+
+def by_bins(box: Box, every: object, times: Container, axis: Dimension, sides: bins.Sides) -> Keyed:
+    rest, along, clock, name = timed(box, times, axis, "resample")
+    found, columns = _bins_of(clock, every, sides, times is not None), {}
     if isinstance(times, str) and isinstance(clock, ColumnarBox):
-        columns = {times: clock.labeller.column(starts)}
+        columns = {times: clock.labeller.column(_labels_of(found))}
     return Keyed(
         rest, along, found, box.dimension_name(along) if name is None else name, columns, clock
     )
+
+
+def _rows_of(column: Labelled, rows: np.ndarray) -> Labelled:
+    """Of a column of polars or Arrow."""
+    return column.gather(rows) if hasattr(column, "gather") else column.take(rows)
+
+
+def with_bins(
+    keyed: Keyed, every: object, times: Container, sides: bins.Sides, name: Hashable
+) -> Keyed:
+    """The groups, each cut by the bins of all the times. The bin is the last key."""
+    box, first, dimension = keyed.box, keyed.groups, keyed.box.dimension_name(keyed.axis)
+    rest, along, clock, own = timed(box, times, dimension or keyed.axis, "resample")
+    name = name or (dimension if own is None else own)
+    second = _bins_of(clock, every, sides, times is not None)
+    found, earlier, latest = groups.paired(first, second)
+    keys = first.keys
+    if not isinstance(keys, groups.Combinations):
+        keys = groups.Combinations([keyed.name], [keys], [np.arange(len(keys))])
+    codes = [*[own[earlier] for own in keys.codes], latest]
+    keys = groups.Combinations([*keys.names, name], [*keys.levels, second.keys], codes)
+    columns = {key: _rows_of(column, earlier) for key, column in keyed.columns.items()}
+    if columns:
+        starts = _labels_of(second)[latest]
+        holder = clock if isinstance(clock, ColumnarBox) else box
+        assert isinstance(holder, ColumnarBox)
+        name = str(name or "time")
+        columns[f"{name}_bin" if name in columns else name] = holder.labeller.column(starts)
+    return Keyed(rest, along, found.with_keys(keys), None, columns, clock)

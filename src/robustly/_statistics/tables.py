@@ -23,7 +23,7 @@ Aggregate: TypeAlias = Named | tuple[Hashable, Named]
 _METHODS_ONLY = {"min": moments.MINIMUM, "max": moments.MAXIMUM, "sum": moments.SUM}
 _OF_THE_CALL = {"nan_policy", "where", "weights", "axis", "keepdims", "y"}  # Not of the statistic.
 _FOR_EACH_ROW = "zscores", "robust_zscores", "winsorize"
-_NOT_STATISTICS = {"agg", "rolling", "expanding", "keys"}
+_NOT_STATISTICS = {"agg", "rolling", "expanding", "ewm", "resample", "keys"}
 
 
 def _statistic_of(wanted: Named) -> Statistic | None:

@@ -17,7 +17,7 @@ from ..labeller import Labeller
 
 def index_of(keys: Keys, name: Hashable = None) -> pd.Index:
     if isinstance(keys, groups.Combinations):
-        levels = [pd.Index(level) for level in keys.levels]
+        levels = [index_of(level) for level in keys.levels]
         return pd.MultiIndex(levels, keys.codes, names=keys.names, verify_integrity=False)
     if not isinstance(keys, Instants):
         return pd.Index(keys, name=name)

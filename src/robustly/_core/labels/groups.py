@@ -266,7 +266,7 @@ def from_labels(labels: np.ndarray, hidden: np.ndarray | np.bool_ | bool) -> Gro
     return from_parts(codes, firsts, *_sorted_keys(labels[np.concatenate(firsts)]))
 
 
-def _paired(first: Grouping, second: Grouping) -> tuple[Grouping, np.ndarray, np.ndarray]:
+def paired(first: Grouping, second: Grouping) -> tuple[Grouping, np.ndarray, np.ndarray]:
     """The pairs of codes that occur, and each pair's two parts."""
     width = len(second.keys) + 1
     span = (len(first.keys) + 1) * width
@@ -287,7 +287,7 @@ def combined(named: Mapping[Hashable, Grouping]) -> Grouping:
         return found
     codes = [np.arange(len(found.keys))]
     for other in others:
-        found, earlier, latest = _paired(found, other)
+        found, earlier, latest = paired(found, other)
         codes = [*[own[earlier] for own in codes], latest]
     names = [name.name if isinstance(name, Unnamed) else name for name in named]
     return found.with_keys(Combinations(names, [g.keys for g in named.values()], codes))
