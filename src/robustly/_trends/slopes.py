@@ -6,8 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from .._core.drivers.binding import NO_FLOATS
-from .._jit.interrupts import interruptibly
+from .._core.drivers.sampling import Sampler
 from .._kernels.ranks import EPSILON
 from . import inversions
 from .kendall import Kendall, Ties, variances
@@ -23,45 +22,53 @@ class _Range(NamedTuple):
     bounds: np.ndarray  # Of the seasons among the points.
 
 
-def _crossed(
-    within: _Range, slope: float, stride: float = 0.0, out: np.ndarray = NO_FLOATS
-) -> tuple[np.ndarray, int]:
-    moved = within.points.copy()
-    arguments = moved, within.bounds, np.empty_like(moved), slope, stride, out
-    return moved, interruptibly(200 * len(moved), inversions.cross.call, *arguments)
+def _crossed(within: _Range, slope: float) -> tuple[np.ndarray, int]:
+    return inversions.cross(within.points, within.bounds, slope)
+
+
+def _cut(within: _Range, slope: float) -> tuple[_Range, _Range]:
+    points, count = _crossed(within, slope)
+    above = within._replace(low=slope, points=points, pairs=within.pairs - count)
+    return within._replace(high=slope, pairs=count), above
+
+
+def _sampled(within: _Range, size: int) -> np.ndarray:
+    """About so many of the slopes in a range, or all if there are no more."""
+    room = np.empty(size + inversions.shard_count(len(within.points)))
+    sampler = Sampler(max(1.0, within.pairs / size), 0, room, np.zeros(1, np.int64))
+    inversions.cross(within.points, within.bounds, within.high, sampler)
+    return room[: sampler.size.item()]
 
 
 def _select(within: _Range, ranks: list[int], tiny: float) -> list[float]:
     """The slopes at one rank, or at two adjacent ones."""
-    size, stalled = max(len(within.points), LEAST_SAMPLE), False
+    size, stalled = max(len(within.points) // 4, LEAST_SAMPLE), False
     while True:
-        before = within
-        stride = max(1.0, within.pairs / size)
-        sample = np.empty(min(size, within.pairs))
-        sample = sample[: math.ceil(_crossed(within, within.high, stride, sample)[1] / stride)]
-        margin = 0.0 if stalled else math.sqrt(size)
+        before, sample = within[:2], _sampled(within, size)
+        pairs, margin = within.pairs, 0.0 if stalled else math.sqrt(size)
+        stride = 1 if pairs <= size else pairs / len(sample)
         places = [ranks[0] / stride - margin, ranks[0] / stride + margin, *np.divide(ranks, stride)]
         picks = np.clip(places, 0, len(sample) - 1).astype(int)
-        low, high, *estimates = np.partition(sample, picks)[picks].tolist()
+        sample.partition(picks)
+        low, high, *estimates = sample[picks].tolist()
         # A computed slope is off by a few ulps, so the cuts stand that far back.
         slack = [8 * EPSILON * min(abs(slope), sys.float_info.max) + tiny for slope in (low, high)]
-        if stride == 1 or within.high - within.low <= 4 * min(slack):
+        if pairs <= size or within.high - within.low <= 4 * min(slack):
             return estimates
         for cut in np.nan_to_num([low - slack[0], high + slack[1]]).tolist():
             if not within.low < cut < within.high:
                 continue
-            points, count = _crossed(within, cut)
-            below = within._replace(high=cut, pairs=count)
-            above = within._replace(low=cut, points=points, pairs=within.pairs - count)
-            if ranks[0] < count <= ranks[-1]:
+            below, above = _cut(within, cut)
+            if ranks[0] < below.pairs <= ranks[-1]:
                 return _select(below, ranks[:1], tiny) + _select(above, [0], tiny)
-            if count <= ranks[0]:
-                within, ranks = above, [rank - count for rank in ranks]
+            if below.pairs <= ranks[0]:
+                within, ranks = above, [rank - below.pairs for rank in ranks]
             else:
                 within = below
-        if stalled and within is before:
+            del below, above  # One of them holds points that are no longer needed.
+        if stalled and within[:2] == before:
             return estimates
-        stalled = 2 * within.pairs > before.pairs
+        stalled = 2 * within.pairs > pairs
 
 
 def _exponent(values: np.ndarray) -> int:
@@ -84,16 +91,15 @@ class Slopes:
     """Those of the pairs with distinct x, and of the same season if there are ``seasons``."""
 
     def __init__(self, x: np.ndarray, y: np.ndarray, seasons: np.ndarray | None = None) -> None:
-        keys = (y, x) if seasons is None else (y, x, seasons)
-        order = interruptibly(200 * len(x), np.lexsort, keys)
+        order = slice(None) if seasons is None else seasons.argsort(kind="stable")
         self._seasons = np.zeros(len(x), np.int8) if seasons is None else seasons[order]
         # Exact, and keeps slopes clear of ``tiny``.
         self._lift = max(min(_exponent(x), 1000) - _exponent(y), 0)
-        points = np.empty((len(x), 4))
-        points[:, inversions.X], points[:, inversions.Y] = x[order], np.ldexp(y[order], self._lift)
         bounds = _run_bounds(self._seasons)
-        self._x_runs = _run_bounds(self._seasons, points[:, inversions.X])
-        self.count = _pairs_within(bounds) - _pairs_within(self._x_runs)
+        points = np.stack([x[order], np.ldexp(y[order], self._lift)], axis=1, dtype=np.float64)
+        points, _ = inversions.cross(points, bounds, -math.inf)
+        x_runs = _run_bounds(self._seasons, points[:, inversions.X])
+        self.count = _pairs_within(bounds) - _pairs_within(x_runs)
         self._every = _Range(-math.inf, math.inf, points, self.count, bounds)
         self._tiny = max(1e-290 / min(float(abs(x).max(initial=0)) or 1.0, 1.0), 1e-290)
 
@@ -112,9 +118,10 @@ class Slopes:
     def kendall(self) -> Kendall:
         points, sizes = self._every.points, np.diff(self._every.bounds).astype(np.float64)
         moved, falling = _crossed(self._every, 0.0)
+        x_runs = _run_bounds(self._seasons, points[:, inversions.X])
         y_runs = _run_bounds(self._seasons, moved[:, inversions.Y])
         repeats = _run_bounds(self._seasons, points[:, inversions.X], points[:, inversions.Y])
         level = _pairs_within(y_runs) - _pairs_within(repeats)
-        each = variances(cast(float, sizes), self._ties(self._x_runs), self._ties(y_runs))
+        each = variances(cast(float, sizes), self._ties(x_runs), self._ties(y_runs))
         score = self.count - level - 2 * falling
         return Kendall(self.count, float(score), *np.sum(each, axis=1).tolist())

@@ -36,14 +36,15 @@ def fit_line(x: Container, y: Container, method: str, nan_policy: str) -> Line:
         raise ValueError(f"x must be one column; got shape {box.data.shape}. Use regress for more")
     arrays = [b.data.in_memory() for b in (box, observations.vector_beside(box, y, "y"))]
     kind = np.result_type(*[array.dtype for array in arrays]).type
+    xs, ys = (array.as_floats().reshape(-1) for array in arrays)
     present = ~np.any([np.broadcast_to(a.hidden(), a.shape).ravel() for a in arrays], axis=0)
-    pairs = np.array([array.as_floats().ravel()[present] for array in arrays])
-    missing = np.isnan(pairs)
+    missing = np.array([np.isnan(xs), np.isnan(ys)]) & present
     if missing.any() and nan_policy == "raise":
         refuse_nan("x" if missing[0].any() else "y")
     if missing.any() and nan_policy == "propagate":
         return Line(kind(np.nan), kind(np.nan))
-    xs, ys = pairs[:, ~missing.any(axis=0)]
+    if not (present := present & ~missing.any(axis=0)).all():
+        xs, ys = xs[present], ys[present]
     if np.isinf(xs).any():
         raise ValueError("x must be finite; got inf. Only y may be infinite")
     slopes = Slopes(xs, ys)
