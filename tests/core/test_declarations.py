@@ -56,7 +56,7 @@ def test_what_a_formula_needs_is_derived_on_every_path(rng):
         (order.quantile(0.3, None), "columns ranks passes"), (moments.MEAN, "columns passes"),
         (scale.mad("raw", None), "columns ranks passes"), (scale.ROBUST_SCALE, "ranks passes"),
         (trimming.trimmed_mean(0.1), "columns ranks passes"), (moments.summarize(1), "passes"),
-        (pairwise.qn(True), ""), (scale.biweight_scale(9), ""),
+        (pairwise.qn(True), ""), (scale.biweight_scale(9), "passes"),
     ],
 )  # fmt: skip
 def test_the_paths_that_are_derived(statistic, paths):

@@ -119,6 +119,7 @@ class Estimator:
     sliding: Accumulator | None
     gives: tuple[Kind, ...]  # For each result.
     across: Runner | None
+    long: Callable[..., Any] | None
 
     @functools.cache  # noqa: B019 (estimators are never freed)
     def runs_on(self, sample: type) -> bool:
@@ -171,10 +172,18 @@ class Estimator:
     @lazy
     def run(self) -> Runner:
         """``run(sample, params, out) -> status``, for drivers to compile or for Python to call."""
+        return self._runner(self.formula)
+
+    @lazy
+    def run_long(self) -> Runner:
+        assert self.long is not None
+        return self._runner(self.long)
+
+    def _runner(self, formula: Callable[..., Any]) -> Runner:
         if self.mark == FOR_EACH:
-            return runner_for_each(self.formula, self.like)
+            return runner_for_each(formula, self.like)
         make = runner_with_array if self.mark == ARRAY else runner
-        return make(self.formula, self.like, len(self.results), self.slot_of(Converged))
+        return make(formula, self.like, len(self.results), self.slot_of(Converged))
 
     def __reduce__(self) -> str:
         return self.formula.__qualname__  # By name, as a function is: addresses are not portable.
@@ -226,6 +235,7 @@ def _declared(
     workspace: int,
     sliding: Accumulator | None,
     across: Runner | None,
+    long: Callable[..., Any] | None,
 ) -> Estimator:
     hints = get_type_hints(formula, include_extras=True)
     returns, names = hints.pop("return", None), list(inspect.signature(formula).parameters)
@@ -249,6 +259,8 @@ def _declared(
         raise TypeError("it asks for sample.as_given() beside what would reorder the values")
     if sliding and list(inspect.signature(sliding.finish).parameters)[2:] != names[1:]:
         raise TypeError("its sliding accumulator must finish with the same parameters")
+    if long and list(inspect.signature(long).parameters) != names:
+        raise TypeError("its long equivalent must take the same parameters")
     kinds = gives if isinstance(gives, tuple) else (gives,) * len(results)
     if len(kinds) != len(results):
         raise TypeError("gives= must have one kind, or one for each result")
@@ -265,6 +277,7 @@ def _declared(
         sliding,
         kinds,
         across,
+        long,
     )
     vars(estimator)["__module__"] = formula.__module__  # Where pickle looks for it.
     if estimator.mark == FOR_EACH and record:
@@ -282,18 +295,20 @@ def declare(
     workspace: int = 0,
     sliding: Accumulator | None = None,
     across: Runner | None = None,
+    long: Callable[..., Any] | None = None,
 ) -> Callable[[Callable[..., object]], Estimator]:
     """Declare ``formula(sample, *parameters) -> results``.
 
     ``gives`` says how the results follow the data's unit; without it, times are refused. ``cost``
     is about the nanoseconds that it takes a value. ``workspace`` is the sample lengths that it
     uses of ``sample.workspace``. ``sliding`` is an equivalent for windows, and ``across`` one for
-    `Columns`, of a formula that branches.
+    `Columns`, of a formula that branches. ``long`` is one in plain Python, which shares among
+    threads the work on one long sample that is sorted already.
     """
 
     def decorate(formula: Callable[..., object]) -> Estimator:
         try:
-            return _declared(formula, gives, cost, workspace, sliding, across)
+            return _declared(formula, gives, cost, workspace, sliding, across, long)
         except TypeError as error:
             raise TypeError(f"cannot declare {formula.__name__}: {error}") from None
 

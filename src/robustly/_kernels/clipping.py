@@ -1,8 +1,9 @@
 """Sigma clipping of sorted values, where what is kept is one run: alone, or eight at once."""
 
 import sys
+from collections.abc import Callable
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._jit.compile import kernel, routine
 from .._jit.instructions.memory import span
@@ -88,7 +89,7 @@ def describe(kept: Listed) -> Described:
 
 
 @routine
-def _student_bounds(kept: Floats, reaches: Floats) -> tuple[float, float]:
+def student_bounds(kept: Floats, reaches: Floats) -> tuple[float, float]:
     """Each end is judged against the other values. Grubbs (1950), "Sample criteria"."""
     size = len(kept)
     above = describe(in_order(span(kept, 1, size - 1)))
@@ -98,13 +99,20 @@ def _student_bounds(kept: Floats, reaches: Floats) -> tuple[float, float]:
 
 
 @kernel
-def clip(ordered: Floats, rule: Rule, reaches: Floats) -> Clipped:
+def clip_with(
+    between: Callable[[Floats, float, float], Any],
+    student_bounds: Callable[[Floats, Floats], tuple[float, float]],
+    ordered: Floats,
+    rule: Rule,
+    reaches: Floats,
+) -> Clipped:
+    """With functions that suit it, plain Python can run this too."""
     lower, upper, rounds = -_LARGEST, _LARGEST, 0
     kept = between(ordered, lower, upper)
     described, small = describe(kept), _is_small(kept.size(), reaches)
     while kept.size() and rounds < rule.max_iter:
         if small:
-            low, high = _student_bounds(kept.values, reaches)
+            low, high = student_bounds(kept.values, reaches)
             lower, upper = maximum(low, lower), minimum(high, upper)
         elif rule.by_mad:
             lower, upper = _bounds(rule, described, NORMAL_MAD * raw_mad_of(kept, described.median))
@@ -119,6 +127,11 @@ def clip(ordered: Floats, rule: Rule, reaches: Floats) -> Clipped:
     if final.size() != kept.size():
         described = describe(final)
     return Clipped(described, float(final.size()), lower, upper)
+
+
+@kernel
+def clip(ordered: Floats, rule: Rule, reaches: Floats) -> Clipped:
+    return clip_with(between, student_bounds, ordered, rule, reaches)
 
 
 class _Runs(NamedTuple):

@@ -111,13 +111,17 @@ def runs_in_passes(estimator: Estimator) -> bool:
     return estimator.runs_in_python and estimator.runs_on(PassSample)
 
 
+def no_results(statistic: Statistic, status: int, count: int) -> tuple[np.ndarray, int]:
+    """For a sample with a NaN, or with no values."""
+    counted = np.arange(statistic.width) == statistic.estimator.slot_of(Count)
+    return np.where(counted, count, NO_RESULT if status == TOO_FEW else np.nan), status
+
+
 def run_in_passes(statistic: Statistic, source: Source, omit: bool) -> tuple[np.ndarray, int]:
     out = np.empty(statistic.slots)
     try:
         with np.errstate(all="ignore"):
             status = statistic.estimator.run(PassSample(source, omit), statistic.params, out)
     except _NoResult as stop:
-        status, count = stop.args
-        filler = NO_RESULT if status == TOO_FEW else np.nan
-        out[:] = np.where(np.arange(len(out)) == statistic.estimator.slot_of(Count), count, filler)
+        return no_results(statistic, *stop.args)
     return out[: statistic.width], status

@@ -1,6 +1,7 @@
 """A long weighted lane, read in passes: a weighted subsample brackets each rank."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -14,9 +15,10 @@ from .._kernels.samples.weighted import GREATEST_TOTAL, LEAST_TOTAL, SPARE, loca
 from .._kernels.status import HAS_NAN, OUT_OF_RANGE, TOO_FEW
 from . import scans, steps, weighted_scans
 from .steps import Lane
+from .weighted_buckets import run_in_buckets, runs_in_buckets
 from .weighted_scans import TERMS, WEIGHING_ROW, Weighing
 
-MOST_QUANTILES = 16  # Each takes a pass, so more are quicker from one sort.
+MOST_QUANTILES = 6  # Each takes a pass, so more are quicker from buckets.
 MARGINS = (3.0, 12.0)  # Standard deviations of the subsample, for the first try and the second.
 _ENDS = 3  # Places kept free for the weight at and below a bracket's bounds.
 
@@ -130,12 +132,6 @@ class WeightedPasses:
         return moments
 
 
-def runs_weighted(form: Form) -> bool:
-    estimator = form.estimator
-    suits = estimator.runs_in_python and estimator.runs_on(WeightedPasses)
-    return suits and form.width <= MOST_QUANTILES
-
-
 def run_weighted(statistic: Statistic, lane: Lane, omit: bool) -> tuple[np.ndarray, int]:
     out, sample = np.empty(statistic.slots), WeightedPasses(lane, omit)
     try:
@@ -145,3 +141,10 @@ def run_weighted(statistic: Statistic, lane: Lane, omit: bool) -> tuple[np.ndarr
         (status,) = stop.args
         out[:] = NO_RESULT if status == TOO_FEW else np.nan
     return out[: statistic.width], status | sample.status
+
+
+def weighted_runner(form: Form) -> Callable[[Statistic, Lane, bool], tuple[np.ndarray, int]] | None:
+    estimator = form.estimator
+    if form.width > MOST_QUANTILES:
+        return run_in_buckets if runs_in_buckets(estimator) else None
+    return run_weighted if estimator.runs_in_python and estimator.runs_on(WeightedPasses) else None

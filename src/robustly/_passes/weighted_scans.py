@@ -34,16 +34,16 @@ class Weighing(NamedTuple):
 # A shard leaves each field as this many terms: a vector of sums, and their errors.
 TERMS = 2 * WIDTH
 WEIGHING_ROW = TERMS * len(Weighing._fields)
-_WEIGHT_BLOCK = 512
-_weighted_space = stack_array(types.float64, 2 * (_WEIGHT_BLOCK + WIDTH))
+WEIGHT_BLOCK = 512
+weighted_space = stack_array(types.float64, 2 * (WEIGHT_BLOCK + WIDTH))
 
 
 @kernel
-def _weighted_block(
+def weighted_block(
     layout: LaidOut, weighting: LaidOut, lane: int, start: int, stop: int, space: Floats
 ) -> tuple[Floats, Floats, int, int]:
     """The values that count and their weights, in ``space``; the NaNs; and a status."""
-    count, room = minimum(_WEIGHT_BLOCK, stop - start), _WEIGHT_BLOCK + WIDTH
+    count, room = minimum(WEIGHT_BLOCK, stop - start), WEIGHT_BLOCK + WIDTH
     kept, factors = span(space, 0, room), span(space, room, room)
     values = floats_at(block_address(layout, lane, start, span(kept, 0, count)), count)
     weights = floats_at(block_address(weighting, lane, start, span(factors, 0, count)), count)
@@ -62,10 +62,10 @@ def add_weighted_moments(
     table: FloatTable,
 ) -> int:
     """Rows are as for `add_moments`."""
-    row, space, status = row_of(table, shard), _weighted_space(), 0
+    row, space, status = row_of(table, shard), weighted_space(), 0
     stop = minimum((shard + 1) * shard_length, layout[0, LENGTH])
-    for start in range(shard * shard_length, stop, _WEIGHT_BLOCK):
-        values, weights, nans, flags = _weighted_block(layout, weighting, lane, start, stop, space)
+    for start in range(shard * shard_length, stop, WEIGHT_BLOCK):
+        values, weights, nans, flags = weighted_block(layout, weighting, lane, start, stop, space)
         moments.merge_into(row, weighted_moments(values, weights))
         row[moments.FIELDS] += nans
         status |= flags
@@ -87,13 +87,13 @@ def weigh_bracket(
     cursor: Ints,
 ) -> int:
     """Sum a `Weighing`, and keep the values strictly inside, and their weights, while they fit."""
-    row, space, status = row_of(table, shard), _weighted_space(), 0
+    row, space, status = row_of(table, shard), weighted_space(), 0
     stop, none = minimum((shard + 1) * shard_length, layout[0, LENGTH]), splat(0.0)
     total = below = at_low = inside = at_high = moments.Compensated(none, none)
-    for start in range(shard * shard_length, stop, _WEIGHT_BLOCK):
-        values, weights, nans, flags = _weighted_block(layout, weighting, lane, start, stop, space)
+    for start in range(shard * shard_length, stop, WEIGHT_BLOCK):
+        values, weights, nans, flags = weighted_block(layout, weighting, lane, start, stop, space)
         status, count = status | flags, 0
-        near, near_weights = space, rest(space, _WEIGHT_BLOCK + WIDTH)
+        near, near_weights = space, rest(space, WEIGHT_BLOCK + WIDTH)
         row[WEIGHING_ROW - TERMS] += nans
         for i in range(0, len(values), WIDTH):
             x, weight = load_padded(values, i, nan), load_padded(weights, i, 0.0)

@@ -46,8 +46,9 @@ from .._passes import compiled
 from .._passes.sample import run_in_passes, runs_in_passes
 from .._passes.sources import LaneSource
 from .._passes.steps import Lane
-from .._passes.weighted import run_weighted, runs_weighted
+from .._passes.weighted import weighted_runner
 from . import streamed
+from .ascending import run_ascending, runs_ascending
 from .lanes import reduce_each_lane, space_for_one
 from .placing import run_placed
 
@@ -83,7 +84,9 @@ def _in_passes(statistic: Statistic, lane: Lane, omit: bool) -> tuple[np.ndarray
 def lane_runner(form: Form, length: int, weighted: bool = False) -> LaneRunner | None:
     """How a lane is reduced if it is long enough to keep all threads busy by itself."""
     if weighted:
-        return run_weighted if length >= LONG_WEIGHTED and runs_weighted(form) else None
+        return weighted_runner(form) if length >= LONG_WEIGHTED else None
+    if runs_ascending(form.estimator, length):
+        return run_ascending
     if form.estimator.mark == FOR_EACH and form.width > MANY_RANKS:
         return run_placed if length >= LONG_PLACED else None
     return _in_passes if length >= LONG_SAMPLE and runs_in_passes(form.estimator) else None

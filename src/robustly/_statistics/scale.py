@@ -10,22 +10,15 @@ from .._core.statistic import Statistic, bind, remembered
 from .._core.types import Container, Number
 from .._display.results import Value, describe_pair, pair_table
 from .._jit.compile import kernel
-from .._jit.instructions.simd import (
-    WIDTH,
-    absolute,
-    lane_sum,
-    load_padded,
-    maximum,
-    splat,
-    sqrt,
-    where,
-)
+from .._jit.instructions.simd import absolute, maximum, sqrt
 from .._jit.types import Real
+from .._kernels.losses import BIWEIGHT, Psi
 from .._kernels.order import NORMAL_IQR, NORMAL_MAD, iqr_of, median_of, raw_mad_of
-from .._kernels.protocols import Listed, Sample
+from .._kernels.protocols import Sample
 from .._kernels.ranks import INVERTED_CDF
 
 _NORMAL_MEAN_DEVIATION = (pi / 2) ** 0.5
+_LEAST_UNIT = 2.0**-1000  # Its inverse is finite.
 
 
 def mad_factor(name: str, scale: object) -> float:
@@ -123,18 +116,15 @@ def _floored_mad(sample: Sample, floor: float) -> MadAndMedian:
 
 
 @declare(gives=SPREAD, cost=6)
-def _biweight_scale(sample: Listed, c: Annotated[float, checks.positive]) -> float:
+def _biweight_scale(sample: Sample, c: Annotated[float, checks.positive]) -> float:
     """Mosteller and Tukey (1977), "Data Analysis and Regression"."""
     center = median_of(sample)
     reach = c * raw_mad_of(sample, center)
-    values, spread, slope = sample.values, splat(0.0), splat(0.0)
-    for i in range(0, len(values), WIDTH):
-        u = (load_padded(values, i, inf) - center) / reach
-        room = 1.0 - u * u
-        spread += where(room > 0, u * u * (room * room) * (room * room), 0.0)
-        slope += where(room > 0, room * (5.0 * room - 4.0), 0.0)
-    ratio = sqrt(len(values) * lane_sum(spread)) / absolute(lane_sum(slope))
-    return reach * ratio if 0 < reach < inf else reach
+    if not 0 < reach < inf:
+        return reach
+    unit = maximum(reach, _LEAST_UNIT)
+    sums = sample.loss_sums(Psi(int(BIWEIGHT), reach / unit, 0.0, 0.0), center, unit)
+    return unit * (sqrt(sample.size() * sums.psi_squared) / absolute(sums.slope))
 
 
 SCALE_AND_CENTER = bind(_scoring_scale, inside=False)

@@ -18,15 +18,25 @@ from ..._core.statistic import Statistic, as_counts, bind, remembered
 from ..._core.types import Container, Integer, Labelled, Number
 from ..._display.results import Shaped, Tabular, Value
 from ..._jit.compile import kernel
+from ..._jit.entry import Entry
 from ..._jit.instructions.memory import rest
 from ..._jit.instructions.records import read_record, write_record
 from ..._jit.instructions.simd import count_true, where
 from ..._jit.types import Floats, Real
-from ..._kernels.clipping import LEAST_JUDGED, Rule, clip, clip_columns
+from ..._kernels.clipping import (
+    LEAST_JUDGED,
+    Clipped,
+    Rule,
+    clip,
+    clip_columns,
+    clip_with,
+    student_bounds,
+)
 from ..._kernels.protocols import Listed
 from ..._kernels.samples.listed import Columns
 from ..._kernels.status import TOO_FEW
 from ..._scopes.scoped import Scoped, by_part
+from ..._slices.ascending import Ascending
 from .. import student
 from ..moments import spread_and_mean
 
@@ -36,6 +46,7 @@ Sigma: TypeAlias = Number | Sequence[Number]
 _A_RULE = Rule(0.0, 0.0, False, False, 0)
 _RULE_LENGTH = len(_A_RULE)
 _WIDEST = 20.0  # Past this sigma, the t of the same tail is too large to work out.
+_student_bounds = Entry(student_bounds)
 
 
 class _Clipped(NamedTuple):
@@ -54,8 +65,22 @@ def _clip_across(sample: Columns, params: Floats, out: Floats) -> int:
     return TOO_FEW * (count_true(clipped.kept == 0) > 0)
 
 
+def _long_between(ordered: Floats, lower: float, upper: float) -> Ascending:
+    return Ascending(ordered[ordered.searchsorted(lower) : ordered.searchsorted(upper, "right")])
+
+
+def _clip_long(sample: Ascending, reaches: Floats, rule: Rule) -> Clipped:
+    def judge_few(kept: Floats, reaches: Floats) -> tuple[float, float]:
+        return _student_bounds.call(kept, reaches)
+
+    return clip_with(_long_between, judge_few, sample.values, rule, reaches)
+
+
 @declare(
-    gives=(LOCATION, LOCATION, SPREAD, NUMBER, LOCATION, LOCATION), cost=12, across=_clip_across
+    gives=(LOCATION, LOCATION, SPREAD, NUMBER, LOCATION, LOCATION),
+    cost=12,
+    across=_clip_across,
+    long=_clip_long,
 )
 def _sigma_clip(sample: Listed, reaches: Annotated[Floats, ARRAY], rule: Rule) -> _Clipped:
     (mean, median, std), kept, lower, upper = clip(sample.ascending().values, rule, reaches)
