@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from ._containers.box import Box
 from ._containers.unwrap import unwrap
 from ._core import checks
 from ._core.diagnostics import optional_import
@@ -11,6 +12,7 @@ from ._core.types import Container, Seed
 from ._covariance.mcd_factors import chi_square_quantile
 from ._regression.degenerate import has_spare_row, independent_columns, squared_distances
 from ._regression.regress import checked_method
+from ._sparse.scaling import refuse_centring, rescaled
 from ._statistics.losses import Loss
 from ._streams.standardize import Standardize
 from .covariance import mcd
@@ -18,6 +20,7 @@ from .regression import regress
 
 optional_import("sklearn", "sklearn")
 
+from scipy import sparse  # noqa: E402
 from sklearn import base  # noqa: E402
 from sklearn.utils import validation  # noqa: E402
 
@@ -34,11 +37,21 @@ def _fitted_columns(model: base.BaseEstimator, X: Container) -> Container:
     return box.members(names).source if names and set(names) < set(box.column_names or ()) else X
 
 
+def _sparse_table(X: Container) -> Box:
+    """Checked as scikit-learn checks an array."""
+    box = unwrap(X, "X")
+    if len(box.extent) != 2 or 0 in box.extent:
+        raise ValueError(f"X must be 2-D, with a row and a column at least; got shape {box.extent}")
+    validation.assert_all_finite(vars(box.data)["values"], allow_nan=True, input_name="X")
+    return box
+
+
 class RobustScaler(base.OneToOneFeatureMixin, base.TransformerMixin, base.BaseEstimator):
     """The robust `robustly.Standardize` of each column; NaN stays in its place.
 
     scikit-learn's own divides by the raw IQR. Fitting sets ``center_`` and ``scale_``, each of
-    which is None if its step is switched off.
+    which is None if its step is switched off. Sparse data needs ``with_centering=False``, and
+    stays sparse.
 
     Examples
     --------
@@ -57,7 +70,11 @@ class RobustScaler(base.OneToOneFeatureMixin, base.TransformerMixin, base.BaseEs
             1 if self.scale_ is None else self.scale_,
         )
 
-    def _checked(self, X: Any, reset: bool) -> np.ndarray:
+    def _checked(self, X: Any, reset: bool) -> Any:
+        if sparse.issparse(X):  # scikit-learn's conversions trust its indices, and may sort them.
+            refuse_centring(self.with_centering)
+            validation.validate_data(self, X, reset=reset, skip_check_array=True)
+            return _sparse_table(X)
         kinds = (np.float64, np.float32)
         return validation.validate_data(
             self, X, reset=reset, dtype=kinds, ensure_all_finite="allow-nan"
@@ -72,25 +89,35 @@ class RobustScaler(base.OneToOneFeatureMixin, base.TransformerMixin, base.BaseEs
         self.scale_ = fitted.scale_ if scaling else None
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Any) -> Any:
         """Returns the scaled array."""
         validation.check_is_fitted(self)
         X = self._checked(X, False)
         center, scale = self._center_and_scale()
+        if isinstance(X, Box):
+            return rescaled(X, np.reshape(scale, (1, -1)), False)
         return ((X - center) / scale).astype(X.dtype, copy=False)
 
-    def inverse_transform(self, X: Any) -> np.ndarray:
+    def inverse_transform(self, X: Any) -> Any:
         """Returns the array in its first units."""
         validation.check_is_fitted(self)
-        X = validation.check_array(X, dtype=(np.float64, np.float32), ensure_all_finite="allow-nan")
+        if sparse.issparse(X):
+            refuse_centring(self.with_centering)
+            X = _sparse_table(X)
+        else:
+            X = validation.check_array(
+                X, dtype=(np.float64, np.float32), ensure_all_finite="allow-nan"
+            )
         if X.shape[1] != self.n_features_in_:
             raise ValueError(f"X must have {self.n_features_in_} columns; got {X.shape[1]}")
         center, scale = self._center_and_scale()
+        if isinstance(X, Box):
+            return rescaled(X, np.reshape(scale, (1, -1)), True)
         return (X * scale + center).astype(X.dtype, copy=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan, tags.input_tags.sparse = True, not self.with_centering
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 

@@ -133,7 +133,7 @@ def test_a_long_duration_covers_everything(window):
 @pytest.mark.parametrize(
     "call, message",
     [
-        (lambda: rb.median(scipy.sparse.eye(3).tocsr()), "sparse.*toarray"),
+        (lambda: rb.zscores(scipy.sparse.eye(3).tocsr()), "sparse.*toarray"),
         (lambda: rb.quantile([1], np.r_[np.zeros(100_000), 50].tolist()), "q must be.*got 50"),
         (lambda: rb.quantile([1], ["a"] * 100_000), "q must be"),
         (lambda: rb.trimmed_mean([1], [0.1] * 100_000), "proportion must"),

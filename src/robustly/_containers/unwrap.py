@@ -27,6 +27,8 @@ def _box_class(kind: type) -> type[Box] | None:
     if issubclass(kind, datetime.date | datetime.timedelta):  # pandas has its own.
         return None
     for base in kind.__mro__:
+        if base.__module__.startswith("scipy.sparse.") and hasattr(kind, "tocoo"):
+            return importlib.import_module("robustly._sparse.box").SparseBox
         library = base.__module__.partition(".")[0]
         if library in _LIBRARIES and base.__name__ != "CFTimeIndex":  # That is a pandas index.
             name = "dataset" if (library, base.__name__) == ("xarray", "Dataset") else library

@@ -49,7 +49,7 @@ def _batches_of(bounds: np.ndarray) -> np.ndarray:
     return np.array(sorted({0, *(marks and bounds.searchsorted(marks).tolist()), len(bounds) - 1}))
 
 
-def _deal(layout: Layout, lane: int, groups: Grouping) -> tuple[np.ndarray, Dealing]:
+def deal(layout: Layout, lane: int, groups: Grouping) -> tuple[np.ndarray, Dealing]:
     """One lane's values, in the order of their groups."""
     dealt, places = np.empty(layout.length), groups.dealing()
     arguments = layout.table, lane, groups.codes, places.cursors, dealt
@@ -115,7 +115,7 @@ def _fill(
         if flags & OUT_OF_RANGE and weighted:
             return _in_rows(statistic, layout, groups, omit, planes)
         if flags & OUT_OF_RANGE:
-            flags = _in_place(*_deal(layout, lane, groups), statistic, omit, by_lane[..., lane])
+            flags = _in_place(*deal(layout, lane, groups), statistic, omit, by_lane[..., lane])
         status |= flags
     return status
 
@@ -153,7 +153,7 @@ def reduce_together(
     sharing = [s for s in statistics if not _plan(s.form, data.held()[0], 0, None).streams]
     if len(sharing) < 2 or not len(groups.keys) or _are_long_runs(groups):
         return [reduce_groups(s, 0, groups, nan_policy, data.dtype, data) for s in statistics]
-    dealt, places = _deal(data.lay_out((0,)), 0, groups)
+    dealt, places = deal(data.lay_out((0,)), 0, groups)
     complete, found = not np.isnan(dealt.max(initial=0.0)), []
     for statistic in statistics:
         if statistic not in sharing:

@@ -44,6 +44,8 @@ class Grouped(Scope):
         self, statistic: Statistic, data: Data, nan_policy: str, dtype: np.dtype, weights: Plane
     ) -> Plane:
         (axis,), ready = self.axes, statistic if self.clock is None else _quiet(statistic)
+        if data.is_sparse:
+            return data.reduced(ready, self.axes, self.groups, nan_policy, dtype, weights)
         work = partial(reduce_groups, ready, axis, self.groups, nan_policy, dtype)
         others = () if weights is None else (weights,)
         return data.in_lanes({axis: len(self.groups.keys)}, work, ready.width, dtype, *others)
@@ -89,6 +91,7 @@ def reduce_each(scoped: Scoped, statistics: Sequence[Statistic]) -> list[Labelle
     if (
         not (isinstance(scope, Grouped) and plain and data.shape == (scope.groups.rows,))
         or data.is_lazy
+        or data.is_sparse
     ):
         return [scoped.reduce(statistic) for statistic in statistics]
     ready = statistics if scope.clock is None else list(map(_quiet, statistics))

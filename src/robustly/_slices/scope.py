@@ -96,6 +96,8 @@ class Slices(Scope):
         axes, given = self.axes, statistic.given
         if given is not None and data.is_lazy:
             raise TypeError(f"{given.name} must be one number for dask input; got an array")
+        if data.is_sparse:
+            return data.reduced(statistic, axes, None, nan_policy, dtype, weights)
         pooled = data.is_reread and len(axes) == len(data.shape) and weights is None
         if pooled and runs_in_passes(statistic.estimator):
             return data.in_passes(statistic, nan_policy, dtype)

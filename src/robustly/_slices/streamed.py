@@ -80,6 +80,6 @@ def across_lanes(
     status = _sum_across(0, job, layout, pieces, output_for(sums))
     running_sums.merge_pieces.call(sums.ravel(), count, lanes, table)
     merged = Sums(*table)
-    if ((merged.high > merged.low) & (merged.high - merged.low < NARROW)).any():
+    if ((merged.high > merged.low) & (merged.high < merged.low + NARROW)).any():
         return OUT_OF_RANGE
     return status | finish(statistic, table, planes.reshape(len(planes), lanes))

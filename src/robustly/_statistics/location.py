@@ -165,7 +165,10 @@ def hampel_location(
 
 @dataclass(frozen=True, repr=False, eq=False)
 class LocationFit(Result, Generic[Value, Shaped]):
-    """The result of `fit_location`. ``weights`` has the shape of the data; for `Chunks`, None."""
+    """The result of `fit_location`. ``weights`` has the shape of the data.
+
+    For `Chunks` and sparse data it is None.
+    """
 
     location: Value
     scale: Value
@@ -204,7 +207,7 @@ def fit_location(
     scoped = scoped.only(where)
     fit = scoped.exact(_bound(_fit, loss, scale, tol=tol, max_iter=max_iter, error=True))
     weights = None
-    if not isinstance(scoped.data, Stream):
+    if not (isinstance(scoped.data, Stream) or scoped.data.is_sparse):
         weigh = functools.partial(_weigh, psi_of(loss))
         (weights,) = scoped.map(weigh, [None], fit.location, fit.scale)
     return LocationFit(

@@ -37,7 +37,7 @@ def as_batch(value: Container) -> list[Container]:
 
 def is_container(values: Container) -> bool:
     """Whether reading it runs none of the caller's code, as an iterator's would."""
-    whole = hasattr(values, "__array__") or hasattr(values, "schema")
+    whole = hasattr(values, "__array__") or hasattr(values, "schema") or hasattr(values, "nnz")
     return whole or isinstance(values, list | tuple | range | str | bytes | Mapping)
 
 

@@ -18,6 +18,7 @@ from .._jit.types import Real
 from .._kernels.missing import NO_RESULT
 from .._kernels.status import TOO_FEW
 from .._slices.scope import plain_slices, reduce_array
+from .._sparse.scaling import refuse_centring, rescaled
 from .._statistics.scale import SCALE_AND_CENTER
 from . import origins
 from .features import Features
@@ -73,6 +74,8 @@ class Standardize(Stored):
         For the standard deviation. scikit-learn's scaler uses 0.
     axis
         The axis, or axes, that hold the observations.
+    with_centering
+        If false, ``center_`` is 0 and the data is only scaled, so sparse data stays sparse.
 
     References
     ----------
@@ -93,11 +96,13 @@ class Standardize(Stored):
         *,
         ddof: Number = 1,
         axis: Axis = 0,
+        with_centering: bool = True,
     ) -> None:
         super().__init__()
         self.method = checks.choice("method", method, ("standard", "robust"))
         self.ddof = checks.non_negative("ddof", ddof)
         self.axis = checks.plain_axis(axis)
+        self.with_centering = checks.flag("with_centering", with_centering)
         self._fit: _Fit | None = None
 
     def _adopt(self, fit: _Fit | None) -> Self:
@@ -173,6 +178,9 @@ class Standardize(Stored):
         fit = self._fit
         if fit is None:
             raise NotFittedError("this Standardize is not fitted; call fit or partial_fit first")
+        if not self.with_centering:
+            zeros = np.where(np.isnan(fit.centers), np.nan, 0.0)
+            fit = fit._replace(centers=zeros, remainders=np.zeros(len(zeros)))
         return fit._replace(scales=np.where(fit.scales == 0, 1.0, fit.scales))
 
     @property
@@ -200,6 +208,9 @@ class Standardize(Stored):
             too_few = fit.stats._snapshot().moments.size <= self.ddof
             report(TOO_FEW if too_few.any() else 0, "omit")
         box, centers, counted = scoped.box, fit.centers, None
+        if box.data.is_sparse:
+            refuse_centring(self.with_centering)
+            return rescaled(box, scoped.spread(fit.scales.reshape(fit.features.shape)), inverse)
         if not inverse:
             box, anchors = box.converted(fit.unit), origins.anchors_at(centers)
             counted = origins.from_anchors(
@@ -227,7 +238,12 @@ class Standardize(Stored):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Returns the arguments that it was made with, for scikit-learn."""
-        return {"method": self.method, "ddof": self.ddof, "axis": self.axis}
+        return {
+            "method": self.method,
+            "ddof": self.ddof,
+            "axis": self.axis,
+            "with_centering": self.with_centering,
+        }
 
     def set_params(self, **params: Any) -> Self:
         """Change those arguments, and forget the fit. Returns itself."""
@@ -260,6 +276,7 @@ class Standardize(Stored):
 
     def __repr__(self) -> str:
         state = "unfitted" if self._fit is None else "approximate" if self.approximate_ else "exact"
+        state = state if self.with_centering else f"with_centering=False, {state}"
         return f"Standardize({self.method!r}, ddof={self.ddof:g}, axis={self.axis!r}, {state})"
 
     def _state(self) -> dict[str, Any]:
@@ -269,6 +286,7 @@ class Standardize(Stored):
             "method": self.method,
             "ddof": self.ddof,
             "axis": list(self.axis) if isinstance(self.axis, tuple) else self.axis,
+            **({} if self.with_centering else {"with_centering": False}),
             **(fit.features if fit else Features()).state(),
             "fitted": fit and encode_floats([fit.scales, fit.centers]),
             "stats": fit and fit.stats and fit.stats.to_dict(),
@@ -280,7 +298,10 @@ class Standardize(Stored):
 
     @classmethod
     def _restore(cls, state: Mapping[str, Any]) -> Self:
-        scaler = cls(state["method"], ddof=state["ddof"], axis=state["axis"])
+        centring = state.get("with_centering", True)
+        scaler = cls(
+            state["method"], ddof=state["ddof"], axis=state["axis"], with_centering=centring
+        )
         features, stats, sketches = Features.restore(state), state["stats"], state["sketches"]
         if state["fitted"] is None:
             require(stats is None and sketches is None, "stats and sketches need a fit")

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..labels.groups import Grouping
 from ..statistic import Statistic
 from ..types import Plane
 from .gate import PLAIN_DTYPES, Mask, result_dtype
@@ -32,7 +33,7 @@ class Data:
 
     shape: Shape
     dtype: np.dtype  # Of results.
-    is_lazy = False
+    is_lazy = is_sparse = False
     is_reread = False  # Whether a statistic of all of it is best found `in_passes`.
 
     def in_memory(self) -> "Array":
@@ -57,6 +58,18 @@ class Data:
         return [self.in_memory()]
 
     def in_passes(self, statistic: Statistic, nan_policy: str, dtype: np.dtype) -> Plane:
+        raise NotImplementedError
+
+    def reduced(
+        self,
+        statistic: Statistic,
+        axes: Shape,
+        groups: Grouping | None,
+        nan_policy: str,
+        dtype: np.dtype,
+        weights: Plane,
+    ) -> Plane:
+        """If it `is_sparse`, the planes of its slices, or of ``groups`` along the only axis."""
         raise NotImplementedError
 
     def in_lanes(

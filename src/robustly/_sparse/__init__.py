@@ -1,0 +1,1 @@
+"""Samples of a sparse array: what is stored, and a count of zeros."""
