@@ -18,7 +18,7 @@ OWN_ORACLES = {
     "test_rolling": "rolling hampel_filter", "test_chunks": "median_of_medians",
     "test_regression": "regress theil_sen", "test_mcd": "mcd",
     "test_inference": "bootstrap compare", "test_processes": "threads",
-    "test_warming": "warmup",
+    "test_warming": "warmup", "test_ranks": "rank", "test_correlations": "corr cov",
     "test_apply": "apply", "test_resample": "resample", "test_windows": "expanding",
     "test_filters": "median_filter neighborhood", "test_images": "blocks background",
     "test_trend_dependence": "trend", "test_changepoints": "changepoints",

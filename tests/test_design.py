@@ -19,7 +19,8 @@ from robustly._kernels.losses import Psi, loss_sums
 ROOT = Path(rb.__file__).parent
 LAYERS = """
     _jit _kernels _core _passes _containers _display _scopes _slices _groups _windows _images
-    _statistics _sparse _streams _regression _covariance _trends _changepoints _backgrounds _studies
+    _statistics _pairs _sparse _streams _regression _covariance _trends _changepoints _backgrounds
+    _studies
 """.split()  # noqa: SIM905
 
 

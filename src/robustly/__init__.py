@@ -46,6 +46,7 @@ from .location import (
 )
 from .moments import Summary, kurtosis, mean, skew, std, summarize, var
 from .outliers import Outliers, SigmaClip, outliers, robust_zscores, sigma_clip, winsorize, zscores
+from .pairs import corr, cov, rank
 from .quantiles import iqr, median, median_of_medians, quantile
 from .regression import Line, Regression, Trend, regress, theil_sen, trend
 from .rolling import HampelFilter, Rolling, expanding, hampel_filter, rolling
@@ -103,6 +104,8 @@ __all__ = [
     "changepoints",
     "compare",
     "compare_suites",
+    "corr",
+    "cov",
     "expanding",
     "fit_location",
     "groupby",
@@ -124,6 +127,7 @@ __all__ = [
     "outliers",
     "qn",
     "quantile",
+    "rank",
     "read_benchmarks",
     "regress",
     "resample",

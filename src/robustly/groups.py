@@ -22,6 +22,9 @@ from ._core.types import (
 )
 from ._groups import keys as keying
 from ._groups.scope import Grouped, grouped
+from ._pairs import ranks
+from ._pairs.methods import PairMethods
+from ._pairs.ranks import RankMethod
 from ._scopes.scoped import Results
 from ._statistics import moments, tables
 from ._statistics.methods import WeightedMethods
@@ -34,7 +37,13 @@ from .rolling import Rolling
 End = Literal["left", "right"]
 
 
-class GroupBy(StoredScope, Columned[Results], WeightedMethods[Results], TrendMethods[Results]):
+class GroupBy(
+    StoredScope,
+    Columned[Results],
+    WeightedMethods[Results],
+    PairMethods[Results],
+    TrendMethods[Results],
+):
     """Made by `groupby` and `resample`. Every reduction and same-shape function is a method.
 
     A method's ``nan_policy`` is by default the one that `groupby` was given.
@@ -60,12 +69,23 @@ class GroupBy(StoredScope, Columned[Results], WeightedMethods[Results], TrendMet
         """Returns the number of values in each group, less the missing ones."""
         return self._scoped.counts(moments.COUNT)
 
+    def rank(
+        self,
+        *,
+        method: RankMethod = "average",
+        pct: bool = False,
+        nan_policy: NanPolicy | None = None,
+    ) -> Results:
+        """Returns the `rank` of each point within its group."""
+        return ranks.rank(self._scoped.scoring(nan_policy), method, pct)
+
     def agg(self, **named: Aggregate) -> Labelled:
         """Returns one table, with a column for each keyword and a row for each group.
 
         A statistic is a name such as ``"median"`` or ``"count"``, one of this package's functions,
-        or a ``functools.partial`` of one. For a frame it is a pair, ``(column, statistic)``. The
-        table is in the library of the data: a dict of arrays for NumPy, a Dataset for xarray.
+        or a ``functools.partial`` of one. For a frame it is a pair, ``(column, statistic)``, and
+        ``(("a", "b"), statistic)`` for `corr` and `cov`. The table is in the library of the data: a
+        dict of arrays for NumPy, a Dataset for xarray.
         """
         return tables.aggregate(self, named)
 
@@ -86,7 +106,7 @@ class GroupBy(StoredScope, Columned[Results], WeightedMethods[Results], TrendMet
         box, (along,) = self._scoped.box, self._scope.axes
         axis = box.dimension_name(along) or along
         options = min_periods, center, closed, self._times(times), axis
-        return Rolling(windowed(box, window, *options, groups=self._scope.groups))
+        return Rolling(windowed(box, window, *options, groups=self._scope.groups), self._whole)
 
     def resample(
         self,

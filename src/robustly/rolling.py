@@ -17,6 +17,9 @@ from ._core.types import (
     Numbers,
 )
 from ._images.scope import Neighbours, neighboring
+from ._pairs import ranks
+from ._pairs.methods import PairMethods
+from ._pairs.ranks import RankMethod
 from ._scopes.scoped import Results
 from ._statistics import moments, tables
 from ._statistics.methods import Methods
@@ -26,12 +29,14 @@ from ._statistics.scoring.thresholds import THREE
 from ._statistics.tables import Aggregate, Columned
 from ._storing import StoredScope
 from ._trends.trend import TrendMethods
-from ._windows.scope import EXPANDING, Span, Windowed, counts, ranks, windowed
+from ._windows.scope import EXPANDING, Span, Windowed, counts, windowed
 
 __all__ = ["HampelFilter", "Rolling", "expanding", "hampel_filter", "rolling"]
 
 
-class Rolling(StoredScope, Columned[Results], Methods[Results], TrendMethods[Results]):
+class Rolling(
+    StoredScope, Columned[Results], Methods[Results], PairMethods[Results], TrendMethods[Results]
+):
     """Made by `rolling` and `expanding`. Every reduction and score is a method.
 
     NaN is always missing in a window, so a method's ``nan_policy`` can only be ``"omit"``.
@@ -49,8 +54,9 @@ class Rolling(StoredScope, Columned[Results], Methods[Results], TrendMethods[Res
         """Returns one table, with a column for each keyword and a row for each window.
 
         A statistic is a name such as ``"median"`` or ``"count"``, one of this package's functions,
-        or a ``functools.partial`` of one. For a frame it is a pair, ``(column, statistic)``. The
-        table is in the library of the data: a dict of arrays for NumPy, a Dataset for xarray.
+        or a ``functools.partial`` of one. For a frame it is a pair, ``(column, statistic)``, and
+        ``(("a", "b"), statistic)`` for `corr` and `cov`. The table is in the library of the data: a
+        dict of arrays for NumPy, a Dataset for xarray.
         """
         return tables.aggregate(self, named)
 
@@ -58,14 +64,13 @@ class Rolling(StoredScope, Columned[Results], Methods[Results], TrendMethods[Res
         """Returns how many values each window has. As in pandas, ``min_periods`` counts places."""
         return counts(self._scoped, moments.SUM)
 
-    def rank(self, *, pct: bool = False) -> Results:
-        """Returns the rank of each point in its window, from 1, with ties averaged.
+    def rank(self, *, method: RankMethod = "average", pct: bool = False) -> Results:
+        """Returns the `rank` of each point in its window.
 
-        With ``pct`` it is divided by the number of values. A point that its window leaves out, as
-        ``closed="left"`` does, is ranked as if it were added. With ``center`` or ``closed``, pandas
-        ranks the window's last value instead.
+        A point that its window leaves out, as ``closed="left"`` does, is ranked as if it were
+        added. With ``center`` or ``closed``, pandas ranks the window's last value instead.
         """
-        return ranks(self._scoped, checks.flag("pct", pct))
+        return ranks.rank(self._scoped, method, pct)
 
 
 class _Window(TypedDict, total=False):

@@ -89,6 +89,9 @@ class ColumnarLabeller(Labeller):
         is_time = isinstance(labelled, np.datetime64 | np.timedelta64)
         return self.first_of(self.column(np.array([labelled]))) if is_time else labelled
 
+    def pairwise(self, result: Plane, axis: int) -> Labelled:
+        return self._rebuilt(result) if axis == 1 else result
+
     def matrix(
         self, values: np.ndarray, rows: Sequence[Hashable], columns: Sequence[Hashable]
     ) -> Labelled:

@@ -50,6 +50,10 @@ class Labeller:
         """A matrix that has a row and a column for each column."""
         return result
 
+    def pairwise(self, result: Plane, axis: int) -> Labelled:
+        """The same, as a result of its own, for the variables along either axis."""
+        return result
+
     def matrix(
         self, values: np.ndarray, rows: Sequence[Hashable], columns: Sequence[Hashable]
     ) -> Labelled:

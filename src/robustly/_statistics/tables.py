@@ -22,7 +22,8 @@ Aggregate: TypeAlias = Named | tuple[Hashable, Named]
 
 _METHODS_ONLY = {"min": moments.MINIMUM, "max": moments.MAXIMUM, "sum": moments.SUM}
 _OF_THE_CALL = {"nan_policy", "where", "weights", "axis", "keepdims", "y"}  # Not of the statistic.
-_FOR_EACH_ROW = "zscores", "robust_zscores", "winsorize"
+_FOR_EACH_ROW = "zscores", "robust_zscores", "winsorize", "rank"
+_OF_TWO_COLUMNS = "corr", "cov"
 _NOT_STATISTICS = {"agg", "rolling", "expanding", "ewm", "resample", "keys"}
 
 
@@ -104,6 +105,22 @@ def _of_column(scoped: Scoped, name: Hashable, asked: Mapping[str, Named]) -> Sc
     return scoped.on(standing_in, scoped.scope.axes).member(name)
 
 
+def _with_second(
+    owner: "Columned[Labelled]", name: str, columns: Hashable, wanted: Named
+) -> tuple[Hashable, Named]:
+    """A statistic of two columns, as one of the first."""
+    function = getattr(wanted, "func", wanted)
+    is_paired = getattr(function, "__name__", function) in _OF_TWO_COLUMNS
+    if not is_paired or "y" in getattr(wanted, "keywords", {}):
+        return columns, wanted
+    if not (isinstance(columns, tuple | list) and len(columns) == 2):
+        raise TypeError(
+            f"{name} needs two columns, as (('a', 'b'), statistic); got {brief(columns)}"
+        )
+    method = getattr(type(owner), wanted) if isinstance(wanted, str) else wanted
+    return columns[0], functools.partial(method, y=owner._scoped.box.named(columns[1]))
+
+
 def aggregate(owner: "Columned[Labelled]", named: Mapping[str, Aggregate]) -> Labelled:
     if not named:
         raise TypeError("agg needs at least one statistic, such as agg(middle='median')")
@@ -126,6 +143,7 @@ def aggregate(owner: "Columned[Labelled]", named: Mapping[str, Aggregate]) -> La
         else:
             column, wanted = (box.member_names or [None])[0], given
         _check(owner, name, wanted)
+        column, wanted = _with_second(owner, name, column, wanted)
         by_column.setdefault(column, {})[name] = wanted
     keys, columns = scoped.scope.key_columns, dict[str, Labelled]()
     unkeyed = scoped.within(dataclasses.replace(scoped.scope, key_columns={})) if keys else scoped  # type: ignore[call-arg]

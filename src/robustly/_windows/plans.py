@@ -65,13 +65,22 @@ def _sliding(estimator: Estimator, rescaled: bool, in_strips: bool) -> Entry:
     return sums.bind_sliding(accumulator, estimator.like, in_strips)
 
 
+class _Ranks(NamedTuple):
+    """Stands for a `Form`."""
+
+    dense: bool
+    width: int = 1
+    is_one_quantile: bool = False
+
+
 class PointRanks:
     """Rolled as a `Statistic` is, but it also depends on the window's own point."""
 
-    width, form, function = 1, None, None
+    width, function = 1, None
 
-    def __init__(self, as_share: bool) -> None:
-        self.params = np.array([as_share], np.float64)
+    def __init__(self, method: str, as_share: bool) -> None:
+        self.form = _Ranks(method == "dense")
+        self.params = np.array([as_share, {"min": 0.0, "max": 1.0}.get(method, 0.5)])
 
 
 Rolled: TypeAlias = Statistic | PointRanks
@@ -86,13 +95,15 @@ class _Method(NamedTuple):
     borrows: bool = False
 
 
-def _ranking_method(reach: int, by_count: bool, block: int, least: int) -> _Method:
+def _ranking_method(dense: bool, reach: int, by_count: bool, block: int, least: int) -> _Method:
     job = Job(0, 0, 1, 0, True, least)
+    space = ordered.rank_tree_space(job, block + reach)
+    if dense:
+        return _Method(ranking.by_distinct_values, job, block, space, 50)
     if by_count and reach <= COUNTED_TOGETHER:
         return _Method(ranking.by_counting_together, job, block, block, 5 + reach // 8, True)
     if reach <= COUNTED:
         return _Method(ranking.by_counting, job, block, block, 20 + reach // 4, True)
-    space = ordered.rank_tree_space(job, block + reach)
     return _Method(ranking.by_rank_tree, job, block, space, 50)
 
 
@@ -103,7 +114,7 @@ def _band_method(estimator: Estimator, length: int, least: int) -> _Method:
 
 
 def _method(
-    form: Form | None,
+    form: Form | _Ranks,
     reach: int,
     by_count: bool,
     length: int,
@@ -113,8 +124,8 @@ def _method(
 ) -> _Method:
     # A block, or a strip, reads its first window's values too, so it is several windows long.
     block = min(max(BLOCK, min(4 * reach, max(reach, -(-length // 2)))), length)
-    if form is None:
-        return _ranking_method(reach, by_count, block, least)
+    if isinstance(form, _Ranks):
+        return _ranking_method(form.dense, reach, by_count, block, least)
     estimator, job = form.estimator, Job(0, 0, form.slots, 0, True, least)
     afresh = estimator.keeps_order or (step > 3 and reach < AFRESH * step and least > 0)
     striped = min(max(BLOCK, strips.STRIP_STEP * reach) | strips.STRIP_STEP, length)
@@ -152,7 +163,7 @@ class _Plan(NamedTuple):
 
 @functools.lru_cache(MOST_KEPT)
 def _plan(
-    form: Form | None,
+    form: Form | _Ranks,
     storage: Storage,
     axis: int,
     reach: int,
@@ -164,8 +175,8 @@ def _plan(
 ) -> _Plan:
     layout = lay_out(storage, (axis,))
     length = max(layout.length, 1)
-    banded = expands and length >= BANDED and form is not None and form.is_one_quantile
-    if banded and form is not None:
+    banded = expands and length >= BANDED and form.is_one_quantile
+    if banded and isinstance(form, Form):
         method = _band_method(form.estimator, length, least)
     else:
         method = _method(form, reach, by_count, length, least, step, rescaled)
@@ -177,7 +188,7 @@ def _plan(
     table = layout.table if layout.kept else layout.open_ended()
     kept, order = tuple(layout.shape[a] for a in layout.kept), order_of((*layout.kept, axis))
     ramp = (method.block + reach) * (by_count and method.block + reach > len(_RAMP))
-    leading = 1 if form is None else form.width, *kept
+    leading = form.width, *kept
     return _Plan(launch, method.job[:-1], table, leading, layout.lanes, order, ramp, banded)
 
 

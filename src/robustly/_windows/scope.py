@@ -221,7 +221,7 @@ def counts(scoped: Scoped, total: Statistic) -> Labelled:
     return scoped.report(counting.over(unwrap(present).data).planes(total, FLOAT64)[0], NUMBER)
 
 
-@by_part
-def ranks(scoped: Scoped, as_share: bool) -> Labelled:
-    scope, data = typing.cast(Windowed, scoped.scope), scoped.data
-    return scoped.shaped(scope.reduce(PointRanks(as_share), data, "omit", data.dtype, None)[0])
+def ranks(scoped: Scoped, data: Data, method: str, as_share: bool) -> Labelled:
+    """``data`` is in the order of the scope's own."""
+    scope, ranking = typing.cast(Windowed, scoped.scope), PointRanks(method, as_share)
+    return scoped.shaped(scope.reduce(ranking, data, "omit", scoped.data.dtype, None)[0])

@@ -1,12 +1,15 @@
 """Windows within groups: the groups are laid end to end, rolled as one lane, and put back."""
 
+import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core.checks import brief
-from .._core.data.arrays import Array
-from .._core.data.layout import in_axis_order
+from .._core.data.arrays import Array, Work
+from .._core.data.gate import FLOAT64
+from .._core.data.layout import Layout, in_axis_order
 from .._core.drivers.shards import Task
 from .._core.labels import coding
 from .._core.labels.groups import Grouping
@@ -73,6 +76,38 @@ def _run(task: Task, lanes: int, rows: int, *args: object) -> None:
     task.run(shards, 0, cost, *args)
 
 
+def _end_to_end(layout: Layout, arrangement: Arrangement) -> Array:
+    places, length, grouped, gaps = arrangement
+    lanes = np.empty((layout.lanes, length))
+    _run(arranging.arrange, layout.lanes, len(places), layout.table, places, lanes)
+    lanes[:, gaps] = lanes[:, grouped:] = np.nan
+    return Array(lanes)
+
+
+def roll_arranged(
+    work: Work,
+    axis: int,
+    arrangement: Arrangement,
+    width: int,
+    dtype: np.dtype,
+    layouts: Sequence[Layout],
+) -> np.ndarray:
+    """``work`` gets the values of each layout, with a lane in each row, and gives their planes."""
+    (places, length, grouped, _), layout = arrangement, layouts[0]
+    if layout.length != len(places):
+        raise ValueError("x has changed its length; make its groups again")
+    shape = width, *[layout.shape[a] for a in layout.kept], len(places)
+    if 0 in shape:
+        return in_axis_order(np.empty(shape, dtype), [*layout.kept, axis])
+    planes = work(*[_end_to_end(own, arrangement) for own in layouts])
+    planes = np.ascontiguousarray(planes).reshape(-1, length)
+    planes[:, grouped:] = NO_RESULT
+    results = np.empty(shape, dtype)
+    target = data_address(results), results.itemsize
+    _run(arranging.collect, len(planes), len(places), planes, places, *target)
+    return in_axis_order(results, [*layout.kept, axis])
+
+
 def roll(
     statistic: Rolled,
     axis: int,
@@ -83,20 +118,5 @@ def roll(
     data: Array,
 ) -> np.ndarray:
     """Like `roll_array`."""
-    layout, (places, length, grouped, gaps) = data.lay_out((axis,)), arrangement
-    if layout.length != len(places):
-        raise ValueError("x has changed its length; make its groups again")
-    shape = statistic.width, *[data.shape[a] for a in layout.kept], len(places)
-    if 0 in shape:
-        return in_axis_order(np.empty(shape, dtype), [*layout.kept, axis])
-    lanes = np.empty((layout.lanes, length))
-    _run(arranging.arrange, layout.lanes, len(places), layout.table, places, lanes)
-    lanes[:, gaps] = lanes[:, grouped:] = np.nan
-    planes = roll_array(statistic, 1, windows, least, lanes.dtype, Array(lanes))
-    planes = np.ascontiguousarray(planes).reshape(-1, length)
-    planes[:, grouped:] = NO_RESULT
-    del lanes  # Its memory serves the results.
-    results = np.empty(shape, dtype)
-    target = data_address(results), results.itemsize
-    _run(arranging.collect, len(planes), len(places), planes, places, *target)
-    return in_axis_order(results, [*layout.kept, axis])
+    work = functools.partial(roll_array, statistic, 1, windows, least, FLOAT64)
+    return roll_arranged(work, axis, arrangement, statistic.width, dtype, [data.lay_out((axis,))])

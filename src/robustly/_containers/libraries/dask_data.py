@@ -156,16 +156,23 @@ class DaskData(Data):
         return self._planes(work, planes.width, planes.dtype, chunks, array, *others)
 
     def overlapping(
-        self, depths: Mapping[int, int], work: Work, width: int, dtype: np.dtype, wraps: bool
+        self,
+        depths: Mapping[int, int],
+        work: Work,
+        width: int,
+        dtype: np.dtype,
+        wraps: bool,
+        *others: Plane,
     ) -> Plane:
         array = self.with_shape().array
         if not array.size:
-            return da.from_array(work(self.in_memory()), -1)
+            return da.from_array(work(self.in_memory(), *others), -1)
         array = array.rechunk({a: -1 for a in depths if 2 * depths[a] >= array.shape[a]})
         depths = {a: depths.get(a, 0) * (count > 1) for a, count in enumerate(array.numblocks)}
         boundary = "periodic" if wraps else "none"
-        array = da.overlap.overlap(array, depths, boundary)
-        planes = self._planes(work, width, dtype, array.chunks, array)
+        alike = [array, *[other.rechunk(array.chunks) for other in others]]
+        arrays = [da.overlap.overlap(own, depths, boundary) for own in alike]
+        planes = self._planes(work, width, dtype, arrays[0].chunks, *arrays)
         margins = {0: 0} | {axis + 1: depth for axis, depth in depths.items()}
         return da.overlap.trim_internal(planes, margins, boundary)
 

@@ -79,6 +79,9 @@ class PandasLabeller(Labeller):
     def square(self, result: np.ndarray) -> Labelled:
         return self._labelled(result, [self.indexes[1]] * 2)
 
+    def pairwise(self, result: Plane, axis: int) -> Labelled:
+        return self._labelled(result, [self.indexes[axis]] * 2)
+
     def matrix(
         self, values: np.ndarray, rows: Sequence[Hashable], columns: Sequence[Hashable]
     ) -> Labelled:

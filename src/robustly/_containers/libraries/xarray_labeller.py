@@ -78,6 +78,13 @@ class XarrayLabeller(Labeller):
     ) -> Labelled:
         return self._labelled(result, list(self.dims), (), q)
 
+    def pairwise(self, result: Plane, axis: int) -> Labelled:
+        """Dimensions must differ in name, so the second ends in "_other"."""
+        dim = self.dims[axis]
+        other, index = f"{dim}_other", self.source.indexes.get(dim)
+        added = {} if index is None else {other: (other, index.to_flat_index().array)}
+        return self._labelled(result, [dim, other], [1 - axis], None, **added)
+
     def coarsened(self, sides: Mapping[int, int]) -> Labeller:
         """Numbers and times label a block by their mean, as in xarray's ``coarsen``."""
         by_name = {self.dims[axis]: side for axis, side in sides.items()}

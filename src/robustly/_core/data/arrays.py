@@ -93,10 +93,16 @@ class Data:
         return work(self if isinstance(self, Array) else self.in_memory(), *others)
 
     def overlapping(
-        self, depths: Mapping[int, int], work: Work, width: int, dtype: np.dtype, wraps: bool
+        self,
+        depths: Mapping[int, int],
+        work: Work,
+        width: int,
+        dtype: np.dtype,
+        wraps: bool,
+        *others: Plane,
     ) -> Plane:
         """Planes in the shape of the data, from each point and what lies this far around it."""
-        return work(self if isinstance(self, Array) else self.in_memory())
+        return work(self if isinstance(self, Array) else self.in_memory(), *others)
 
     def pointwise(
         self, work: Elementwise, dtypes: Sequence[DTypeLike], *operands: Plane

@@ -58,20 +58,17 @@ def position_bits(count: int) -> int:
     return width
 
 
-@routine
-def order_block(values: Floats, ordered: Floats) -> int:
-    """Order the positions of the values present, as the low bits of floats. Gives their count.
+@kernel
+def tagged(value: float, position: int, width: int) -> float:
+    """The vector sort moves single floats: this is the top of a key, with a position below it."""
+    top = shift_right(_key(value), 64 - _KEY_BITS + width)
+    return float_of((top << width | position) + _NORMAL_FLOAT)
 
-    The vector sort moves single floats, so each is the top of a value's key with its position
-    below. Runs that agree in those top bits are sorted again by the other bits.
-    """
-    width, count = position_bits(len(values)), 0
-    positions, dropped = (1 << width) - 1, 64 - _KEY_BITS + width
-    for i in range(len(values)):
-        top = shift_right(_key(cell(values, i)), dropped)
-        store(ordered, count, float_of((top << width | i) + _NORMAL_FLOAT))
-        count += cell(values, i) == cell(values, i)
-    sort(span(ordered, 0, count))
+
+@kernel
+def settle_runs(values: Floats, ordered: Floats, width: int) -> None:
+    """Sort the runs of `tagged` values that agree in their top bits again, by the other bits."""
+    positions, dropped, count = (1 << width) - 1, 64 - _KEY_BITS + width, len(ordered)
     start = 0
     while start < count - 1:
         top, stop = bits_of(cell(ordered, start)) >> width, start + 1
@@ -87,6 +84,17 @@ def order_block(values: Floats, ordered: Floats) -> int:
             if shuffled:
                 sort(span(ordered, start, stop - start))
         start = stop
+
+
+@routine
+def order_block(values: Floats, ordered: Floats) -> int:
+    """Order the positions of the values present, as the low bits of floats. Gives their count."""
+    width, count = position_bits(len(values)), 0
+    for i in range(len(values)):
+        store(ordered, count, tagged(cell(values, i), i, width))
+        count += cell(values, i) == cell(values, i)
+    sort(span(ordered, 0, count))
+    settle_runs(values, span(ordered, 0, count), width)
     return count
 
 

@@ -1,4 +1,4 @@
-"""The rank of each point in its window, from 1, with ties averaged."""
+"""The rank of each point in its window, from 1."""
 
 from math import nan
 
@@ -14,13 +14,14 @@ from ..._kernels.samples.ranktree import rank_block
 from .blocks import Block
 from .ordered import empty_set, toggled
 
-AS_SHARE = 0  # The parameter that says whether to divide by the count.
+# The parameters: whether to divide by the count; and how far along its ties a point stands.
+AS_SHARE, ALONG_TIES = range(2)
 
 
 @kernel
 def _rank(job: Job, point: Real, below: Real, at_most: Real, count: Real, added: float) -> Real:
     """``added`` is 1 for a point that its window leaves out, which is ranked as if it were in."""
-    rank = 0.5 * (below + at_most + (1 + added))
+    rank = below + 1 + job.params[ALONG_TIES] * (at_most - below + (added - 1))
     rank = rank / (count + added) if job.params[AS_SHARE] else rank
     return where(count >= job.least, where(point == point, rank, nan), NO_RESULT)
 
@@ -116,6 +117,37 @@ def _by_rank_tree(job: Job, block: Block, space: Floats, output: Output) -> int:
     return 0
 
 
+def _by_distinct_values(job: Job, block: Block, space: Floats, output: Output) -> int:
+    """Dense ranks: only the first of equal values is a member, while the window holds any."""
+    size = (len(block.values) + WIDTH - 1) & -WIDTH
+    integers = ints_at(address_of(span(space, size, 3 * size)), 3 * size)
+    rank_of, firsts, held = span(integers, 0, size), rest(integers, size), rest(integers, 2 * size)
+    ordered = span(space, 0, rank_block(block.values, span(space, 0, size), rank_of))
+    for rank in range(len(ordered)):
+        tied = rank > 0 and ordered[rank] == ordered[rank - 1]
+        firsts[rank], held[rank] = firsts[rank - 1] if tied else rank, 0
+    results = span(space, 4 * size, len(block.starts))
+    members = empty_set(ordered, rest(space, 5 * size), False, False)
+    left, entered, count, distinct = 0, 0, 0, 0
+    for i in range(len(results)):
+        while entered < block.stops[i] or left < block.starts[i]:
+            comes = entered < block.stops[i]
+            rank, change = rank_of[entered if comes else left], 1 if comes else -1
+            entered, left = entered + comes, left + (not comes)
+            if rank >= 0:
+                count, held[firsts[rank]] = count + change, held[firsts[rank]] + change
+                if held[firsts[rank]] == comes:
+                    distinct += toggled(members, firsts[rank], change)
+        rank, dense = rank_of[block.own + i * block.step], nan
+        if rank >= 0:
+            dense = 1.0 + members.members_below(firsts[rank], distinct)
+            dense /= distinct + (held[firsts[rank]] == 0) if job.params[AS_SHARE] else 1
+        results[i] = dense if count >= job.least else NO_RESULT
+    emit(results, 1, 1, len(results), output, block.at)
+    return 0
+
+
+by_distinct_values = Entry(_by_distinct_values)
 by_counting = Entry(_by_counting)
 by_counting_together = Entry(_by_counting_together)
 by_rank_tree = Entry(_by_rank_tree, "points")

@@ -1,0 +1,1 @@
+"""Ranks, and statistics of two variables: their declarations, plans and kernels."""

@@ -1,0 +1,1 @@
+"""The compiled parts of ranks and of statistics of two variables."""

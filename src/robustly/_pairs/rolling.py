@@ -1,0 +1,98 @@
+"""Runs a statistic of two variables in the windows of arrays in memory."""
+
+import functools
+
+import numpy as np
+
+from .._core.data.arrays import Array
+from .._core.data.layout import Layout, in_axis_order
+from .._core.drivers.binding import NO_INTS, output_for
+from .._jit.interrupts import interruptibly
+from .._windows import bounds, within
+from .._windows.kernels.blocks import Windows
+from .._windows.kernels.strips import STRIP_STEP
+from .declaration import PairStatistic
+from .kernels.formulas import formula_space
+from .kernels.series import Series
+from .kernels.windows import Sliding, roll_pairs
+from .plans import lay_out_pairs, reduce_long
+
+BLOCK = 2048  # The least windows in a block, if they are cheap.
+_BLOCK_COST = 2_000_000
+_MOST_BLOCK_COST = 100_000_000
+
+
+def _bounds_of(windows: Windows, length: int) -> Series:
+    places = np.arange(0, length, windows.step)
+    if len(windows.listed):
+        return Series(NO_INTS, *windows.listed.astype(np.int64))
+    if windows.expand:
+        return Series(NO_INTS, 0 * places, places + 1)
+    ends = places - windows.back, places + windows.ahead + 1
+    return Series(NO_INTS, *np.clip(ends, 0, length))
+
+
+def _block_of(windows: Windows, reach: int, count: int, cost: int, slides: bool) -> int:
+    """A block that slides reads its first window too, so it is several windows long."""
+    least = min(BLOCK, _BLOCK_COST // cost + 1)
+    if not slides:
+        return min(max(min(least, 16 * BLOCK // windows.step), 1), count)
+    if cost < 10:  # Each of its eight strips is, too.
+        least = max(least, STRIP_STEP * reach) | STRIP_STEP
+    wanted = min(max(least, 4 * reach) // windows.step, _MOST_BLOCK_COST // cost)
+    return min(max(wanted, 1), count)
+
+
+def _roll_lanes(
+    statistic: PairStatistic, windows: Windows, xs: Layout, ys: Layout, planes: np.ndarray
+) -> None:
+    """The planes are by slot, lane and window."""
+    declared, length, count = statistic.declared, xs.length, planes.shape[2]
+    padded = windows.by_count and windows.back + windows.ahead < statistic.longest
+    if windows.step > 1 or not (padded or len(windows.listed)):
+        windows = bounds.stepped(windows, length)
+    reach = length if windows.expand else max(windows.back + windows.ahead + 1, 0)
+    slider = statistic.slider(windows.by_count, reach)
+    room = min(reach, statistic.longest) if slider is None else reach
+    cost = (declared.cost(room) if slider is None else slider.cost(reach)) + 1
+    block = _block_of(windows, reach, count, cost, slider is not None)
+    rows = block * windows.step + reach + 7 & -8
+    space = declared.slots + formula_space(room, declared.workspace(room))
+    space = max(space, slider.space(block, rows, reach) if slider else 0) + 2 * (rows + block)
+    sliding = Sliding(slider.entry.address if slider else 0, block, rows)
+    arguments = statistic.job(room, True), sliding, windows, xs.table, ys.table, output_for(planes)
+    shards, total = xs.lanes * -(-count // block), xs.lanes * count * cost
+    run = functools.partial(roll_pairs.run, shards, 0, total, even=not windows.expand, space=space)
+    interruptibly(block * cost, run, *arguments)
+    if room < reach:
+        series = _bounds_of(windows, length)
+        for number in np.flatnonzero(series.stops - series.starts > room).tolist():
+            planes[:, :, number], _ = reduce_long(statistic, xs, ys, True, series, number)
+
+
+def _roll_arranged(statistic: PairStatistic, windows: Windows, x: Array, y: Array) -> np.ndarray:
+    return roll_pairs_along(statistic, 1, windows, None, x.dtype, x, y.values)
+
+
+def roll_pairs_along(
+    statistic: PairStatistic,
+    axis: int,
+    windows: Windows,
+    arrangement: within.Arrangement | None,
+    dtype: np.dtype,
+    x: Array,
+    y: np.ndarray,
+) -> np.ndarray:
+    """One plane a slot, each with a result for every window."""
+    (xs, ys), slots = lay_out_pairs(x, y, (axis,)), statistic.declared.slots
+    if arrangement is not None:
+        work = functools.partial(_roll_arranged, statistic, windows)
+        return within.roll_arranged(work, axis, arrangement, slots, dtype, [xs, ys])
+    count = -(-xs.length // windows.step)
+    listed = len(windows.times) or windows.listed.shape[1]
+    if not (windows.by_count or windows.expand) and xs.length != listed:
+        raise ValueError("x has changed its length; make its windows again")
+    planes = np.empty((slots, *[x.shape[a] for a in xs.kept], count), dtype)
+    if planes.size:
+        _roll_lanes(statistic, windows, xs, ys, planes.reshape(slots, xs.lanes, count))
+    return in_axis_order(planes, (*xs.kept, axis))
