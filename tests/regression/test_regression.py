@@ -5,8 +5,10 @@ import scipy.stats
 import statsmodels.api as sm
 from oracles import assert_close, awkward_orders, contaminated
 from statsmodels.robust import norms
+from threaded import planned_for
 
 import robustly as rb
+from robustly._regression import s_search
 from robustly._regression.design import GLANCE
 from robustly._regression.s_search import SEARCH_ROWS
 
@@ -173,3 +175,20 @@ def test_mm_is_lmrobs_on_data_of_our_own():
     ours = numbers(rb.regress(X, y, rng=0))
     np.testing.assert_allclose(ours[:4], theirs[:4], 1e-4)
     np.testing.assert_allclose(ours[4:], theirs[4:], 0.25)  # Its errors ignore leverage.
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_threads_that_share_the_rows_find_the_same_fit(weighted, rng, monkeypatch):
+    X = rng.standard_normal((s_search.MANY_ROWS + 5, 3))
+    y = X.sum(axis=1) + rng.standard_t(2, len(X)) * np.exp(X[:, 0] / 2)
+    weights = rng.random(len(X)) if weighted else None
+
+    def fitted(threads):
+        with planned_for(threads):
+            fit = rb.regress(X, y, sample_weight=weights, rng=0)
+        return np.r_[fit.coef, fit.scale, fit.stderr]
+
+    shared = fitted(16)
+    np.testing.assert_array_equal(shared, fitted(1))
+    monkeypatch.setattr(s_search, "MANY_ROWS", len(X) + 1)
+    np.testing.assert_allclose(shared, fitted(1), 1e-11)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.data.arrays import Array
 from .._core.drivers.shards import Task
 from .._jit.instructions.simd import WIDTH
 from .._kernels.ranks import EPSILON
@@ -64,20 +65,15 @@ class Design:
         self.table = np.empty((self.size + (y is not None), self.count + -self.count % WIDTH))
         self.table[:, self.count :] = 0
         self.shards = -(-self.count // fitting.SHARD)
-        rows, seen = self.table[:, : self.count], glance(self.count)
-        self.center, self.unit = np.zeros(len(rows)), np.ones(len(rows))
-        self.mixing = np.eye(self.size)
-        rows[:centred] = 1
-        for start in range(0, self.count, fitting.SHARD):  # Blocks transpose within the cache.
-            part = slice(start, start + fitting.SHARD)
-            rows[centred : self.size, part] = X[part].T
-        if y is not None:
-            rows[-1] = y
+        self.center, self.unit = np.zeros(len(self.table)), np.ones(len(self.table))
+        self.mixing, seen = np.eye(self.size), glance(self.count)
+        response = np.empty(0) if y is None else y.astype(np.float64, copy=False)
         with np.errstate(over="ignore"):
-            for k in range(centred, len(rows)):
-                self._measure(k, rows[k], rows[k][seen], centred)
+            for k, row in enumerate([*X.T, response][: len(self.table) - centred], centred):
+                self._measure(k, row, row[seen].astype(np.float64), centred)
+        reading = Array(X.view()).lay_out((0,)).table, response, centred
         self.over_observations(
-            fitting.standardise, 4 * len(rows), self.count, self.center, self.unit, FARTHEST
+            fitting.standardise, 8 * len(self.table), *reading, self.center, self.unit, FARTHEST
         )
 
     def _measure(self, k: int, row: np.ndarray, seen: np.ndarray, centred: bool) -> None:

@@ -1,9 +1,10 @@
 """Loops over the observations of a table, and over the candidates of a random search."""
 
+from .._core.drivers.loading import LENGTH, gather
 from .._core.drivers.shards import Task
 from .._jit.instructions.memory import cell, rest, row_of, span
 from .._jit.instructions.simd import WIDTH, lane_sum, load, maximum, minimum, splat, store
-from .._jit.types import Floats, FloatTable, IntTable, Spaces
+from .._jit.types import Floats, FloatTable, IntTable, LaidOut, Spaces, StridedFloats
 from .._kernels.losses import Psi, terms
 from . import linear, s_steps
 
@@ -15,13 +16,26 @@ def standardise(
     shard: int,
     worker: int,
     table: FloatTable,
-    count: int,
+    layout: LaidOut,
+    response: StridedFloats,
+    centred: int,
     center: Floats,
     unit: Floats,
     most: float,
 ) -> int:
-    for k in range(len(table)):
-        row = span(row_of(table, k), shard * SHARD, minimum(count - shard * SHARD, SHARD))
+    """Fill the table with any ones, the layout's lanes, and any response."""
+    start, pitch = shard * SHARD, table.shape[1]
+    count, lanes = minimum(layout[0, LENGTH] - start, SHARD), len(table) - centred
+    if len(response):
+        lanes -= 1
+        for i in range(start, start + count):
+            table[len(table) - 1, i] = response[i]
+    if lanes:
+        target = rest(table, centred * pitch + start)
+        gather(layout, (0, lanes, pitch), (start, count, 1), span(layout, 0, 0), target)
+    linear.fill(span(table, start, count * centred), 1.0)
+    for k in range(centred, len(table)):
+        row = span(row_of(table, k), start, count)
         origin, size = center[k], unit[k]
         for i in range(len(row)):
             store(row, i, minimum(maximum((cell(row, i) - origin) / size, -most), most))
@@ -117,6 +131,16 @@ def equations(
     start = shard * SHARD
     part = span(errors, start, minimum(len(errors) - start, SHARD))
     s_steps.add_equations(table, start, part, rest(counts, start), loss, scale, row_of(sums, shard))
+    return 0
+
+
+@Task
+def losses_and_slopes(
+    shard: int, worker: int, errors: Floats, counts: Floats, v: float, sums: FloatTable
+) -> int:
+    start = shard * SHARD
+    part = span(errors, start, minimum(len(errors) - start, SHARD))
+    sums[shard, 0], sums[shard, 1] = s_steps.loss_and_slope(part, rest(counts, start), v)
     return 0
 
 

@@ -147,8 +147,10 @@ def fit_regression(
     read, levels = _coded_rows(unwrap(X, "X"), y, sample_weight, nan_policy)
     boxes, matrix, response, counts, usable = read
     box, rows = boxes[0], slice(None) if usable.all() else usable
-    repeated = irls.are_repeats(counts[rows])
-    counts, repeats = irls.scaled_counts(counts[rows])
+    repeated = sample_weight is None or irls.are_repeats(counts[rows])
+    counts, repeats = (
+        (counts[rows], 1.0) if sample_weight is None else irls.scaled_counts(counts[rows])
+    )
 
     def solved() -> tuple[Design, irls.Fit, Uncertainty]:
         observed = matrix[rows], response[rows]

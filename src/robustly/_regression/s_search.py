@@ -6,8 +6,10 @@ from . import fitting
 from .design import padded, run_candidates
 from .irls import Problem
 from .linear import BODY, OBJECTIVE, SETTLED
+from .s_steps import S_LOSS, m_scale, take_step
 
 SEARCH_ROWS = 400  # With more observations, the first steps are taken on a subsample.
+MANY_ROWS = 1 << 15  # From here, threads share the observations instead of the candidates.
 _STEPS_A_CALL = 8
 _SAME = 0.1  # In scales.
 # The scale is least at the estimate, so its error is about the square of this.
@@ -44,13 +46,37 @@ def search(problem: Problem, rng: np.random.Generator) -> np.ndarray:
     return settled(problem, states, FINE)
 
 
+def _loss_and_slope(residuals: np.ndarray, counts: np.ndarray, v: float) -> tuple[float, float]:
+    sums = np.empty((-(-len(counts) // fitting.SHARD), 2))
+    fitting.losses_and_slopes.run(len(sums), 0, len(counts), residuals, counts, v, sums)
+    loss, slope = sums.sum(axis=0)
+    return loss, slope
+
+
+def _refine_by_rows(
+    problem: Problem, target: float, steps: int, tol: float, state: np.ndarray
+) -> None:
+    """`refine`, with threads that share the observations, since the candidates are few."""
+    state[SETTLED] = False
+    for done in range(steps + 1):
+        residuals = problem.residuals(state[BODY:])
+        state[OBJECTIVE] = m_scale(_loss_and_slope, residuals, problem.counts, target, state, tol)
+        if done == steps or state[SETTLED]:
+            break
+        take_step(state, problem.step(residuals, state[OBJECTIVE]), tol)
+
+
 def settled(problem: Problem, states: np.ndarray, tol: float) -> np.ndarray:
     """The best of these candidates, refined on all the observations."""
     design, counts = problem.design, problem.counts
     target, steps = (counts.sum() - design.size) / 2, min(_STEPS_A_CALL, problem.max_iter)
     for _ in range(0, problem.max_iter, _STEPS_A_CALL):
         arguments = counts, target, steps, max(problem.tol, tol), states
-        run_candidates(fitting.refinements, design.table, steps, *arguments)
+        if design.count < MANY_ROWS:
+            run_candidates(fitting.refinements, design.table, steps, *arguments)
+        else:
+            for state in states:
+                _refine_by_rows(problem._replace(loss=S_LOSS), *arguments[1:-1], state)
         states = states[np.argsort(states[:, OBJECTIVE], kind="stable")[:2]]
         if states[0, SETTLED]:
             break

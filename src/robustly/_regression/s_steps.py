@@ -4,6 +4,8 @@ Salibian-Barrera and Yohai (2006), "A fast algorithm for S-regression estimates"
 Stahel (2017), "Nonsingular subsampling for regression S estimators with categorical predictors".
 """
 
+from collections.abc import Callable
+
 from .._jit.compile import kernel, routine
 from .._jit.instructions.memory import rest, span
 from .._jit.instructions.simd import (
@@ -78,25 +80,52 @@ def add_equations(
             equations[k] += scale * dot(table, k, start + first, span(pulls, 0, count))
 
 
+@kernel
+def loss_and_slope(residuals: Floats, counts: Floats, v: float) -> tuple[float, float]:
+    """sum(rho(r / s)), and a third of its slope in v = 1 / (c s)²."""
+    rhos, slopes = splat(0.0), splat(0.0)
+    for i in range(0, len(residuals), WIDTH):
+        square = minimum(load(residuals, i) * load(residuals, i), 1e250)
+        room = maximum(1.0 - square * v, 0.0)
+        rhos += load(counts, i) * (1.0 - room * room * room)
+        slopes += load(counts, i) * (square * room * room)
+    return lane_sum(rhos), lane_sum(slopes)
+
+
 @routine
 def m_scale(
-    residuals: Floats, counts: Floats, target: float, guess: float, least: float, tol: float
+    summed: Callable[[Floats, Floats, float], tuple[float, float]],
+    residuals: Floats,
+    counts: Floats,
+    target: float,
+    state: Floats,
+    tol: float,
 ) -> float:
-    """Solve sum(rho(r / s)) = target. It is concave in v = 1 / (c s)², so Newton steps are safe."""
-    reach, shortest = S_CONSTANT * guess, S_CONSTANT * least
+    """Solve sum(rho(r / s)) = target. It is concave in v, so Newton steps are safe.
+
+    ``summed`` is `loss_and_slope`, or its equivalent for plain Python.
+    """
+    least = rounding_of(rest(state, BODY))
+    reach, shortest = S_CONSTANT * state[OBJECTIVE], S_CONSTANT * least
     v, most = 1 / (reach * reach), 1 / (shortest * shortest)
+    # Newton's steps leave an error of about the square of the last, and a search needs little.
+    precision = 1e-5 if tol else 0.03
     for _ in range(500):
-        rhos, slopes = splat(0.0), splat(0.0)
-        for i in range(0, len(residuals), WIDTH):
-            square = minimum(load(residuals, i) * load(residuals, i), 1e250)
-            room = maximum(1.0 - square * v, 0.0)
-            rhos += load(counts, i) * (1.0 - room * room * room)
-            slopes += load(counts, i) * (square * room * room)
-        step = (target - lane_sum(rhos)) / (3 * lane_sum(slopes) + 1e-300)
+        loss, slope = summed(residuals, counts, v)
+        step = (target - loss) / (3 * slope + 1e-300)
         previous, v = v, minimum(maximum(v + step, 0.0), most)
-        if absolute(v - previous) <= tol * v:
+        if absolute(v - previous) <= precision * v:
             break
     return least if v == most else 1 / (S_CONSTANT * sqrt(v))
+
+
+@kernel
+def take_step(state: Floats, step: Floats, tol: float) -> None:
+    coef, square = rest(state, BODY), 0.0
+    for k in range(len(coef)):
+        coef[k] += step[k]
+        square += step[k] * step[k]
+    state[SETTLED] = sqrt(square) <= tol * state[OBJECTIVE] + rounding_of(coef)
 
 
 @routine
@@ -115,18 +144,14 @@ def refine(
     state[SETTLED] = False
     for done in range(steps + 1):
         find_residuals(table, coef, 0, residuals)
-        # Newton's steps leave an error of about the square of the last, and a search needs little.
-        guess, precision = state[OBJECTIVE], 1e-5 if tol else 0.03
-        state[OBJECTIVE] = m_scale(residuals, counts, target, guess, rounding_of(coef), precision)
+        state[OBJECTIVE] = m_scale(loss_and_slope, residuals, counts, target, state, tol)
         if done == steps or state[SETTLED]:
             break
         fill(equations, 0.0)
         add_equations(table, 0, residuals, counts, S_LOSS, state[OBJECTIVE], equations)
         step = span(equations, 0, len(coef))
         solve(rest(equations, len(coef)), step)
-        for k in range(len(coef)):
-            coef[k] += step[k]
-        state[SETTLED] = sqrt(inner(step, step)) <= tol * state[OBJECTIVE] + rounding_of(coef)
+        take_step(state, step, tol)
 
 
 @routine
