@@ -70,3 +70,17 @@ def test_threads_lose_nothing():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: [sketch.update(1.0 * i) for i in range(5000)], range(4)))
     assert sketch.to_dict() == rb.RelativeSketch().update_many([*range(5000)] * 4).to_dict()
+
+
+@pytest.mark.parametrize("policy", ["omit", "propagate"])
+@pytest.mark.parametrize("dtype", ["f8", ">f4", "f2"])
+def test_a_large_batch_is_read_as_it_is_held(policy, dtype, rng):
+    x = rng.standard_normal((400, 400)).astype(dtype)[:, ::2]
+    x[::7, 3] = np.nan
+    for batch in (x, np.ma.masked_greater(x, 1), np.ma.masked_invalid(x), x * np.nan):
+        whole, rows = (rb.RelativeSketch(nan_policy=policy) for _ in range(2))
+        assert whole.update_many(batch).to_dict() == rows.update_many(iter(batch)).to_dict()
+    strict = rb.RelativeSketch(nan_policy="raise")
+    with pytest.raises(ValueError, match="NaN"):
+        strict.update_many(x)
+    assert strict.count == 0

@@ -48,16 +48,24 @@ class _Dealt(NamedTuple):
 
 
 @kernel
-def _find_buckets(values: Floats, edges: Floats, codes: Ints) -> None:
-    """Binary searches that take each step together, so that none waits for another."""
+def _find_buckets(values: Floats, tree: Floats, codes: Ints) -> None:
+    """Searches that descend together and never branch (Sanders and Winkel 2004, "Super scalar
+    sample sort").
+    """
     for i in range(len(values)):
-        store(codes, i, 0)
-    step = len(edges) >> 1
-    while step:
+        store(codes, i, 1)
+    for _ in range(position_bits(len(tree))):
         for i in range(len(values)):
-            code = cell(codes, i)
-            store(codes, i, code + step * (cell(values, i) >= cell(edges, code + step)))
-        step >>= 1
+            node = cell(codes, i)
+            store(codes, i, 2 * node + (cell(values, i) >= cell(tree, node)))
+    for i in range(len(values)):
+        store(codes, i, cell(codes, i) - len(tree))
+
+
+def _as_tree(edges: np.ndarray) -> np.ndarray:
+    """Of a power of two of them. Node 1 has the middle one, and node k has 2k and 2k + 1 below."""
+    steps = len(edges) >> np.arange(len(edges).bit_length() - 1)
+    return np.concatenate([edges[:1], *[edges[step // 2 :: step] for step in steps]])
 
 
 @Task
@@ -69,11 +77,10 @@ def _deal(
     weighting: LaidOut,
     lane: int,
     room: int,
-    edges: Floats,
+    tree: Floats,
     dealt: _Dealt,
     nans: Ints,
 ) -> int:
-    """``edges`` has each bucket's least value, and a power of two in all."""
     space, bounds, buffer = row_of(spaces, worker), row_of(dealt.bounds, shard), weighted_space()
     values, weights = span(space, 0, room), span(space, room, room)
     codes = ints_at(address_of(rest(space, 2 * room)), room)
@@ -82,7 +89,7 @@ def _deal(
         store(bounds, bucket, 0)
     for start in range(shard * room, stop, WEIGHT_BLOCK):
         block, factors, gaps, flags = weighted_block(layout, weighting, lane, start, stop, buffer)
-        _find_buckets(block, edges, rest(codes, count))
+        _find_buckets(block, tree, rest(codes, count))
         for i in range(len(block)):
             store(values, count + i, cell(block, i))
             store(weights, count + i, cell(factors, i))
@@ -187,7 +194,7 @@ def _on_cumulated(estimator: Estimator) -> Entry:
 
 
 def _edges(lane: Lane) -> np.ndarray:
-    """A common value gets a bucket of its own. Spare buckets begin at NaN, and so stay empty."""
+    """Where buckets begin. A common value gets its own; spare ones begin at NaN, and stay empty."""
     count = min(1 << (lane.layout.length // _LEAST_BUCKET).bit_length(), _MOST_BUCKETS)
     drawn = np.sort(draw_few(lane, _DRAWN_PER_BUCKET * count))[::_DRAWN_PER_BUCKET]
     drawn[0] = -np.inf
@@ -224,7 +231,7 @@ def run_in_buckets(statistic: Statistic, lane: Lane, omit: bool) -> tuple[np.nda
         edges, shards = _edges(lane), -(-length // room)
         bounds = np.empty((shards, len(edges) + 1), np.int64)
         dealt = _Dealt(np.empty(length), np.empty(length), bounds)
-        arguments = layout.table, layout.weights, lane.number, room, edges, dealt, nans
+        arguments = layout.table, layout.weights, lane.number, room, _as_tree(edges), dealt, nans
         status = _deal.run(shards, 0, 10 * length, *arguments, space=3 * room)
         if nans.item() and not omit:
             return np.full(statistic.width, nan), status | HAS_NAN

@@ -15,8 +15,8 @@ from .._core.drivers.ordering import order_in_parallel
 from .._core.drivers.sampling import Sampler, batch_space
 from .._core.drivers.shards import Task
 from .._jit.compile import kernel
-from .._jit.instructions.memory import cell, fetch_add
-from .._jit.instructions.simd import WIDTH, count_true, load_padded, maximum, minimum, negated
+from .._jit.instructions.memory import cell, fetch_add, rest
+from .._jit.instructions.simd import WIDTH, count_true, load, maximum, minimum, negated
 from .._jit.types import Floats, Ints
 from .._kernels.pairs import total
 from .._kernels.ranks import midpoint
@@ -55,11 +55,12 @@ def _search(b: Floats, term: float, bound: float) -> int:
 @kernel
 def _advance(b: Floats, term: float, bound: float, j: int) -> int:
     """The same, where there are ``j`` or a few more."""
-    passed = WIDTH
-    while passed == WIDTH and j < len(b):
-        passed = count_true(negated(total(load_padded(b, j, inf), term) >= bound))
-        j = minimum(j + passed, len(b))
-    return j
+    while j + WIDTH <= len(b) and abs(term) < inf:
+        passed = count_true(negated(load(b, j) + term >= bound))
+        j += passed
+        if passed < WIDTH:
+            return j
+    return j + _search(rest(b, j), term, bound)
 
 
 @Task

@@ -4,18 +4,36 @@ After Masson, Rim and Lee (2019), "DDSketch". A bucket's *key* ascends with its 
 and otherwise the value's sign times its exponent and mantissa, read as one number.
 """
 
+from math import inf, nan
 from typing import NamedTuple
 
 import numpy as np
+from numba import types
 
+from ..._core.data.arrays import Array
+from ..._core.data.gate import admit
+from ..._core.drivers.loading import LENGTH, block_address
 from ..._core.drivers.shards import Task, workers_for
+from ..._jit.compile import kernel
 from ..._jit.instructions.bits import bits_of, shift_right
-from ..._jit.instructions.memory import cell, row_of, span
-from ..._jit.instructions.simd import minimum, store
-from ..._jit.types import IntTable, ReadOnlyFloats
+from ..._jit.instructions.memory import AHEAD, cell, floats_at, prefetch, row_of, span, stack_array
+from ..._jit.instructions.shuffles import pack
+from ..._jit.instructions.simd import (
+    WIDTH,
+    lane_max,
+    lane_min,
+    load_padded,
+    maximum,
+    minimum,
+    splat,
+    store,
+)
+from ..._jit.types import Floats, FloatTable, Ints, IntTable, LaidOut
+from ..._kernels.missing import true_nans
 
 TALLIED_VALUES, TALLIED_BITS = 1 << 13, 10  # With fewer values or more bits, keys are sorted.
-_SHARD = 1 << 15
+_SHARD, _BLOCK = 1 << 15, 1 << 10
+_block_space = stack_array(types.float64, _BLOCK + WIDTH)
 _MANTISSA = 52
 _PAGES = 1 << 12  # One for each sign and exponent.
 _LEAST_EXPONENT, _INFINITE_EXPONENT = -1074, 1025  # As in frexp, and one less than the least.
@@ -56,45 +74,75 @@ def summed(keys: np.ndarray, counts: np.ndarray) -> Buckets:
     return Buckets(keys[firsts], np.add.reduceat(counts[order], firsts))
 
 
-@Task
-def _tally(
-    shard: int, worker: int, values: ReadOnlyFloats, bits: int, opened: IntTable, counts: IntTable
-) -> int:
+def buckets_of(values: np.ndarray, bits: int) -> Buckets:
+    return Buckets(*np.unique(keys_of(values, bits), return_counts=True))
+
+
+@kernel
+def _count(values: Floats, bits: int, is_open: Ints, counts: Ints) -> int:
     """A page of counts is cleared when it is first needed, so the rest take no memory."""
-    is_open, own, slots = row_of(opened, worker), row_of(counts, worker), (1 << bits) + 1
-    shift, tiny = _MANTISSA - bits, 0
-    for i in range(shard * _SHARD, minimum((shard + 1) * _SHARD, len(values))):
+    slots, shift, tiny = (1 << bits) + 1, _MANTISSA - bits, 0
+    for i in range(len(values)):
         word = bits_of(cell(values, i))
         page, mantissa = shift_right(word, _MANTISSA), word & ((1 << _MANTISSA) - 1)
         if cell(is_open, page) <= 0:  # The pages of zero never count as open.
             if cell(is_open, page) == 0:
-                span(own, page * slots, slots)[:] = 0
+                span(counts, page * slots, slots)[:] = 0
                 store(is_open, page, 1 if page & (_PAGES // 2 - 1) else -1)
             tiny |= mantissa * (cell(is_open, page) < 0)
         at = page * slots + ((mantissa + (1 << shift >> 1)) >> shift)
-        store(own, at, cell(own, at) + 1)
+        store(counts, at, cell(counts, at) + 1)
     return _SUBNORMAL * (tiny != 0)
 
 
-def _tallied(values: np.ndarray, bits: int) -> Buckets | None:
-    """None if a value is subnormal, and so has its significant bits elsewhere."""
-    shards, cost, slots = -(-len(values) // _SHARD), 2 * len(values), (1 << bits) + 1
-    workers = workers_for(shards, cost)
+@Task
+def _tally(
+    shard: int,
+    worker: int,
+    layout: LaidOut,
+    bits: int,
+    opened: IntTable,
+    counts: IntTable,
+    seen: FloatTable,
+) -> int:
+    """A shard's row of ``seen`` gets its least and greatest values, and its number of NaNs."""
+    buffer, kept = _block_space(), _block_space()
+    stop, lows, highs = minimum((shard + 1) * _SHARD, layout[0, LENGTH]), splat(inf), splat(-inf)
+    status, nans = 0, 0
+    for start in range(shard * _SHARD, stop, _BLOCK):
+        size, present = minimum(_BLOCK, stop - start), 0
+        block = floats_at(block_address(layout, 0, start, span(buffer, 0, size)), size)
+        for i in range(0, size, WIDTH):  # Each is read once, so the extremes suit the counts.
+            prefetch(block, i + AHEAD)
+            vector = load_padded(block, i, nan)
+            lows, highs = minimum(vector, lows), maximum(vector, highs)
+            present = pack(kept, present, vector, vector == vector)
+        nans += true_nans(block) if present < size else 0
+        own = row_of(opened, worker), row_of(counts, worker)
+        status |= _count(span(kept, 0, present), bits, *own)
+    seen[shard, 0], seen[shard, 1], seen[shard, 2] = lane_min(lows), lane_max(highs), nans
+    return status
+
+
+def tallied(batch: np.ndarray, bits: int) -> tuple[Buckets, float, float, int] | None:
+    """The buckets of a large batch, its extremes and its number of NaNs.
+
+    None if its keys should be sorted, as when a subnormal value has its significant bits elsewhere.
+    """
+    if batch.size < TALLIED_VALUES or bits > TALLIED_BITS:
+        return None
+    layout = Array(*admit(batch)).lay_out(tuple(range(batch.ndim)))
+    shards, cost, slots = -(-layout.length // _SHARD), 2 * layout.length, (1 << bits) + 1
+    workers, seen = workers_for(shards, cost), np.empty((shards, 3))
     opened = np.zeros((workers, _PAGES), np.int64)
     counts = np.empty((workers, _PAGES * slots), np.int64)
-    values.flags.writeable = False
-    if _tally.run(shards, workers, cost, values, bits, opened, counts):
+    if _tally.run(shards, workers, cost, layout.table, bits, opened, counts, seen):
         return None
-    pages = np.flatnonzero(opened)
-    used = counts.reshape(-1, slots)[pages]
+    pages = np.flatnonzero(opened.any(axis=0))
+    used = counts.reshape(workers, _PAGES, slots)[:, pages]
+    used = np.einsum("wps,wp->ps", used, abs(opened[:, pages]))  # The others were never cleared.
     rows, steps = np.nonzero(used)
-    words = (pages[rows] % _PAGES << _MANTISSA) + (steps << _MANTISSA - bits)
+    words = (pages[rows] << _MANTISSA) + (steps << _MANTISSA - bits)
     words -= steps >> bits  # The top of a page stays in it, and so stays finite.
-    return summed(keys_of(words.view(np.float64), bits), used[rows, steps])
-
-
-def buckets_of(values: np.ndarray, bits: int) -> Buckets:
-    """``values`` is a view of our own."""
-    tallies = len(values) >= TALLIED_VALUES and bits <= TALLIED_BITS
-    found = _tallied(values, bits) if tallies else None
-    return found or Buckets(*np.unique(keys_of(values, bits), return_counts=True))
+    found = summed(keys_of(words.view(np.float64), bits), used[rows, steps])
+    return found, seen[:, 0].min().item(), seen[:, 1].max().item(), int(seen[:, 2].sum())

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._containers.unwrap import floats_of
 from ..._core import checks
-from ..._core.diagnostics import report
+from ..._core.diagnostics import refuse_nan, report
 from ..._core.types import Container, Float, FloatArray, NanPolicy, Number, Numbers
 from ..._kernels.status import TOO_FEW
 from ..stored import decode_floats, decode_integers, encode_floats, require
@@ -74,6 +74,14 @@ class RelativeSketch(Sketch[_Contents]):
     def _contents_of(self, values: np.ndarray, nans: int) -> _Contents:
         found, (low, high) = buckets.buckets_of(values, self._bits), extremes_of(values)
         return _Contents(found, low + 0.0, high + 0.0, nans)
+
+    def _contents_in(self, batch: np.ndarray) -> _Contents:
+        if (tally := buckets.tallied(batch, self._bits)) is None:
+            return super()._contents_in(batch)
+        found, low, high, nans = tally
+        if nans and self.nan_policy == "raise":
+            refuse_nan("values")
+        return _Contents(found, low + 0.0, high + 0.0, nans * (self.nan_policy == "propagate"))
 
     def _sample(self, contents: _Contents) -> tuple[np.ndarray, np.ndarray]:
         """Each bucket's value, and the count up to it; just a NaN if there is no answer."""
