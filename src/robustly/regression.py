@@ -166,4 +166,5 @@ def trend(
     if isinstance(y, HasScope) and not isinstance(y, trends.TrendMethods):
         raise TypeError(f"trend follows one axis, which a {type(y).__name__} does not have")
     scoped = reducing(y, axis, nan_policy, False, "y")
-    return trends.trend(scoped, x, per, confidence_level, independent, period)
+    whole = y._whole if isinstance(y, HasScope) else None
+    return trends.trend(scoped, x, per, confidence_level, independent, period, whole)

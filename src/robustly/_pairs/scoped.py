@@ -52,7 +52,7 @@ def lined_up(scoped: Scoped, other: Box, values: Plane) -> Plane:
         return values
     named = type(other) is type(box) and hasattr(other.source, "dims")
     if not (named or values.shape in (shape, tuple(shape[axis] for axis in axes))):
-        first = "y" if other.name == "x" else "x"
+        first = "x" if other.name == "y" else "y"
         raise ValueError(
             f"{other.name} must have the shape of {first}, {shape}, or lie along its axis; "
             f"got shape {values.shape}"

@@ -1,4 +1,4 @@
-"""Sen's slope and the Mann-Kendall test of many short series, from all of their pairs.
+"""Sen's slope and the Mann-Kendall test of a short series, from all of its pairs.
 
 Sen (1968), "Estimates of the regression coefficient based on Kendall's tau"; Hirsch and Slack
 (1984), "A nonparametric trend test for seasonal data with serial dependence".
@@ -7,31 +7,26 @@ Sen (1968), "Estimates of the regression coefficient based on Kendall's tau"; Hi
 from math import inf, nan
 from typing import NamedTuple
 
-from .._core.drivers.binding import Output, emit
-from .._core.drivers.loading import gather
-from .._core.drivers.shards import Task
+from .._core.estimator import Count
 from .._jit.compile import kernel, routine
-from .._jit.instructions.bits import bits_of
-from .._jit.instructions.memory import address_of, cell, ints_at, rest, row_of, span
-from .._jit.instructions.records import write_record
+from .._jit.instructions.memory import cell, rest, span
 from .._jit.instructions.shuffles import pack
 from .._jit.instructions.simd import (
     WIDTH,
     absolute,
     count_true,
     load_padded,
-    maximum,
     minimum,
     store,
     where,
 )
-from .._jit.types import Floats, Ints, LaidOut, Spaces
-from .._kernels.missing import ABSENT_BITS, NO_RESULT, true_nans
+from .._jit.types import Floats, Ints
+from .._kernels.missing import NO_RESULT, true_nans
 from .._kernels.order import median_of
 from .._kernels.ranks import midpoint
 from .._kernels.samples.listed import in_any_order
 from .._kernels.selection import place_pair
-from .._kernels.status import HAS_NAN, OK, TOO_FEW
+from .._pairs.kernels.orders import as_ints
 from .kendall import Kendall, Ties, variances
 from .persistence import Allowance, Seasons, allowance_for, allowance_space
 from .seasons import Calendar, arrange, label_seasons
@@ -45,28 +40,30 @@ class Fit(NamedTuple):
     low: float
     high: float
     pvalue: float
-    size: float
+    size: Count
 
 
 FIELDS = len(Fit._fields)
-
-
-class Series(NamedTuple):
-    """Series ``s`` of a lane is at ``order[starts[s]:stops[s]]``, or that range."""
-
-    order: Ints
-    starts: Ints
-    stops: Ints
 
 
 class Testing(NamedTuple):
     z: float
     independent: bool
     calendar: Calendar
-    omit: bool
-    least: int
-    room: int  # For the longest series that is not left to the caller.
-    per_shard: int
+
+
+@kernel
+def no_fit(size: int) -> Fit:
+    return Fit(NO_RESULT, NO_RESULT, NO_RESULT, NO_RESULT, NO_RESULT, float(size))
+
+
+@kernel
+def intercept_of(x: Floats, y: Floats, slope: float, spare: Floats) -> float:
+    rests = span(spare, 0, len(x))
+    for i in range(len(x)):
+        store(rests, i, cell(y, i) - slope * cell(x, i))
+    has_nan = true_nans(rests) > 0 or not abs(slope) < inf
+    return nan if has_nan else median_of(in_any_order(rests, span(rests, 0, 0)))
 
 
 @kernel
@@ -99,7 +96,6 @@ def _list_slopes(x: Floats, y: Floats, slopes: Floats, before: Kendall) -> Kenda
 def _fit(
     x: Floats, y: Floats, seasons: Seasons, testing: Testing, spare: Floats, slopes: Floats
 ) -> Fit:
-    """It overwrites ``y``."""
     kendall = Kendall(0, 0.0, 0.0, 0.0)
     for season in range(len(seasons.bounds) - 1):
         start = seasons.bounds[season]
@@ -110,7 +106,7 @@ def _fit(
         kendall = _list_slopes(own_x, own_y, slopes, kendall)
     pairs = kendall.pairs
     if pairs == 0:
-        return Fit(NO_RESULT, NO_RESULT, NO_RESULT, NO_RESULT, NO_RESULT, float(len(x)))
+        return no_fit(len(x))
     below, above = (pairs - 1) >> 1, pairs >> 1
     place_pair(span(slopes, 0, pairs), below, above)
     slope = midpoint(slopes[below], slopes[above]) + 0.0
@@ -120,24 +116,20 @@ def _fit(
     low, high = kendall.interval_ranks(testing.z, allowance)
     place_pair(span(slopes, 0, below + 1), low, low)
     place_pair(span(slopes, above, pairs - above), high - above, high - above)
-    for i in range(len(x)):
-        y[i] -= slope * x[i]
-    has_nan = true_nans(y) > 0 or not abs(slope) < inf
-    intercept = nan if has_nan else median_of(in_any_order(y, span(y, 0, 0)))
-    pvalue = kendall.pvalue(allowance)
+    intercept, pvalue = intercept_of(x, y, slope, spare), kendall.pvalue(allowance)
     return Fit(slope, intercept, slopes[low] + 0.0, slopes[high] + 0.0, pvalue, float(len(x)))
 
 
 def pairs_space(room: int) -> int:
-    """x and y; the seasons' labels, rows and bounds; a result; spare room; the slopes."""
-    return 5 * room + 1 + FIELDS + allowance_space(room) + room * (room - 1) // 2 + 2 * WIDTH
+    """x and y; the seasons' labels, rows and bounds; spare room; the slopes."""
+    return 5 * room + 1 + allowance_space(room) + room * (room - 1) // 2 + 2 * WIDTH
 
 
 @kernel
-def _keep_complete(x: Floats, y: Floats, labels: Ints) -> int:
+def _keep_complete(rows: tuple[Floats, Floats], x: Floats, y: Floats, labels: Ints) -> int:
     count = 0
     for i in range(len(x)):
-        xi, yi = cell(x, i), cell(y, i)
+        xi, yi = cell(rows[0], i), cell(rows[1], i)
         store(x, count, xi)
         store(y, count, yi)
         labels[count] = cell(labels, i)
@@ -158,54 +150,27 @@ def _seasons_of(labels: Ints, count: int, space: Ints) -> Seasons:
 
 
 @kernel
-def _count_spoilt(x: Floats, y: Floats) -> int:
-    """The pairs that have a NaN, and neither value masked."""
-    count = 0
-    for i in range(len(x)):
-        masked = bits_of(x[i]) == ABSENT_BITS or bits_of(y[i]) == ABSENT_BITS
-        count += (x[i] != x[i] or y[i] != y[i]) and not masked
-    return count
+def between_ends(x: Floats) -> tuple[int, int]:
+    """Rows before the first x and after the last, as a window has past an end, are in no season."""
+    start, stop = 0, len(x)
+    while start < stop and x[start] != x[start]:
+        start += 1
+    while start < stop and x[stop - 1] != x[stop - 1]:
+        stop -= 1
+    return start, stop - start
 
 
-@Task
-def fit_series(
-    shard: int,
-    worker: int,
-    spaces: Spaces,
-    testing: Testing,
-    series: Series,
-    xs: LaidOut,
-    ys: LaidOut,
-    output: Output,
-) -> int:
-    space, room, each, status = row_of(spaces, worker), testing.room, len(series.starts), OK
-    integers, calendar = ints_at(address_of(rest(space, 2 * room)), 3 * room + 1), testing.calendar
-    found, spare_at = span(space, 5 * room + 1, FIELDS), 5 * room + 1 + FIELDS
-    spare = span(space, spare_at, allowance_space(room))
-    slopes = rest(space, spare_at + len(spare))
-    first = shard * testing.per_shard
-    for at in range(first, minimum(first + testing.per_shard, output.plane)):
-        lane, start = at // each, series.starts[at % each]
-        length = maximum(series.stops[at % each] - start, 0)
-        if length > room:
-            continue
-        x, y = span(space, 0, length), span(space, room, length)
-        gather(xs, (lane, 1, 0), (start, length, 1), series.order, x)
-        gather(ys, (lane, 1, 0), (start, length, 1), series.order, y)
-        spoilt = 0 if testing.omit else _count_spoilt(x, y)
-        labels = span(integers, 0, length)
-        if calendar.period > 1:
-            label_seasons(x, calendar, spare, labels)
-        size = _keep_complete(x, y, labels)
-        if spoilt:
-            fit, status = Fit(nan, nan, nan, nan, nan, float(size + spoilt)), status | HAS_NAN
-        else:
-            used = size * (size >= testing.least)
-            count = minimum(calendar.period, length)
-            seasons = _seasons_of(span(labels, 0, used), count, rest(integers, room))
-            fit = _fit(span(x, 0, used), span(y, 0, used), seasons, testing, spare, slopes)
-            status |= TOO_FEW * (fit.pvalue != fit.pvalue)
-        write_record(found, 1, fit)
-        found[FIELDS - 1] = size + spoilt
-        emit(found, FIELDS, 1, 1, output, at)
-    return status
+@kernel
+def fit_short(x_rows: Floats, y_rows: Floats, testing: Testing, space: Floats) -> Fit:
+    """A row with a missing value keeps its place among the seasons."""
+    (start, room), calendar = between_ends(x_rows), testing.calendar
+    rows = span(x_rows, start, room), span(y_rows, start, room)
+    x, y = span(space, 0, room), span(space, room, room)
+    integers = as_ints(span(space, 2 * room, 3 * room + 1))
+    labels, spare = span(integers, 0, room), span(space, 5 * room + 1, allowance_space(room))
+    if calendar.period > 1:
+        label_seasons(rows[0], calendar, spare, labels)
+    size, count = _keep_complete(rows, x, y, labels), minimum(calendar.period, room)
+    seasons = _seasons_of(span(labels, 0, size), count, rest(integers, room))
+    slopes = rest(space, 5 * room + 1 + len(spare))
+    return _fit(span(x, 0, size), span(y, 0, size), seasons, testing, spare, slopes)

@@ -6,16 +6,28 @@ outlasts one lag shows in the sums of neighbours: Flyvbjerg and Petersen (1989),
 averages of correlated data".
 """
 
-from math import inf, sqrt
+from math import inf, nan, sqrt
 from typing import NamedTuple
 
 from .._jit.compile import kernel, routine
 from .._jit.entry import Entry
+from .._jit.instructions.bits import bits_of
 from .._jit.instructions.memory import address_of, cell, ints_at, rest, span
-from .._jit.instructions.simd import WIDTH, count_true, load, maximum, minimum, store
+from .._jit.instructions.simd import (
+    WIDTH,
+    lane_max,
+    lane_min,
+    lane_sum,
+    load_padded,
+    maximum,
+    minimum,
+    splat,
+    store,
+)
 from .._jit.types import Floats, Ints
 from .._kernels.ranks import EPSILON
-from .._kernels.selection import SMALL, count_below, sort
+from .._kernels.samples.ranktree import order_block, position_bits
+from .._kernels.selection import count_below, sort
 
 # Fitting a line to n values hides (2 + 4 r) / n of r, and about three times that share of r where
 # the noise happens to look like a trend. The simulation of trends sets this.
@@ -42,7 +54,7 @@ class Seasons(NamedTuple):
 
 @kernel
 def allowance_space(size: int) -> int:
-    return 3 * size + WIDTH
+    return 4 * size + WIDTH
 
 
 @kernel
@@ -78,43 +90,44 @@ def _rank_residuals(
     x: Floats, y: Floats, slope: float, seasons: Seasons, ranks: Floats, space: Floats
 ) -> None:
     """Within each season, from -1 to 1."""
-    first, last = inf, -inf
-    for i in range(len(x)):
-        first, last = minimum(first, cell(x, i)), maximum(last, cell(x, i))
-    blur = _ROUNDING * abs(slope) * (last - first)
+    lows, highs = splat(inf), splat(-inf)
+    for i in range(0, len(x), WIDTH):
+        some = load_padded(x, i, nan)
+        lows, highs = minimum(some, lows), maximum(some, highs)
+    first = lane_min(lows)
+    blur = _ROUNDING * abs(slope) * (lane_max(highs) - first)
     for season in range(len(seasons.bounds) - 1):
         start = seasons.bounds[season]
         n = seasons.bounds[season + 1] - start
-        rows = span(seasons.rows, start, n)
-        own, others = span(space, 0, n), span(space, n, n + WIDTH)
+        rows, positions = span(seasons.rows, start, n), (1 << position_bits(n)) - 1
+        own, keys, ordered = span(space, 0, n), span(space, n, n), span(space, 2 * n, n + 1)
         for i in range(n):
-            residual = y[cell(rows, i)] - slope * (x[cell(rows, i)] - first)
-            own[i] = others[i] = max(min(residual, _LARGEST), -_LARGEST) if blur < inf else 0.0
-        for i in range(n, n + WIDTH):
-            others[i] = inf
-        if n > SMALL:
-            sort(span(others, 0, n))
-        for i in range(n):
-            margin = blur + 4 * EPSILON * abs(own[i]) if blur < inf else 0.0
-            low, high, below = own[i] - margin, minimum(own[i] + margin, _LARGEST), 0
-            if n > SMALL:
-                ordered = span(others, 0, n)
-                below = count_below(ordered, low, False) + count_below(ordered, high, True)
-            else:
-                for j in range(0, n, WIDTH):
-                    some = load(others, j)
-                    below += count_true(some < low) + count_true(some <= high)
-            ranks[cell(rows, i)] = (below - n) / (n + 1)
+            residual = cell(y, cell(rows, i)) - slope * (cell(x, cell(rows, i)) - first)
+            store(own, i, maximum(minimum(residual, _LARGEST), -_LARGEST) if blur < inf else 0.0)
+        order_block(own, keys)
+        for k in range(n):
+            store(ordered, k, cell(own, bits_of(cell(keys, k)) & positions))
+        ordered[n], below, up_to = inf, 0, 0
+        for k in range(n):
+            value = cell(ordered, k)
+            margin = blur + 4 * EPSILON * abs(value) if blur < inf else 0.0
+            while cell(ordered, below) < value - margin:
+                below += 1
+            while cell(ordered, up_to) <= minimum(value + margin, _LARGEST):
+                up_to += 1
+            row = cell(rows, bits_of(cell(keys, k)) & positions)
+            store(ranks, row, (below + up_to - n) / (n + 1))
 
 
 @kernel
 def _squares_and_correlation(values: Floats) -> tuple[float, float]:
     """About 0, and at a lag of 1."""
-    squares, products, last = 0.0, 0.0, 0.0
-    for i in range(len(values)):
-        value = cell(values, i)
-        squares, products, last = squares + value * value, products + value * last, value
-    return squares, products / squares if squares else 0.0
+    squares = products = splat(0.0)
+    for i in range(0, len(values), WIDTH):
+        some = load_padded(values, i, 0.0)
+        squares, products = squares + some * some, products + some * load_padded(values, i + 1, 0.0)
+    total = lane_sum(squares)
+    return total, lane_sum(products) / total if total else 0.0
 
 
 @kernel

@@ -1,6 +1,5 @@
 """Trends of slices, groups and windows: what x is, and the labelled result."""
 
-import functools
 import sys
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -9,22 +8,19 @@ from typing import Any, Generic, NamedTuple
 import numpy as np
 
 from .._containers.box import Box
-from .._containers.companions import lined_up_with
 from .._containers.unwrap import unwrap
 from .._core import checks, durations
-from .._core.data.arrays import Planes
-from .._core.data.gate import FLOAT64
 from .._core.kinds import LOCATION, NUMBER, SPREAD
 from .._core.statistic import as_counts
 from .._core.types import Container, Integer, Labelled, NanPolicy, Number
 from .._display.results import Tabular, Value
+from .._pairs.scoped import lined_up, pair_planes, with_named
 from .._scopes.scoped import HasScope, Results, Scoped, by_part
-from .._statistics.moments import MAXIMUM, MINIMUM
 from .._windows.scope import Span
-from .all_pairs import FIELDS, Fit
+from .all_pairs import Fit, Testing
+from .declaration import trend_of
 from .indexes import index_of
 from .seasons import Calendar
-from .trend_lanes import Question, fit_lanes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -78,43 +74,21 @@ def _abscissa(scoped: Scoped, x: Container, per: Span | None) -> _Abscissa:
         spanned = [size if axis in axes else 1 for axis, size in enumerate(shape)]
         return _Abscissa(np.arange(np.prod(spanned, dtype=int)).reshape(spanned))
     values, origin, dated = _counted(box, per)
-    named = type(box) is type(scoped.box) and hasattr(x, "dims")
-    if not (named or values.shape in (shape, tuple(shape[axis] for axis in axes))):
-        raise ValueError(
-            f"x must have the shape of y, {shape}, or lie along its axis; got shape {values.shape}"
-        )
+    values = lined_up(scoped, box, values)
     if isinstance(values, np.ndarray) and np.ma.filled(np.isinf(values), False).any():
         raise ValueError("x must be finite; got inf. Only y may be infinite")
-    return _Abscissa(lined_up_with(scoped.box, box, values, axes), origin, dated)
-
-
-def _in_shape(values: Any, shape: tuple[int, ...]) -> Any:
-    """Broadcast, with any mask."""
-    spread = np.broadcast_to(values, shape)
-    if not np.ma.is_masked(values):
-        return spread
-    return np.ma.MaskedArray(spread, np.broadcast_to(values.mask, shape))
+    return _Abscissa(values, origin, dated)
 
 
 @by_part
 def _trend(
     scoped: Scoped, x: Container, per: Span | None, *, z: float, independent: bool, period: int
 ) -> Trend[Any]:
-    data, axes = scoped.data.with_shape(), scoped.scope.axes
-    stretches = scoped.scope.stretches(MINIMUM, MAXIMUM)
-    if not axes:
+    if not scoped.scope.axes:
         raise ValueError("y must have an axis to follow; got a single value")
     values, origin, dated = _abscissa(scoped, x, per)
-    calendar = Calendar(period, dated, x is not None)
-    question = Question(axes, stretches, z, independent, calendar, scoped.nan_policy)
-    work = functools.partial(fit_lanes, question)
-    sides = {axis: max(data.shape[axis], 1) for axis in axes}
-    form = Planes(FIELDS, FLOAT64, 1 if stretches is None else len(stretches.starts))
-    values = _in_shape(
-        values if data.is_lazy else unwrap(values).data.in_memory().as_masked(), data.shape
-    )
-    planes = data.condensed(sides, work, form, values)
-    fit = Fit(*(planes.squeeze(tuple(a + 1 for a in axes)) if stretches is None else planes))
+    statistic = trend_of(Testing(z, independent, Calendar(period, dated, x is not None)))
+    fit = Fit(*pair_planes(scoped, statistic, scoped.data, values))
     measure = scoped.box.measure
 
     def rate(plane: Any) -> Any:
@@ -143,13 +117,13 @@ def trend(
     level: Number,
     independent: bool,
     period: Integer | None,
+    whole: Box | None,
 ) -> Trend[Any]:
     independent = checks.flag("independent", independent)
     rows = 1 if period is None else checks.integer("period", period, 1, sys.maxsize)
     z = -NormalDist().inv_cdf((1 - checks.level("confidence_level", level)) / 2)
-    if isinstance(x, str):
-        scoped, x = scoped.on(scoped.box.without([x]), scoped.scope.axes), scoped.box.named(x)
-    return _trend(scoped, x, per, z=z, independent=independent, period=rows)
+    scoped, x = with_named(scoped, whole, x)
+    return _trend(scoped, x, per, z=z, independent=independent, period=min(rows, 2**53))
 
 
 class TrendMethods(HasScope[Results]):
@@ -168,4 +142,5 @@ class TrendMethods(HasScope[Results]):
         ``x`` goes with all the rows. By default it is the ``times`` of the windows or bins.
         ``period`` counts the rows of each group or window.
         """
-        return trend(self._scoped.under(nan_policy), x, per, confidence_level, independent, period)
+        scoped = self._scoped.under(nan_policy)
+        return trend(scoped, x, per, confidence_level, independent, period, self._whole)
