@@ -6,7 +6,7 @@ tables have a row for each variable.
 """
 
 from math import copysign, exp, log, nan, sqrt
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -263,7 +263,8 @@ def own_scales(
     if not (len(evident) or grouping.any()):
         return np.empty((2, 0))
     numbers, shards = np.flatnonzero(~grouping)[evident], -(-len(X) // SHARD)
-    columns = _Columns(Array(X).lay_out((0,)).table, numbers, center[evident], unit[evident])
+    table = cast(LaidOut, Array(X).lay_out((0,)).table)
+    columns = _Columns(table, numbers, center[evident], unit[evident])
     along, cost = _Along(NO_FLOATS, np.zeros(1), 0.0, np.zeros(1)), len(X) * (1 + len(evident))
     if len(evident):
         reach = np.full((shards, 4 * len(evident)), -np.inf)

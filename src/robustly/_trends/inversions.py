@@ -139,22 +139,33 @@ def shard_count(size: int) -> int:
     return -(-size // PIECE) * len(_launches(size))
 
 
+def room_for(size: int) -> np.ndarray:
+    return np.empty((2, size, 4))
+
+
 def cross(
-    points: np.ndarray, bounds: np.ndarray, slope: float, sampler: Sampler = _NO_SAMPLER
+    points: np.ndarray,
+    bounds: np.ndarray,
+    slope: float,
+    room: np.ndarray,
+    sampler: Sampler = _NO_SAMPLER,
 ) -> tuple[np.ndarray, int]:
     """The points in their order at a greater ``slope``, and how many pairs change places.
 
-    Points pair only within a run between ``bounds``. The sampler gets slopes of those pairs.
+    Points pair only within a run between ``bounds``. The sampler gets slopes of those pairs. The
+    result lies in ``room``, from where `keep` takes it.
     """
     n, total, shards = len(points), np.zeros(1, np.int64), -(-len(points) // PIECE)
-    source, target = np.empty((n, 4)), np.empty((n, 4))
+    source, target = room
     _add_keys.run(shards, 0, 5 * n, points, slope, source)
     for level, levels in _launches(n):
         own = sampler._replace(seed=level << 56)
         _merge.run(shards, 0, 8 * n * levels, source, target, bounds, level, levels, own, total)
         if levels % 2:
             source, target = target, source
-    del target  # Its memory serves the result.
-    moved = np.empty((n, 2))
-    _drop_keys.run(shards, 0, 3 * n, source, moved)
-    return moved, total.item()
+    return source, total.item()
+
+
+def keep(moved: np.ndarray, points: np.ndarray) -> np.ndarray:
+    _drop_keys.run(-(-len(moved) // PIECE), 0, 3 * len(moved), moved, points)
+    return points

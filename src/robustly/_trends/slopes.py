@@ -20,29 +20,25 @@ class _Range(NamedTuple):
     points: np.ndarray  # In their order at ``low``.
     pairs: int  # With slopes in the range.
     bounds: np.ndarray  # Of the seasons among the points.
+    room: np.ndarray  # To sort in.
 
 
 def _crossed(within: _Range, slope: float) -> tuple[np.ndarray, int]:
-    return inversions.cross(within.points, within.bounds, slope)
-
-
-def _cut(within: _Range, slope: float) -> tuple[_Range, _Range]:
-    points, count = _crossed(within, slope)
-    above = within._replace(low=slope, points=points, pairs=within.pairs - count)
-    return within._replace(high=slope, pairs=count), above
+    return inversions.cross(within.points, within.bounds, slope, within.room)
 
 
 def _sampled(within: _Range, size: int) -> np.ndarray:
     """About so many of the slopes in a range, or all if there are no more."""
     room = np.empty(size + inversions.shard_count(len(within.points)))
     sampler = Sampler(max(1.0, within.pairs / size), 0, room, np.zeros(1, np.int64))
-    inversions.cross(within.points, within.bounds, within.high, sampler)
+    inversions.cross(within.points, within.bounds, within.high, within.room, sampler)
     return room[: sampler.size.item()]
 
 
 def _select(within: _Range, ranks: list[int], tiny: float) -> list[float]:
     """The slopes at one rank, or at two adjacent ones."""
     size, stalled = max(len(within.points) // 4, LEAST_SAMPLE), False
+    own = np.empty_like(within.points)
     while True:
         before, sample = within[:2], _sampled(within, size)
         pairs, margin = within.pairs, 0.0 if stalled else math.sqrt(size)
@@ -58,14 +54,17 @@ def _select(within: _Range, ranks: list[int], tiny: float) -> list[float]:
         for cut in np.nan_to_num([low - slack[0], high + slack[1]]).tolist():
             if not within.low < cut < within.high:
                 continue
-            below, above = _cut(within, cut)
-            if ranks[0] < below.pairs <= ranks[-1]:
+            moved, count = _crossed(within, cut)
+            below = within._replace(high=cut, pairs=count)
+            above = within._replace(low=cut, points=own, pairs=within.pairs - count)
+            if ranks[0] < count <= ranks[-1]:
+                above = above._replace(points=inversions.keep(moved, np.empty_like(own)))
                 return _select(below, ranks[:1], tiny) + _select(above, [0], tiny)
-            if below.pairs <= ranks[0]:
-                within, ranks = above, [rank - below.pairs for rank in ranks]
+            if count <= ranks[0]:
+                inversions.keep(moved, own)
+                within, ranks = above, [rank - count for rank in ranks]
             else:
                 within = below
-            del below, above  # One of them holds points that are no longer needed.
         if stalled and within[:2] == before:
             return estimates
         stalled = 2 * within.pairs > pairs
@@ -87,6 +86,14 @@ def _pairs_within(bounds: np.ndarray) -> int:
     return int(sizes @ (sizes - 1)) // 2
 
 
+def _tied_pairs(*columns: np.ndarray) -> int:
+    """Of rows that are equal in every column. Rows without a twin take no memory."""
+    repeats = np.all([column[1:] == column[:-1] for column in columns], axis=0)
+    edges = np.flatnonzero(np.diff(repeats, prepend=False, append=False))
+    others = edges[1::2] - edges[::2]
+    return int(others @ (others + 1)) // 2
+
+
 class Slopes:
     """Those of the pairs with distinct x, and of the same season if there are ``seasons``."""
 
@@ -95,13 +102,13 @@ class Slopes:
         self._seasons = np.zeros(len(x), np.int8) if seasons is None else seasons[order]
         # Exact, and keeps slopes clear of ``tiny``.
         self._lift = max(min(_exponent(x), 1000) - _exponent(y), 0)
+        self._tiny = max(1e-290 / min(float(abs(x).max(initial=0)) or 1.0, 1.0), 1e-290)
         bounds = _run_bounds(self._seasons)
         points = np.stack([x[order], np.ldexp(y[order], self._lift)], axis=1, dtype=np.float64)
-        points, _ = inversions.cross(points, bounds, -math.inf)
-        x_runs = _run_bounds(self._seasons, points[:, inversions.X])
-        self.count = _pairs_within(bounds) - _pairs_within(x_runs)
-        self._every = _Range(-math.inf, math.inf, points, self.count, bounds)
-        self._tiny = max(1e-290 / min(float(abs(x).max(initial=0)) or 1.0, 1.0), 1e-290)
+        room = inversions.room_for(len(points))
+        inversions.keep(inversions.cross(points, bounds, -math.inf, room)[0], points)
+        self.count = _pairs_within(bounds) - _tied_pairs(self._seasons, points[:, inversions.X])
+        self._every = _Range(-math.inf, math.inf, points, self.count, bounds, room)
 
     def at(self, *ranks: int) -> list[float]:
         """At one rank, or at two adjacent ones."""
@@ -120,8 +127,7 @@ class Slopes:
         moved, falling = _crossed(self._every, 0.0)
         x_runs = _run_bounds(self._seasons, points[:, inversions.X])
         y_runs = _run_bounds(self._seasons, moved[:, inversions.Y])
-        repeats = _run_bounds(self._seasons, points[:, inversions.X], points[:, inversions.Y])
-        level = _pairs_within(y_runs) - _pairs_within(repeats)
+        level = _pairs_within(y_runs) - _tied_pairs(self._seasons, *points.T)
         each = variances(cast(float, sizes), self._ties(x_runs), self._ties(y_runs))
         score = self.count - level - 2 * falling
         return Kendall(self.count, float(score), *np.sum(each, axis=1).tolist())

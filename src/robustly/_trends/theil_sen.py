@@ -6,6 +6,7 @@ import numpy as np
 
 from .._containers.unwrap import unwrap
 from .._core import checks
+from .._core.data.arrays import Array
 from .._core.diagnostics import SmallSampleWarning, refuse_nan, warn
 from .._core.types import Container, Float
 from .._display.results import describe_pair, pair_table
@@ -28,6 +29,21 @@ class Line(NamedTuple):
         return pair_table(self)
 
 
+def _pairs(arrays: list[Array], present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    rows = slice(None) if present.all() else present
+    xs, ys = (array.as_floats().reshape(-1)[rows] for array in arrays)
+    if np.isinf(xs).any():
+        raise ValueError("x must be finite; got inf. Only y may be infinite")
+    return xs, ys
+
+
+def _middle_slopes(arrays: list[Array], present: np.ndarray) -> list[float]:
+    """Any copies of the pairs are freed before the search, which needs the most memory."""
+    slopes = Slopes(*_pairs(arrays, present))
+    with np.errstate(all="ignore"):
+        return slopes.middle() if slopes.count else []
+
+
 def fit_line(x: Container, y: Container, method: str, nan_policy: str) -> Line:
     checks.choice("method", method, ("separate", "joint"))
     checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
@@ -36,23 +52,20 @@ def fit_line(x: Container, y: Container, method: str, nan_policy: str) -> Line:
         raise ValueError(f"x must be one column; got shape {box.data.shape}. Use regress for more")
     arrays = [b.data.in_memory() for b in (box, observations.vector_beside(box, y, "y"))]
     kind = np.result_type(*[array.dtype for array in arrays]).type
-    xs, ys = (array.as_floats().reshape(-1) for array in arrays)
     present = ~np.any([np.broadcast_to(a.hidden(), a.shape).ravel() for a in arrays], axis=0)
-    missing = np.array([np.isnan(xs), np.isnan(ys)]) & present
-    if missing.any() and nan_policy == "raise":
+    missing = [np.isnan(array.values).ravel() & present for array in arrays]
+    if np.any(missing) and nan_policy == "raise":
         refuse_nan("x" if missing[0].any() else "y")
-    if missing.any() and nan_policy == "propagate":
+    if np.any(missing) and nan_policy == "propagate":
         return Line(kind(np.nan), kind(np.nan))
-    if not (present := present & ~missing.any(axis=0)).all():
-        xs, ys = xs[present], ys[present]
-    if np.isinf(xs).any():
-        raise ValueError("x must be finite; got inf. Only y may be infinite")
-    slopes = Slopes(xs, ys)
-    if not slopes.count:
+    present &= ~np.any(missing, axis=0)
+    middle = _middle_slopes(arrays, present)
+    if not middle:
         warn("x has fewer than two distinct values, so the line is NaN", SmallSampleWarning)
         return Line(kind(np.nan), kind(np.nan))
+    xs, ys = _pairs(arrays, present)
     with np.errstate(all="ignore"):
-        slope = reduce(MEDIAN, slopes.middle()) + 0.0
+        slope = reduce(MEDIAN, middle) + 0.0
         if method == "joint":
             return Line(kind(slope), kind(reduce(MEDIAN, ys - slope * xs)))
         return Line(kind(slope), kind(reduce(MEDIAN, ys) - slope * reduce(MEDIAN, xs)))

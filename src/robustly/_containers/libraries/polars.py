@@ -16,6 +16,7 @@ from ..columnar import ColumnarBox
 from ..columnar_labeller import ColumnarLabeller
 
 _INTEGERS = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
+_SLICE = 1 << 16  # Text is taken in so many rows at a time, since polars keeps what it has freed.
 _PLAIN = {pl.Float64, pl.Float32, *_INTEGERS}
 # Gives None where a copy is needed. `to_numpy` takes as long as a small median.
 _view_of = getattr(type(pl.Series()._s), "to_numpy_view", lambda _: None)
@@ -153,12 +154,12 @@ class PolarsBox(ColumnarBox):
         if type(labels.dtype) in _PLAIN and not labels.null_count():
             return groups.from_labels(labels.to_numpy(), False)
         if labels.dtype in (pl.Categorical, pl.Enum):
-            return _by_number(labels, labels.to_physical().cast(pl.Int64).fill_null(-1))
+            return _by_number(labels, labels.to_physical().cast(pl.Int64).fill_null(-1).to_numpy())
         if labels.dtype == pl.String:
-            found = _by_number(labels, labels.hash().reinterpret(signed=True))
+            found = _by_number(labels, _hashes(labels))
             if _decodes_to(found, labels):  # Otherwise two hashes clashed.
                 return found
-            return _by_number(labels, labels.rank("dense").cast(pl.Int64).fill_null(0))
+            return _by_number(labels, labels.rank("dense").cast(pl.Int64).fill_null(0).to_numpy())
         found, zone = super().as_groups(), getattr(labels.dtype, "time_zone", None)
         if zone is None or (found.keys != found.keys.astype("M8[us]")).any():
             return found  # Python's dates would lose the nanoseconds.
@@ -166,18 +167,26 @@ class PolarsBox(ColumnarBox):
         return found.with_keys(np.array(keys.to_list(), object))
 
 
+def _hashes(labels: pl.Series) -> np.ndarray:
+    hashes = np.empty(len(labels), np.uint64)
+    for start in range(0, len(labels), _SLICE):
+        hashes[start : start + _SLICE] = labels.slice(start, _SLICE).hash().to_numpy()
+    return hashes.view(np.int64)
+
+
 def _decodes_to(found: groups.Grouping, labels: pl.Series) -> bool:
     keys = pl.lit(pl.Series([*found.keys.tolist(), None], dtype=pl.String))
     rows = pl.LazyFrame({"label": labels, "code": found.codes.view(np.uint32)})
     same = keys.gather(pl.col("code")).eq_missing(pl.col("label"))
-    return bool(rows.select(same.all()).collect().item())
+    slices = (rows.slice(start, _SLICE) for start in range(0, len(labels), _SLICE))
+    return all(own.select(same.all()).collect().item() for own in slices)
 
 
-def _by_number(labels: pl.Series, numbers: pl.Series) -> groups.Grouping:
+def _by_number(labels: pl.Series, numbers: np.ndarray) -> groups.Grouping:
     """Groups of the rows with equal ``numbers``, in the order of their labels."""
     if not len(labels):
         return groups.from_labels(np.empty(0, object), False)
-    codes, firsts = groups.number_words(np.ascontiguousarray(numbers.to_numpy()), 1)
+    codes, firsts = groups.number_words(np.ascontiguousarray(numbers), 1)
     distinct = labels.gather(np.concatenate(firsts))
     ranks = distinct.rank("dense").fill_null(0).to_numpy().astype(np.int64)
     count = ranks.max()

@@ -109,8 +109,11 @@ def _no_counts(rows: int, bins: int, parts: int = 0) -> np.ndarray:
     return np.zeros((parts, bins + 9), np.int64)  # The padding keeps rows on their own cache lines.
 
 
-def _encoded(labels: np.ndarray, low: int, bins: int) -> tuple[np.ndarray, np.ndarray]:
-    codes, counts = np.empty(len(labels), np.int32), _no_counts(len(labels), bins)
+def _encoded(
+    labels: np.ndarray, low: int, bins: int, in_place: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    codes = labels if in_place else np.empty(len(labels), np.int32)
+    counts = _no_counts(len(labels), bins)
     coding.encoder(labels.dtype).run(
         len(counts), 0, 2 * len(codes), labels, low, bins, codes, counts
     )
@@ -187,6 +190,10 @@ def from_dictionary(codes: np.ndarray, distinct: np.ndarray) -> Grouping:
     return from_ranks(codes, ranks, keys)
 
 
+def _are_dense(span: int, rows: int) -> bool:
+    return span <= max(min(DENSE_SPAN, 16 * rows), rows)
+
+
 def _dense(labels: np.ndarray) -> Grouping | None:
     """None if the integers are spread too thinly to be their own codes."""
     whole = labels.view(np.uint8) if labels.dtype == bool else labels
@@ -195,13 +202,14 @@ def _dense(labels: np.ndarray) -> Grouping | None:
     )
     for seen in (guessed, whole):
         low, high = int(np.minimum.reduce(seen)), int(np.maximum.reduce(seen))
-        if high - low >= max(min(DENSE_SPAN, 16 * len(whole)), len(whole)) or high >= 2**63:
+        if not _are_dense(high - low + 1, len(whole)) or high >= 2**63:
             break
         codes, counts = _encoded(whole, low, high - low + 1)
         if seen is whole or not counts[:, high - low + 1].any():
             keys = np.arange(high - low + 1)
             keys += low
             return _occurring(codes, counts, keys.astype(labels.dtype, copy=False))
+        del codes, counts  # Their memory serves the second try.
     return None
 
 
@@ -266,13 +274,19 @@ def from_labels(labels: np.ndarray, hidden: np.ndarray | np.bool_ | bool) -> Gro
     return from_parts(codes, firsts, *_sorted_keys(labels[np.concatenate(firsts)]))
 
 
-def paired(first: Grouping, second: Grouping) -> tuple[Grouping, np.ndarray, np.ndarray]:
+def paired(
+    first: Grouping, second: Grouping, spends_first: bool = False
+) -> tuple[Grouping, np.ndarray, np.ndarray]:
     """The pairs of codes that occur, and each pair's two parts."""
     width = len(second.keys) + 1
     span = (len(first.keys) + 1) * width
-    pairs = np.multiply(first.codes, width, dtype=np.int32 if span < 2**31 else np.int64)
+    pairs = first.codes.astype(np.int32 if span < 2**31 else np.int64, copy=not spends_first)
+    pairs *= width
     pairs += second.codes
-    found = from_labels(pairs, False)
+    if pairs.itemsize == 4 and _are_dense(span, len(pairs)):
+        found = _occurring(*_encoded(pairs, 0, span, in_place=True), np.arange(span))
+    else:
+        found = from_labels(pairs, False)
     firsts, seconds = np.divmod(found.keys, width)
     whole = (firsts < len(first.keys)) & (seconds < len(second.keys))
     if not whole.all():
@@ -281,13 +295,16 @@ def paired(first: Grouping, second: Grouping) -> tuple[Grouping, np.ndarray, np.
 
 
 def combined(named: Mapping[Hashable, Grouping]) -> Grouping:
-    """The groups of rows that agree in every key, in the order of the first, then the second..."""
+    """The groups of rows that agree in every key, in the order of the first, then the second...
+
+    The first key's codes are overwritten.
+    """
     found, *others = named.values()
     if not others:
         return found
     codes = [np.arange(len(found.keys))]
     for other in others:
-        found, earlier, latest = paired(found, other)
+        found, earlier, latest = paired(found, other, spends_first=True)
         codes = [*[own[earlier] for own in codes], latest]
     names = [name.name if isinstance(name, Unnamed) else name for name in named]
     return found.with_keys(Combinations(names, [g.keys for g in named.values()], codes))
