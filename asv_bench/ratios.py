@@ -9,6 +9,7 @@ from functools import partial
 import bottleneck as bn
 import numpy as np
 from benchmarks import data, images, measure, peers, sweeps
+from benchmarks.cores import CORES, MANY_CORES, OTHERS, on_two_threads, serial_share
 from benchmarks.measure import race
 from benchmarks.report import header, row
 from benchmarks.workloads import WORKLOADS
@@ -148,6 +149,17 @@ def sizes(_):
         row(function.__name__, few, many, many / few, *[size / small.size for size in extra])
 
 
+def cores(_):
+    """The bound is Amdahl's, from the serial share and from launches that have too few shards."""
+    header("Call", "One thread, ms", "Over two threads", "Serial share", f"Bound on {MANY_CORES}")
+    listed = {name.partition(": ")[2]: workload[:2] for name, workload in CORES.items()}
+    for name, (make, ours) in (listed | OTHERS).items():
+        call = partial(ours, make())
+        call()
+        one, two = on_two_threads({"one": measure.OnOneThread(call), "two": call}).values()
+        row(name, one, one / two, *serial_share(call))
+
+
 def start(_):
     header("Fresh process", "Seconds", "Trivial Numba, seconds", "Multiple", "Limit")
     for name, case in measure.STARTS.items():
@@ -168,7 +180,7 @@ def billion(_):
 
 
 if __name__ == "__main__":
-    general = targets, orders, reads, memory, sizes, start, billion
+    general = targets, orders, reads, memory, sizes, cores, start, billion
     reports = {
         report.__name__: report for report in (*general, sweep, lanes, windows, filters, frames)
     }

@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 import robustly as rb
 
 from . import data, peers
+from .cores import CORES
 from .everyday import EVERYDAY
 from .images import IMAGES
 from .monitoring import MONITORING
@@ -127,5 +128,6 @@ WORKLOADS = {
     **IMAGES,
     **MONITORING,
     **STUDIES,
+    **CORES,
 }
 # fmt: on
