@@ -27,6 +27,11 @@ def _labels(value: Any, array: np.ndarray) -> list[Any] | None:
     return None if labels is None or type(labels).__name__ == "RangeIndex" else list(labels)
 
 
+def describe_many(shape: tuple[int, ...], flagged: int | None) -> str:
+    counted = "" if flagged is None else f"{flagged} true of "
+    return f"{counted}{' x '.join(map(str, shape))} values"
+
+
 def _describe(value: Any) -> str:
     if isinstance(value, str | Result) or value is None:
         return str(value)
@@ -39,8 +44,8 @@ def _describe(value: Any) -> str:
         shown = [f"{label}: {_numbers(np.asarray(number))}" for label, number in pairs]
         return "{" + ", ".join(shown + [f"... {array.size} in all"] * (array.size > _LISTED)) + "}"
     if array.size > _LISTED:
-        counted = f"{np.count_nonzero(array)} true of " if array.dtype == bool else ""
-        return f"{counted}{' x '.join(map(str, array.shape))} values"
+        flagged = int(np.count_nonzero(array)) if array.dtype == bool else None
+        return describe_many(array.shape, flagged)
     return _numbers(array)
 
 

@@ -57,7 +57,8 @@ def _factorized(labels: pd.Series | pd.Index, sort: bool = False) -> tuple[np.nd
     """pandas hashes Python's strings only up to their first NUL, unless a None is among them."""
     if labels.dtype != object and getattr(labels.dtype, "storage", None) != "python":
         return pd.factorize(labels, sort)
-    codes, distinct = pd.factorize(np.append(np.asarray(labels, object), np.array([None])), sort)
+    objects = np.append(np.asarray(labels, object), np.array([None]))
+    codes, distinct = pd.factorize(objects, sort, size_hint=groups.FIRST_ROOM)
     return codes[:-1], pd.Index(distinct, labels.dtype, tupleize_cols=False)
 
 

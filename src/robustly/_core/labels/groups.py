@@ -280,7 +280,8 @@ def paired(
     """The pairs of codes that occur, and each pair's two parts."""
     width = len(second.keys) + 1
     span = (len(first.keys) + 1) * width
-    pairs = first.codes.astype(np.int32 if span < 2**31 else np.int64, copy=not spends_first)
+    kind = np.int32 if span < 2**31 else np.int64
+    pairs: np.ndarray = first.codes.astype(kind, copy=not spends_first)
     pairs *= width
     pairs += second.codes
     if pairs.itemsize == 4 and _are_dense(span, len(pairs)):

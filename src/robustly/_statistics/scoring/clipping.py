@@ -5,18 +5,22 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ..._containers.companions import read_weights
+from ..._containers.labeller import Labeller
 from ..._core import checks
+from ..._core.data.frames import Frames
 from ..._core.data.gate import FLOAT64
+from ..._core.data.packed import PackedFlags
 from ..._core.estimator import ARRAY, Count, declare
 from ..._core.kinds import LOCATION, NUMBER, SPREAD
-from ..._core.pointwise import Flag, declare_points
-from ..._core.statistic import Statistic, as_counts, bind, remembered
+from ..._core.pointwise import Flag, declare_points, score_array
+from ..._core.statistic import Statistic, as_counts, bind, cast, remembered
 from ..._core.types import Container, Integer, Labelled, Number
-from ..._display.results import Shaped, Tabular, Value
+from ..._display.results import Shaped, Tabular, Value, describe_many
 from ..._jit.compile import kernel
 from ..._jit.entry import Entry
 from ..._jit.instructions.memory import rest
@@ -37,6 +41,7 @@ from ..._kernels.samples.listed import Columns
 from ..._kernels.status import TOO_FEW
 from ..._scopes.scoped import Scoped, by_part
 from ..._slices.ascending import Ascending
+from ..._slices.scope import Slices, reduce_array
 from .. import student
 from ..moments import spread_and_mean
 
@@ -100,7 +105,31 @@ class SigmaClip(Tabular, Generic[Value, Shaped]):
     upper: Value
 
     def _columns(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "mask"}
+        return {name: value for name, value in super()._columns().items() if name != "mask"}
+
+    def _mask_later(self, packed: PackedFlags, labeller: Labeller) -> None:
+        """That of a list of frames would be larger than all else, and is seldom read."""
+        del vars(self)["mask"]
+        vars(self)["_packed"] = packed, labeller
+
+    if not TYPE_CHECKING:  # Or any name would pass for a field.
+
+        def __getattr__(self, name: str) -> Shaped:
+            if name == "mask" and (held := vars(self).get("_packed")):
+                packed, labeller = held
+                mask = labeller.dressed(labeller.same_shape(packed.unpacked()), NUMBER)
+                return vars(self).setdefault("mask", mask)
+            return object.__getattribute__(self, name)
+
+    def _rows(self) -> dict[str, str]:
+        if "mask" in vars(self):
+            return {"mask": ""} | super()._rows()
+        packed, _ = vars(self)["_packed"]
+        return {"mask": describe_many(packed.shape, packed.count)} | super()._rows()
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {"mask": self.mask} | super().__getstate__()
+        return {name: value for name, value in state.items() if name != "_packed"}
 
 
 def _limits(sigma: Any) -> list[float]:
@@ -152,24 +181,58 @@ def _outside(x: Real, lower: Real, upper: Real) -> Flag:
     return where((x < lower) | (x > upper), 1.0, 0.0)
 
 
+def _clip_frames(
+    scoped: Scoped, frames: Frames, statistic: Statistic, weights: Container
+) -> SigmaClip[Any, Any]:
+    """Each strip is read once, and all that is kept of it is its results and its packed flags."""
+    policy, weighted, dtype = scoped.nan_policy, spread_and_mean(0, True), scoped.box.data.dtype
+    factors = None if weights is None else read_weights(scoped.box, weights, (0,))
+    *planes, counts = (np.empty(frames.shape[1:], kind) for kind in [dtype] * 5 + [np.int64])
+    packed, statuses, weighted_statuses = PackedFlags(frames.shape), [0], [0]
+    for at, strip in frames.strips():
+        found = reduce_array(statistic, (0,), policy, FLOAT64, strip, None, statuses)
+        mean, median, std, kept, lower, upper = found
+        (mask,) = score_array(_outside(), dtype, strip, lower[None], upper[None])
+        if factors is not None:
+            others = strip.only(~mask), factors[at], weighted_statuses
+            std, mean = reduce_array(weighted, (0,), policy, FLOAT64, *others)
+        packed.add(at, mask)
+        counts[at[1:]] = as_counts(kept)
+        for plane, part in zip(planes, (mean, median, std, lower, upper), strict=True):
+            plane[at[1:]] = cast(part, dtype)
+    statistic.report(np.bitwise_or.reduce(statuses), policy)
+    weighted.report(np.bitwise_or.reduce(weighted_statuses), policy)
+    result = _labelled(scoped, None, _Clipped._make([*planes[:3], counts, *planes[3:]]))
+    result._mask_later(packed, scoped.labeller)
+    return result
+
+
+def _labelled(scoped: Scoped, mask: Labelled, clipped: Any) -> SigmaClip[Any, Any]:
+    result = SigmaClip(
+        mask,
+        scoped.report(clipped.mean, LOCATION),
+        scoped.report(clipped.median, LOCATION),
+        scoped.report(clipped.std, SPREAD),
+        scoped.label(clipped.kept, NUMBER),
+        scoped.report(clipped.lower, LOCATION),
+        scoped.report(clipped.upper, LOCATION),
+    )
+    return scoped.framed(result)
+
+
 @by_part
 def sigma_clip(
     scoped: Scoped, statistic: Statistic, weights: Container, chosen: Container
 ) -> SigmaClip[Any, Any]:
     scoped = scoped.only(chosen)
+    data, scope = scoped.data, scoped.scope
+    if isinstance(data, Frames) and isinstance(scope, Slices) and scope.axes == (0,):
+        return _clip_frames(scoped, data, statistic, weights)
     clipped = scoped.exact(statistic)
     (mask,) = scoped.against(_outside(), clipped.lower, clipped.upper)
     std, mean = clipped.std, clipped.mean
     if weights is not None:
         kept = scoped.data.only(np.logical_not(mask))
         std, mean = scoped.over(kept).planes(spread_and_mean(0, True), FLOAT64, weights)
-    result = SigmaClip(
-        scoped.shaped(mask),
-        scoped.report(mean, LOCATION),
-        scoped.report(clipped.median, LOCATION),
-        scoped.report(std, SPREAD),
-        scoped.label(as_counts(clipped.kept), NUMBER),
-        scoped.report(clipped.lower, LOCATION),
-        scoped.report(clipped.upper, LOCATION),
-    )
-    return scoped.framed(result)
+    clipped = clipped._replace(mean=mean, std=std, kept=as_counts(clipped.kept))
+    return _labelled(scoped, scoped.shaped(mask), clipped)
