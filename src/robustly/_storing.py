@@ -113,7 +113,8 @@ def _windowed(state: State, box: Box, axes: tuple[int, ...]) -> Windowed:
     require(clock.shape == (rows,) if clock else not len(windows.times), "each row needs a time")
     least, scored, counted = (integer(n, state[n], low, 2**62) for n, low in _LEASTS.items())
     rest = flag("holds_its_points", state["holds_its_points"]), step, clock, laid
-    return Windowed(axes, state["window"], windows, rows, least, scored, counted, *rest)
+    groups = state.get("grouped_by") and _grouped(state["grouped_by"], box, axes)
+    return Windowed(axes, state["window"], windows, rows, least, scored, counted, *rest, groups)
 
 
 def _neighboring(state: State, box: Box, axes: tuple[int, ...]) -> Neighboring:
@@ -136,6 +137,7 @@ def _own_state(scope: Scope) -> State:
         case Windowed(windows=windows, arrangement=laid):
             own = {name: getattr(scope, name) for name in ("window", "holds_its_points", *_LEASTS)}
             own |= {"windows": windows._asdict(), "clock": box_state(scope.clock)}
+            own |= {"grouped_by": scope.grouped_by and _own_state(scope.grouped_by)}
             return own | {
                 "arrangement": laid
                 and {"places": laid.places, "gaps": laid.gaps, "grouped": laid.grouped}

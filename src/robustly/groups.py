@@ -1,5 +1,6 @@
 """Statistics for each group of rows."""
 
+import dataclasses
 from collections.abc import Hashable, Sequence
 from typing import Literal, TypedDict, Unpack, overload
 
@@ -106,7 +107,9 @@ class GroupBy(
         box, (along,) = self._scoped.box, self._scope.axes
         axis = box.dimension_name(along) or along
         options = min_periods, center, closed, self._times(times), axis
-        return Rolling(windowed(box, window, *options, groups=self._scope.groups), self._whole)
+        scoped = windowed(box, window, *options, groups=self._scope.groups)
+        scope = dataclasses.replace(scoped.scope, grouped_by=self._scope)  # type: ignore[call-arg]
+        return Rolling(scoped.within(scope), self._whole)
 
     def resample(
         self,

@@ -25,6 +25,7 @@ from ._statistics import moments, tables
 from ._statistics.methods import Methods
 from ._statistics.scoring import hampel
 from ._statistics.scoring.hampel import HampelFilter
+from ._statistics.scoring.scores import Side
 from ._statistics.scoring.thresholds import THREE
 from ._statistics.tables import Aggregate, Columned
 from ._storing import StoredScope
@@ -160,6 +161,7 @@ def expanding(
 
 
 class _Despiking(TypedDict, total=False):
+    side: Side
     min_scale: Container
     min_periods: Integer | None
     false_alarm_rate: Number | None
@@ -187,6 +189,7 @@ def hampel_filter(
     window: Span | Neighbours = 11,
     threshold: Number = THREE,
     *,
+    side: Side = "both",
     min_scale: Container = 0.0,
     min_periods: Integer | None = None,
     false_alarm_rate: Number | None = None,
@@ -209,7 +212,7 @@ def hampel_filter(
     min_periods
         A point with fewer values in its window has a NaN score, and is kept. By default 1, or 5
         for a window of time.
-    false_alarm_rate
+    side, false_alarm_rate
         As in `outliers`.
     x, center, times, axis
         As in `rolling`.
@@ -233,9 +236,9 @@ def hampel_filter(
         timed = times is not None or not durations.is_number(window)
         wanted = min_periods if timed else least
         windows = windowed(x, window, wanted, center, None, times, axis).scoring(None)
-        return hampel.hampel_filter(windows, threshold, min_scale, false_alarm_rate)
+        return hampel.hampel_filter(windows, threshold, min_scale, false_alarm_rate, side)
     if times is not None or not checks.flag("center", center):
         raise TypeError("a window of several sides is centred, and takes no times")
     axes = None if axis is FIRST_AXIS else axis
     around = neighboring(x, window, None, "shrink", 0.0, axes, least, "window")
-    return hampel.hampel_filter(around, threshold, min_scale, false_alarm_rate)
+    return hampel.hampel_filter(around, threshold, min_scale, false_alarm_rate, side)

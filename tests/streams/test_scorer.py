@@ -153,3 +153,43 @@ def test_keys_in_parts_any_collection_of_keys_and_a_bare_nat():
         scorer.score(wait, keys=key)
     assert np.isnan(scorer.score(pd.NaT, keys="d"))
     assert len(scorer.forget([("a", 1)]).forget({"b": 0}.keys()).forget(iter("c"))) == 2
+
+
+@pytest.mark.parametrize("window", [12, "40min"])
+@pytest.mark.parametrize(
+    ("kept", "asked"),
+    [
+        ({}, {}),
+        ({"log": True}, {"threshold": 2, "side": "upper"}),
+        ({"min_scale": 0.3}, {"false_alarm_rate": 0.05, "side": "lower"}),
+        ({"log": True}, {"false_alarm_rate": 0.05}),
+    ],
+)
+def test_a_backtest_can_be_deployed(window, kept, asked, rng):
+    x, keys = np.exp(rng.standard_t(3, 600)).round(1) + 0.1, rng.integers(0, 3, 600)
+    x[::37] = np.nan
+    times = None if window == 12 else np.arange(600).astype("M8[m]")
+    windows = rb.groupby(x, keys).rolling(window, closed="left", times=times, min_periods=6)
+    expected, found = windows.outliers(**kept, **asked), []
+    scorer = rb.StreamScorer(window, min_periods=6, **kept)
+    for rows in np.split(np.arange(600), [1, 50, 51, 300]):
+        own = None if times is None else times[rows]
+        found.append(scorer.outliers(x[rows], keys=keys[rows], times=own, **asked))
+        scorer = rb.StreamScorer.from_dict(scorer.to_dict())
+    assert expected.mask.any()
+    for name in ("mask", "scores", "center", "scale", "lower", "upper"):
+        joined = np.concatenate([getattr(one, name) for one in found])
+        np.testing.assert_array_equal(joined, getattr(expected, name))
+    assert found[-1].episodes()["count"].sum() == expected.mask[300:].sum()
+
+
+def test_a_refused_batch_of_outliers_changes_nothing():
+    scorer = rb.StreamScorer(5, log=True)
+    scorer.score(np.array([10, 11, 9, 10, 12], "m8[ms]"))
+    before = scorer.to_dict()
+    for values, options in (([3, 0], {}), ([3], {"side": "up"})):
+        with pytest.raises(ValueError, match="positive|side"):
+            scorer.outliers(np.array(values, "m8[ms]"), **options)
+    assert scorer.to_dict() == before
+    lone = scorer.outliers(np.timedelta64(1, "s"))
+    assert lone.mask and np.timedelta64(12, "ms") < lone.upper < np.timedelta64(20, "ms")

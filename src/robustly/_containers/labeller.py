@@ -70,6 +70,10 @@ class Labeller:
         """Labelled results side by side, after any columns of keys."""
         return dict(results)
 
+    def records(self, columns: Mapping[str, Labelled], dimension: str) -> Labelled:
+        """A table of columns whose rows are not the data's."""
+        return self.table_of(columns, {})
+
     def after_keys(self, result: Labelled, keys: Mapping[str, Labelled]) -> Labelled:
         raise NotImplementedError
 

@@ -1,12 +1,14 @@
 """Drawing for the ``plot`` methods of results. matplotlib is imported on first use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from .._containers.unwrap import floats_of, unwrap
 from .._core.diagnostics import optional_import
+from .._core.labels.bins import on_wall
+from .courses import Course
 from .text import printable
 
 if TYPE_CHECKING:
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 KEPT, FLAGGED, ESTIMATE = "#0072b2", "#d55e00", "#222222"  # Distinct for colour-blind readers too.
 PAIR = KEPT, "#e69f00"
+_GROUPS = *PAIR, "#009e73", "#cc79a7", "#56b4e9", "#999933", "#332288", "#888888"
 
 
 def axes(ax: "Axes | None", size: tuple[float, float] | None = None) -> "Axes":
@@ -72,6 +75,31 @@ class Track(NamedTuple):
     xlabel: str
     ylabel: str
     tick: np.timedelta64 | None  # What durations are counted in.
+    series: np.ndarray | None = None  # Each point's, or -1, if there are several.
+    names: Sequence[str] = ()
+
+    def points(self, ax: "Axes", flagged: np.ndarray, text: str) -> None:
+        """Each series has a colour, which is explained as long as no two share one."""
+        if self.series is None:
+            return points(ax, self.x, self.y, flagged, text)
+        shades = self.series % len(_GROUPS)
+        for number, colour in enumerate(_GROUPS[: len(self.names)]):
+            own = (shades == number) & (self.series >= 0) & ~flagged
+            name = self.names[number] if len(self.names) <= len(_GROUPS) else None
+            name = name and "\u200b" * name.startswith("_") + name  # Or matplotlib would hide it.
+            ax.plot(self.x[own], self.y[own], ".", color=colour, markersize=4, label=name)
+        points(ax, self.x[flagged], self.y[flagged], flagged[flagged], text)
+
+    def band(self, ax: "Axes", lines: Sequence[np.ndarray], labels: tuple[str, str]) -> None:
+        """The middle and both limits, in the order of time. No line leads to another series."""
+        numbers = np.zeros(len(self.x), int) if self.series is None else self.series
+        order = np.lexsort([self.x, numbers])
+        joins = np.flatnonzero(np.diff(numbers[order])) + 1
+        broken = (
+            np.insert(np.broadcast_to(own, order.shape)[order], joins, np.nan) for own in lines
+        )
+        middle, low, high = broken
+        band(ax, self.x[np.insert(order, joins, order[joins])], middle, low, high, labels)
 
     def line(
         self, values: object, groups: np.ndarray | None = None, logs: bool = False
@@ -110,17 +138,27 @@ def name_of(values: object, otherwise: str) -> str:
     return otherwise if name is None or name == "" or lazy else str(name)
 
 
-def track(values: object) -> Track:
-    """Along the series' own times, or else along 0, 1, 2, ..."""
-    y, box, durations = _numbers(values), unwrap(values), _durations(values)
-    index: Any = box.own_times(int(np.argmax(box.shape))) if box.shape else None
-    ylabel = name_of(values, "value")
+def _abscissae(clock: Any, given: bool) -> tuple[np.ndarray, str] | None:
+    """Dates are as their zone's clock shows them. Numbers count only if ``given`` as times."""
+    if clock is None or not (given or clock.holds_times()):
+        return None
+    x, name, zone = clock.as_clock(), name_of(clock.source, "time"), clock.time_zone
+    if x.dtype.kind == "m":
+        return x / np.timedelta64(1, "s"), f"{name}, s"
+    return np.ma.filled(x.astype(float), np.nan) if x.dtype.kind != "M" else on_wall(x, zone), name
+
+
+def track(values: object, stored_course: tuple[Any, ...] = ()) -> Track:
+    """Along the series' times, or else along 0, 1, 2, ..."""
+    course, box, durations = Course(*stored_course), unwrap(values), _durations(values)
+    y, ylabel = _numbers(values)[:: course.step], name_of(values, "value")
     tick = None if durations is None else np.ones(1, np.int64).view(durations.dtype)[0]
     ylabel += ", s" if tick is not None else f", {box.unit}" if box.unit else ""
-    if getattr(getattr(index, "dtype", None), "kind", "") != "M":
-        return Track(np.arange(len(y)), y, "position", ylabel, tick)
-    clock = index.tz_localize(None) if hasattr(index, "tz_localize") else index
-    return Track(np.asarray(clock), y, name_of(index, "time"), ylabel, tick)
+    along = _abscissae(course.clock(box), course.times is not None)
+    x, xlabel = along or (np.arange(len(y)) * course.step, "position")
+    numbers, keys = course.series() or (None, {})
+    names = [label(", ".join(map(str, key)), 30) for key in zip(*keys.values(), strict=True)]
+    return Track(x, y, xlabel, ylabel, tick, numbers, names)
 
 
 def points(ax: "Axes", x: np.ndarray, y: np.ndarray, flagged: np.ndarray, label: str) -> None:

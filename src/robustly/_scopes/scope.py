@@ -49,6 +49,7 @@ class Scope:
     holds_its_points = True  # Whether each point is among the values that it is scored against.
     clock = typing.cast(Box | None, None)  # The times that it follows.
     groups = typing.cast(Grouping | None, None)
+    grouped_by = typing.cast("Scope | None", None)  # The groups that its windows keep within.
     key_columns = typing.cast(Mapping[str, Labelled], {})  # Where results have no index for keys.
 
     def reduce(

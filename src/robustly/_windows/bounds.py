@@ -74,7 +74,7 @@ def _list_timed(
     return listed
 
 
-def _ascending(times: np.ndarray, runs: Runs) -> np.ndarray:
+def ascending(times: np.ndarray, runs: Runs) -> np.ndarray:
     """The times' numbers, negated in place if every run descends."""
     ticks = times.view(np.int64) if times.dtype.kind in "Mm" else times
     missing = np.isnat(times) if times.dtype.kind in "Mm" else ~np.isfinite(times)
@@ -123,7 +123,7 @@ def by_duration(
     length: Fraction, center: bool, closed: str, times: np.ndarray, runs: Runs | None = None
 ) -> Windows:
     """``times`` is from `own_copy`. ``length`` is in their unit or, for dates, in nanoseconds."""
-    ticks = _ascending(times, runs or Runs(np.array([0, len(times)])))
+    ticks = ascending(times, runs or Runs(np.array([0, len(times)])))
     whole = ticks.dtype.kind == "i"
     if whole and len(ticks):
         low, high = (ticks[0], ticks[-1]) if runs is None else (ticks.min(), ticks.max())

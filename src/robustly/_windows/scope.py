@@ -49,6 +49,7 @@ class Windowed(Scope):
     step: int = 1
     clock: Box | None = None
     arrangement: within.Arrangement | None = None  # Of the groups, if windows keep within those.
+    grouped_by: Scope | None = None
 
     name, weighs, omits_nan = "rolling windows", False, True
 

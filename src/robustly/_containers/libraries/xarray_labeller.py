@@ -103,6 +103,9 @@ class XarrayLabeller(Labeller):
     def table_of(self, results: Mapping[str, Labelled], keys: Mapping[str, Labelled]) -> Labelled:
         return xr.Dataset(results)
 
+    def records(self, columns: Mapping[str, Labelled], dimension: str) -> Labelled:
+        return xr.Dataset({name: (dimension, column) for name, column in columns.items()})
+
     def dressed(self, labelled: Labelled, kind: Kind) -> Labelled:
         zone = getattr(self.source.dtype, "tz", None)
         if kind is LOCATION and zone is not None and labelled.ndim == 1:

@@ -78,6 +78,16 @@ class _Clock(NamedTuple):
         return instants.astype(dtype).view(np.int64)
 
 
+def on_wall(times: np.ndarray, zone: datetime.tzinfo | None) -> np.ndarray:
+    """Dates in UTC as the zone's clock shows them. Clocks change on a quarter of an hour."""
+    if zone is None:
+        return times
+    quarters, which = np.unique(times.astype("M8[15m]").astype("M8[s]"), return_inverse=True)
+    offset = _Clock(zone).offset
+    offsets = [0 if at == _NAT else offset(at) for at in quarters.view(np.int64).tolist()]
+    return times + np.array(offsets, "m8[s]")[which]
+
+
 def check_count(count: float, every: object) -> None:
     if not count <= MOST_BINS:
         raise ValueError(

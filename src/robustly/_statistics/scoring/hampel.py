@@ -1,7 +1,8 @@
 """The Hampel filter. Pearson (2002), "Outliers in process modeling and identification"."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple
+from math import inf
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, get_args
 
 import numpy as np
 
@@ -13,12 +14,13 @@ from ..._core.statistic import cast
 from ..._core.types import Container, Number
 from ..._display import plots
 from ..._display.results import Result, Shaped
-from ..._jit.instructions.simd import absolute, maximum, where
+from ..._groups.courses import course_of
+from ..._jit.instructions.simd import maximum, where
 from ..._jit.types import Real
 from ..._scopes.scoped import Scoped, by_part
 from ..scale import median_mad
 from . import thresholds
-from .scores import SCORES, score_of
+from .scores import SCORES, Side, score_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,17 +37,18 @@ class HampelFilter(Result, Generic[Shaped]):
     scale: Shaped
     _values: Container = None
     _threshold: Any = 3.0  # One number, or one for each point.
+    _course: tuple[Any, ...] = ()
+    _side: str = "both"
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the series, its rolling limits and the replaced points. Returns the axes."""
-        track, ax = plots.track(self._values), plots.axes(ax)
-        plots.points(ax, track.x, track.y, plots.series(self.mask) == 1, "replaced")
+        track, ax = plots.track(self._values, self._course), plots.axes(ax)
+        track.points(ax, plots.series(self.mask) == 1, "replaced")
         median = track.line(self.median)
         with np.errstate(invalid="ignore"):
             reach = np.ravel(self._threshold) * track.line(self.scale)
-        plots.band(
-            ax, track.x, median, median - reach, median + reach, ("rolling median", "limits")
-        )
+        below, above = (inf if self._side == side else reach for side in ("upper", "lower"))
+        track.band(ax, (median, median - below, median + above), ("rolling median", "limits"))
         return track.finish(ax, "Hampel filter")
 
 
@@ -62,26 +65,34 @@ class _Despiked(NamedTuple):
     "points were flagged against a MAD of 0, where any change is an outlier; for quantised data "
     "set min_scale to about one step"
 )
-def _despike(x: Real, mad: Real, median: Real, threshold: float, min_scale: float) -> _Despiked:
+def _despike(
+    x: Real, mad: Real, median: Real, threshold: float, min_scale: float, down: float, up: float
+) -> _Despiked:
+    """``down`` and ``up`` are 1 for a side that is watched, and otherwise 0."""
     scale = maximum(min_scale, mad)
-    far = absolute(x - median) > threshold * scale
+    far = ((median - x) * down > threshold * scale) | ((x - median) * up > threshold * scale)
     mask, alarm = where(far, 1.0, 0.0), where(far & (scale == 0), 1.0, 0.0)
     return _Despiked(where(far, median, x), mask, score_of(x, scale, median), median, scale, alarm)
 
 
 @by_part
 def hampel_filter(
-    scoped: Scoped, threshold: Number, min_scale: Container, false_alarm_rate: Number | None
+    scoped: Scoped,
+    threshold: Number,
+    min_scale: Container,
+    false_alarm_rate: Number | None,
+    side: Side,
 ) -> HampelFilter[Any]:
     limit: Any = checks.non_negative("threshold", threshold)
     floor = spread_in_unit(scoped.box, min_scale, "min_scale")
     rate = thresholds.checked_rate(false_alarm_rate, threshold)
+    watched = checks.choice("side", side, get_args(Side)) != "upper", side != "lower"
     if rate is None:
-        despike = _despike(limit, floor)
+        despike = _despike(limit, floor, *watched)
         cleaned, mask, scores, median, scale = scoped.score(despike, median_mad("normal"))
     else:
-        mad, center, reach = scoped.exact(thresholds.limits(rate, True, floor))
-        cleaned, mask, _, median, _ = scoped.against(_despike(1.0, 0.0), reach, center)
+        mad, center, reach = scoped.exact(thresholds.limits(rate * 2 / sum(watched), True, floor))
+        cleaned, mask, _, median, _ = scoped.against(_despike(1.0, 0.0, *watched), reach, center)
         (scores,), scale = scoped.against(SCORES, mad, center), cast(mad, median.dtype)
         with np.errstate(invalid="ignore"):
             limit = reach / mad
@@ -93,4 +104,6 @@ def hampel_filter(
         scoped.shaped(scale, SPREAD),
         scoped.box.source,
         limit,
+        course_of(scoped),
+        side,
     )

@@ -12,6 +12,8 @@ from ..._containers import units
 from ..._containers.box import Box
 from ..._containers.unwrap import unwrap
 from ..._core import checks, durations
+from ..._core.kinds import LOCATION, NUMBER, Kind
+from ..._core.statistic import cast
 from ..._core.types import Container
 from ..._groups import keys as keying
 from ..._windows import bounds
@@ -111,6 +113,14 @@ class Gauge(NamedTuple):
     unit: str | None
     tick: float | None  # In nanoseconds, if they were durations.
     origin: int = 0  # Of integers that float64 cannot hold.
+
+    def restored(self, plane: np.ndarray, kind: Kind, dtype: np.dtype) -> np.ndarray:
+        """Results as the values were given. A limit that durations cannot hold is NaT."""
+        if self.tick is None or kind is NUMBER:
+            return cast(plane + self.origin if kind is LOCATION and self.origin else plane, dtype)
+        unit, tick = ("ns", 1) if self.tick < 1e6 else ("us", 1000)
+        ticks = np.rint(plane * (self.tick / tick))
+        return np.where(abs(ticks) < 2.0**63, ticks, np.nan).astype(f"m8[{unit}]")
 
 
 def restored_gauge(unit: Any, tick: object, origin: object = 0) -> Gauge:

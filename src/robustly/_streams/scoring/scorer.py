@@ -1,6 +1,6 @@
 """Robust scores of points as they arrive, each against the past of its own key."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Set, ValuesView
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Set, ValuesView
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,13 +9,17 @@ from ..._containers.box import Box
 from ..._containers.unwrap import unwrap
 from ..._core import checks
 from ..._core.data.arrays import Array
+from ..._core.kinds import LOCATION, NUMBER, SPREAD, Kind
 from ..._core.labels import groups
-from ..._core.pointwise import score_array
-from ..._core.types import Container, Integer, Labelled
+from ..._core.pointwise import Pointwise, score_array
+from ..._core.statistic import Statistic
+from ..._core.types import Container, Integer, Labelled, Number
 from ..._groups import keys as keying
+from ..._groups.courses import keys_by_name
 from ..._kernels.missing import NO_RESULT
 from ..._statistics.scale import scale_and_center
-from ..._statistics.scoring.scores import SCORES
+from ..._statistics.scoring.scores import SCORES, Outliers, Rule, Side, checked, logarithms
+from ..._statistics.scoring.thresholds import THREE
 from ..._windows import bounds
 from ..._windows.kernels.blocks import Windows
 from ..._windows.scope import Span
@@ -33,6 +37,27 @@ class _State(NamedTuple):
     histories: Histories
     clock: np.dtype | None  # Of the times that it holds.
     gauge: Gauge | None  # Of the values.
+
+
+class _Batch(NamedTuple):
+    """Points that have been taken in, and the results of a statistic of each one's window."""
+
+    box: Box
+    numbers: np.ndarray
+    planes: np.ndarray
+    gauge: Gauge
+    grouping: groups.Grouping
+
+    def against(
+        self, pointwise: Pointwise, first: np.ndarray, second: np.ndarray
+    ) -> Sequence[np.ndarray]:
+        return score_array(pointwise, self.box.data.dtype, Array(self.numbers), first, second)
+
+    def labelled(self, plane: np.ndarray, keep_missing: bool = False) -> Labelled:
+        return self.box.labeller.same_shape(plane, None, keep_missing)
+
+    def reported(self, plane: np.ndarray, kind: Kind) -> Labelled:
+        return self.labelled(self.gauge.restored(plane, kind, self.box.data.dtype))
 
 
 def _is_one(given: Container) -> bool:
@@ -61,6 +86,8 @@ class StreamScorer(Stored):
         As in `rolling`. By default a window of time gives NaN until it holds five values.
     min_scale
         As in `robust_zscores`.
+    log
+        Score the logarithms, as `outliers` does. ``min_scale`` is then a spread of logarithms.
 
     Examples
     --------
@@ -74,11 +101,19 @@ class StreamScorer(Stored):
     _kind = "StreamScorer"
 
     def __init__(
-        self, window: Span, *, min_periods: Integer | None = None, min_scale: Container = 0.0
+        self,
+        window: Span,
+        *,
+        min_periods: Integer | None = None,
+        min_scale: Container = 0.0,
+        log: bool = False,
     ) -> None:
         super().__init__()
         self._horizon = horizons.horizon(window, min_periods)
-        self._floor = horizons.floor(min_scale)
+        self._log = checks.flag("log", log)
+        self._floor = horizons.floor(
+            checks.non_negative("min_scale", min_scale) if log else min_scale
+        )
         self._now = _State(no_histories(1), None, None)
 
     def __len__(self) -> int:
@@ -96,9 +131,56 @@ class StreamScorer(Stored):
         ``keys`` are labels as in `groupby`, or one for the whole batch; a tuple is one key.
         ``times`` are as in `rolling`; one that steps back within its key refuses the whole batch.
         """
-        box = unwrap(values, "values")
         if _is_one(values):
             return self.score([values], keys=keys, times=None if times is None else [times])[0]
+        batch = self._measured(values, keys, times, scale_and_center)
+        return batch.labelled(batch.against(SCORES, *batch.planes)[0], True)
+
+    def outliers(
+        self,
+        values: Container,
+        threshold: Number = THREE,
+        *,
+        keys: Container = None,
+        times: Container = None,
+        side: Side = "both",
+        false_alarm_rate: Number | None = None,
+    ) -> Outliers[Labelled, Labelled]:
+        """Returns `Outliers` for the points, and takes them in as `score` does.
+
+        The flags are exactly those of ``rolling(window, closed="left").outliers()`` within each
+        key, whose ``threshold``, ``side`` and ``false_alarm_rate`` these are.
+        """
+        criteria = checked(Rule(threshold, self._log, side, 0.0, false_alarm_rate))
+        if lone := _is_one(values):
+            values, times = [values], None if times is None else [times]
+        batch = self._measured(values, keys, times, criteria.yardstick)
+        mask, scores, lower, upper = criteria.verdicts(batch.against, list(batch.planes))
+        fields = [
+            batch.labelled(mask),
+            batch.labelled(scores, True),
+            batch.reported(batch.planes[1], NUMBER if self._log else LOCATION),
+            batch.reported(batch.planes[0], NUMBER if self._log else SPREAD),
+            *[batch.reported(end, SPREAD if self._log else LOCATION) for end in (lower, upper)],
+        ]
+        if lone:
+            return Outliers(*[field[0] for field in fields])
+        if times is not None and not isinstance(times, str) and _is_one(times):
+            times = None
+        clock = batch.box.named(times) if isinstance(times, str) else times
+        several = not (keys is None or isinstance(keys, tuple) or _is_one(keys))
+        named = keys_by_name(batch.grouping.keys, getattr(keys, "name", None)) if several else {}
+        course = 0, clock, 1, batch.grouping.codes, named
+        return Outliers(*fields, _values=batch.box.source, _log=self._log, _course=course)  # type: ignore[misc]
+
+    def _measured(
+        self,
+        values: Container,
+        keys: Container,
+        times: Container,
+        yardstick: Callable[[float, bool], Statistic],
+    ) -> _Batch:
+        box = unwrap(values, "values")
         if len(box.extent) != 1:
             raise ValueError(f"values must be one series; got shape {box.extent}: use keys")
         grouping, names = _grouping(box, keys)
@@ -106,17 +188,21 @@ class StreamScorer(Stored):
         rows = grouping.order[: grouping.bounds[-1]]
         with self._lock:
             numbers, gauge = horizons.gauged(box, self._now.gauge)
-            scores = np.full(len(numbers), NO_RESULT, box.data.dtype)
+            if self._log:
+                (numbers,) = logarithms(numbers + float(gauge.origin))
+            floor = self._floor.size if self._log or not len(rows) else self._floor.within(gauge)
+            statistic = yardstick(floor, False)
+            planes = np.full((statistic.width, len(numbers)), NO_RESULT)
             if len(rows):
-                state = self._ready_for(None if clock is None else clock.dtype)._replace(
-                    gauge=gauge
-                )
+                state = self._ready_for(None if clock is None else clock.dtype)
                 points = [numbers[rows].view(np.int64)]
                 if clock is not None:
                     points.append(horizons.exactly_as(clock[rows], state.clock).view(np.int64))
                 batch = Runs(np.array(points), grouping.bounds[:-1], np.diff(grouping.bounds))
-                scores[rows] = self._take(state, names, batch, rows, scores.dtype)
-        return box.labeller.same_shape(scores, None, True)
+                found = self._take(state._replace(gauge=gauge), names, batch, rows, statistic)
+                for plane, own in zip(planes, found, strict=True):
+                    plane[rows] = own
+        return _Batch(box, numbers, planes, gauge, grouping)
 
     def _ready_for(self, clock: np.dtype | None) -> _State:
         """The state, with its times in a dtype that also holds the new ones."""
@@ -142,7 +228,12 @@ class StreamScorer(Stored):
         return bounds.by_duration(self._horizon.length, False, "left", times, runs)
 
     def _take(
-        self, state: _State, names: list[Hashable], batch: Runs, rows: np.ndarray, dtype: np.dtype
+        self,
+        state: _State,
+        names: list[Hashable],
+        batch: Runs,
+        rows: np.ndarray,
+        statistic: Statistic,
     ) -> np.ndarray:
         """Each key's history and its new points are laid end to end."""
         slots = state.histories.slots_of(names)
@@ -161,9 +252,7 @@ class StreamScorer(Stored):
 
         windows, values = self._windows(state, points, edges, describe), points[_VALUES].view(float)
         counted = state.clock is None
-        statistic = scale_and_center(self._floor.within(state.gauge), False)
         planes = of_recent(statistic, values, windows, places, self._horizon.least(counted))
-        (scores,) = score_array(SCORES, dtype, Array(values[places]), *planes)
         most = min(int(self._horizon.length), 2**62) if counted else 2**62
         tails = windows.listed[0, edges[1:] - 1].astype(np.int64)
         tails = np.maximum(tails, edges[1:] - most)
@@ -173,7 +262,7 @@ class StreamScorer(Stored):
         except BaseException:  # Ctrl-C must not leave it half applied.
             self._now = state._replace(histories=change.apply())
             raise
-        return scores
+        return planes
 
     def forget(self, keys: Container) -> Self:
         """Drop one key, such as a tuple, or a list of them. Any may be unknown. Returns itself."""
@@ -203,6 +292,7 @@ class StreamScorer(Stored):
             "window_kind": self._horizon.kind,
             "min_periods": self._horizon.min_periods,
             "min_scale": list(self._floor),
+            "log": self._log,
             "gauge": None if gauge is None else list(gauge),
             "keys": list(map(encode_identity, histories.slots)),
             "counts": held.counts.tolist(),
@@ -216,6 +306,7 @@ class StreamScorer(Stored):
         scorer = cls(1)
         horizon = horizons.restored(state["window"], state["window_kind"], state["min_periods"])
         scorer._horizon, scorer._floor = horizon, horizons.restored_floor(*state["min_scale"])
+        scorer._log = checks.flag("log", state.get("log", False))
         gauge = None if state["gauge"] is None else horizons.restored_gauge(*state["gauge"])
         clock = None if state["clock"] is None else horizons.restored_clock(state["clock"])
         require(isinstance(state["keys"], list), "keys must be a list")
