@@ -20,7 +20,7 @@ ROOT = Path(rb.__file__).parent
 LAYERS = """
     _jit _kernels _core _passes _containers _display _scopes _slices _groups _windows _images
     _statistics _pairs _sparse _streams _regression _covariance _trends _changepoints _backgrounds
-    _studies
+    _series _studies
 """.split()  # noqa: SIM905
 
 

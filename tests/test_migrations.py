@@ -129,6 +129,7 @@ def every_object():
     yield rb.read_benchmarks(STORED / "timings.txt")
     yield from (rb.RunningStats(), rb.RunningMedian(), rb.SlidingWindow(3), rb.StreamScorer(9))
     yield from (rb.QuantileSketch(), rb.RelativeSketch(), rb.Standardize().fit(X[:, None]))
+    yield from (rb.ewm(X, span=3), rb.decompose(X, 4))
     yield from (rb.hampel_filter(X), rb.outliers(X), rb.summarize(pd.Series(X)))
     yield sklearn.RobustRegressor(loss=rb.Biweight(4), random_state=0).fit(X[:, None], LINE[1])
     yield sklearn.MCDOutlierDetector(random_state=0).fit(np.c_[LINE])

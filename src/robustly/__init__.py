@@ -23,6 +23,7 @@ from .benchmarks import (
 from .changepoints import Changepoints, changepoints
 from .covariance import MCD, ExactFitWarning, mcd
 from .custom import apply
+from .exponential import Ewm, ewm
 from .groups import GroupBy, groupby, resample
 from .images import (
     Background,
@@ -52,6 +53,7 @@ from .regression import Line, Regression, Trend, regress, theil_sen, trend
 from .rolling import HampelFilter, Rolling, expanding, hampel_filter, rolling
 from .runtime import threads, warmup
 from .scale import MedianMad, biweight_scale, mad, median_mad, qn, robust_scale, sn
+from .seasons import Decomposition, decompose
 
 _fingerprint.note_sources()
 
@@ -67,6 +69,8 @@ __all__ = [
     "Chunks",
     "Comparison",
     "ConvergenceWarning",
+    "Decomposition",
+    "Ewm",
     "ExactFitWarning",
     "GroupBy",
     "Hampel",
@@ -106,6 +110,8 @@ __all__ = [
     "compare_suites",
     "corr",
     "cov",
+    "decompose",
+    "ewm",
     "expanding",
     "fit_location",
     "groupby",

@@ -18,6 +18,7 @@ from ._images import footprints
 from ._images.scope import Neighboring, Tiled
 from ._scopes.scope import Scope
 from ._scopes.scoped import Scoped
+from ._series.decaying import RATES, Decaying, checked_options, scope_of
 from ._streams.stored import VERSION, opening, require
 from ._windows import bounds
 from ._windows.kernels.blocks import Windows
@@ -117,6 +118,14 @@ def _windowed(state: State, box: Box, axes: tuple[int, ...]) -> Windowed:
     return Windowed(axes, state["window"], windows, rows, least, scored, counted, *rest, groups)
 
 
+def _decaying(state: State, box: Box, axes: tuple[int, ...]) -> Decaying:
+    (axis,), given, clock = axes, state["options"], state["clock"] and _box(state["clock"])
+    rates = {name: given.get(name) for name in RATES}
+    options = checked_options(rates, given["adjust"], given["ignore_na"], given["min_periods"])
+    groups = state["grouped_by"] and _grouped(state["grouped_by"], box, axes)
+    return scope_of(axis, box.extent[axis], options, clock, groups)
+
+
 def _neighboring(state: State, box: Box, axes: tuple[int, ...]) -> Neighboring:
     given, every = (state["flags"], state["mode"], state["cval"]), range(len(box.extent))
     footprint = footprints.footprint(box.extent, every, None, *given, 1)
@@ -142,6 +151,9 @@ def _own_state(scope: Scope) -> State:
                 "arrangement": laid
                 and {"places": laid.places, "gaps": laid.gaps, "grouped": laid.grouped}
             }
+        case Decaying(options=options, clock=clock, grouped_by=within):
+            own = {"options": dict(options), "clock": box_state(clock)}
+            return own | {"grouped_by": within and _own_state(within)}
         case Neighboring(footprint=footprint):
             return footprint._asdict() | {"mode": MODES[footprint.mode]}
         case Tiled(sides=sides):
@@ -152,6 +164,7 @@ def _own_state(scope: Scope) -> State:
 _READERS: dict[str, Callable[[State, Box, tuple[int, ...]], Scope]] = {
     "GroupBy": _grouped,
     "Rolling": _windowed,
+    "Ewm": _decaying,
     "Neighborhood": _neighboring,
     "Blocks": _tiled,
 }

@@ -19,6 +19,7 @@ from ._core.types import (
     Integer,
     Labelled,
     NanPolicy,
+    Number,
     Numbers,
 )
 from ._groups import keys as keying
@@ -27,12 +28,14 @@ from ._pairs import ranks
 from ._pairs.methods import PairMethods
 from ._pairs.ranks import RankMethod
 from ._scopes.scoped import Results
+from ._series.decaying import ONE, checked_options, decaying
 from ._statistics import moments, tables
 from ._statistics.methods import WeightedMethods
 from ._statistics.tables import Aggregate, Columned
 from ._storing import StoredScope
 from ._trends.trend import TrendMethods
 from ._windows.scope import EXPANDING, Span, windowed
+from .exponential import Ewm
 from .rolling import Rolling
 
 End = Literal["left", "right"]
@@ -110,6 +113,30 @@ class GroupBy(
         scoped = windowed(box, window, *options, groups=self._scope.groups)
         scope = dataclasses.replace(scoped.scope, grouped_by=self._scope)  # type: ignore[call-arg]
         return Rolling(scoped.within(scope), self._whole)
+
+    def ewm(
+        self,
+        *,
+        halflife: Span | None = None,
+        span: Number | None = None,
+        com: Number | None = None,
+        alpha: Number | None = None,
+        times: Container = None,
+        adjust: bool = True,
+        ignore_na: bool = False,
+        min_periods: Integer = ONE,
+    ) -> Ewm[Results]:
+        """Returns exponentially weighted windows that keep within each group.
+
+        The arguments are those of `ewm`. Times, and the shape of results, are as in `rolling`.
+        """
+        box, (along,) = self._scoped.box, self._scope.axes
+        rates = {"halflife": halflife, "span": span, "com": com, "alpha": alpha}
+        options, axis = (
+            checked_options(rates, adjust, ignore_na, min_periods),
+            box.dimension_name(along) or along,
+        )
+        return Ewm(decaying(box, options, self._times(times), axis, self._scope), self._whole)
 
     def resample(
         self,

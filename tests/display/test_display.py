@@ -53,7 +53,7 @@ def test_a_missing_extra_is_named(monkeypatch):
 def test_groups_plot_each_point_against_its_own_group(method):
     x = pd.Series([1.0, 50, 2, 51, 3, 52], pd.date_range("2026-01-01", periods=6, freq="12h"))
     ax = getattr(rb.groupby(x, x.index.hour), method)().plot()
-    apart = [2, 2, 2, np.nan, 51, 51, 51] if method == "outliers" else [2, 51] * 3
+    apart = [2, 2, 2, np.nan, 51, 51, 51]
     assert ax.lines[-1].get_ydata() == pytest.approx(apart, nan_ok=True)
 
 

@@ -29,7 +29,7 @@ class Course(NamedTuple):
 
     def clock(self, box: Box) -> Box | None:
         """Its times, or else any labels of the rows of the data."""
-        given = self.times
+        given: Labelled = self.times
         if given is None:
             given = box.own_times(self.axis_in(box)) if box.extent else None
         if given is None:

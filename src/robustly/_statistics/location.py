@@ -20,6 +20,7 @@ from .._core.statistic import Statistic, as_counts, bind, remembered
 from .._core.types import Container, Integer, Labelled, Number
 from .._display import plots
 from .._display.results import Result, Shaped, Value
+from .._groups.courses import course_of
 from .._jit.compile import kernel
 from .._jit.instructions.simd import absolute, maximum, minimum, sqrt
 from .._kernels.losses import HUBER, Psi, terms
@@ -178,15 +179,16 @@ class LocationFit(Result, Generic[Value, Shaped]):
     converged: Labelled
     _values: Container = None
     _groups: np.ndarray | None = None  # Each point's group, if there are groups.
+    _course: tuple[object, ...] = ()
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the data coloured by weight, with the estimate. Returns the axes."""
-        track, ax = plots.track(self._values), plots.axes(ax)
+        track, ax = plots.track(self._values, self._course), plots.axes(ax)
         plots.weighted_points(ax, track.x, track.y, plots.series(self.weights))
         location = track.line(self.location, self._groups)
         error = 2 * track.line(self.stderr, self._groups)
         labels = "location", "± 2 standard errors"
-        plots.band(ax, track.x, location, location - error, location + error, labels)
+        track.band(ax, (location, location - error, location + error), labels)
         return track.finish(ax, "M-estimate of location")
 
 
@@ -219,4 +221,5 @@ def fit_location(
         scoped.label(fit.converged == 1, NUMBER),
         scoped.box.source,
         scoped.group_codes,
+        course_of(scoped),
     )

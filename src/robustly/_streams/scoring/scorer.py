@@ -292,7 +292,7 @@ class StreamScorer(Stored):
             "window_kind": self._horizon.kind,
             "min_periods": self._horizon.min_periods,
             "min_scale": list(self._floor),
-            "log": self._log,
+            **({"log": True} if self._log else {}),
             "gauge": None if gauge is None else list(gauge),
             "keys": list(map(encode_identity, histories.slots)),
             "counts": held.counts.tolist(),

@@ -1,0 +1,1 @@
+"""Exponentially weighted windows, and the seasons of a series."""

@@ -1,0 +1,1 @@
+"""The compiled code of exponential windows and of seasonal decomposition."""

@@ -1,0 +1,147 @@
+"""The statistics of exponentially weighted windows, for data in any container."""
+
+import typing
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from .._containers.box import Box
+from .._containers.companions import spread_in_unit
+from .._containers.unwrap import unwrap
+from .._core import checks
+from .._core.data.arrays import Array
+from .._core.data.gate import FLOAT64
+from .._core.drivers.binding import NO_FLOATS
+from .._core.kinds import LOCATION, NUMBER, SPREAD, SQUARE
+from .._core.types import Container, Labelled, Plane
+from .._kernels.ranks import AVERAGED, METHODS
+from .._pairs.plans import in_shape
+from .._pairs.scoped import lined_up, values_of, with_named
+from .._scopes.scoped import Scoped, by_part
+from .._statistics.scale import mad_factor
+from .._statistics.scoring.scores import SCORES, Criteria
+from .._windows.scope import LEAST_TO_SCORE
+from . import plans
+from .decaying import Decaying
+from .kernels import moments, quantiles
+
+_KINDS = {moments.MEAN: LOCATION, moments.VARIANCE: SQUARE, moments.DEVIATION: SPREAD}
+_LEAST_BATCH = 256
+
+
+def _scope(scoped: Scoped) -> Decaying:
+    return typing.cast(Decaying, scoped.scope)
+
+
+def _followed(
+    scoped: Scoped, result: int, bias: bool, least: int, dtype: np.dtype, *other: Plane
+) -> Plane:
+    scope, data = _scope(scoped), scoped.data
+    (axis,), least = scope.axes, scope.least(least)
+    lead = min(max(3 * scope.decay.memory // 2, 2 * least), scope.longest)
+    request = moments.Request(result, checks.flag("bias", bias), least, lead, False)
+    work = partial(plans.follow, request, scope.decay, axis, scope.length, dtype)
+    return data.in_lanes({axis: scope.length}, work, 1, dtype, *other)[0]
+
+
+@by_part
+def moment(scoped: Scoped, result: int, bias: bool = False) -> Labelled:
+    scoped = scoped.giving(_KINDS[result])
+    return scoped.label(_followed(scoped, result, bias, 1, scoped.data.dtype), _KINDS[result])
+
+
+@by_part
+def zscores(scoped: Scoped) -> Labelled:
+    least = 1 if scoped.scope.clock is None else LEAST_TO_SCORE
+    return scoped.shaped(_followed(scoped, moments.SCORE, False, least, scoped.data.dtype))
+
+
+def paired(scoped: Scoped, whole: Box | None, y: Container, result: int, bias: bool) -> Labelled:
+    return _paired(*with_named(scoped, whole, y), result=result, bias=bias)
+
+
+@by_part
+def _paired(scoped: Scoped, y: Container, *, result: int, bias: bool) -> Labelled:
+    other, kind = unwrap(y, "y").opened(), SQUARE if result == moments.COVARIANCE else NUMBER
+    for measure in filter(None, (scoped.box.measure, other.measure)):
+        measure.needs_zero(kind)
+    data, values = scoped.data, lined_up(scoped, other, values_of(other.data))
+    if data.is_lazy and 0 not in data.shape:
+        from .._pairs.lazy import in_chunks_of
+
+        values = in_chunks_of(data, values)  # type: ignore[arg-type]
+    else:
+        values = in_shape(values_of(unwrap(values).data.in_memory()), data.shape)
+    dtype = np.promote_types(data.dtype, other.data.dtype)
+    return scoped.placed(_followed(scoped, result, bias, 1, dtype, values), kind)
+
+
+def _ranking(
+    scoped: Scoped,
+    kind: int,
+    dtype: np.dtype,
+    scale: float,
+    fractions: np.ndarray = NO_FLOATS,
+    method: int = AVERAGED,
+) -> tuple[Callable[[Array], np.ndarray], int]:
+    """A function from an array to planes, and their number."""
+    scope, scores = _scope(scoped), kind == quantiles.BASELINE
+    memory, width = (
+        scope.decay.memory,
+        {quantiles.MAD: 1, quantiles.BASELINE: 3}.get(kind, len(fractions)),
+    )
+    batch = min(max(5 * memory // 2, _LEAST_BATCH), scope.longest)
+    counting = scope.least(LEAST_TO_SCORE if scores else 1), scope.options["min_periods"] is None
+    room = min(memory + batch, scope.longest)
+    request = quantiles.Request(fractions, method, scale, *counting, width, batch, room)
+    return partial(
+        plans.rank, kind, request, scope.decay, scope.axes[0], scope.length, dtype
+    ), width
+
+
+def _in_lanes(
+    scoped: Scoped, work: Callable[[Array], np.ndarray], width: int, dtype: np.dtype
+) -> Plane:
+    return scoped.data.in_lanes({scoped.scope.axes[0]: _scope(scoped).length}, work, width, dtype)
+
+
+def quantile(scoped: Scoped, q: Container, method: str | None) -> Labelled:
+    allowed = METHODS[: AVERAGED + 1]  # The others need whole weights.
+    number = AVERAGED if method is None else METHODS.index(checks.choice("method", method, allowed))
+    return _quantiles(scoped, fractions=checks.fractions("q", q), method=number)
+
+
+@by_part
+def _quantiles(scoped: Scoped, *, fractions: np.ndarray, method: int) -> Labelled:
+    dtype = scoped.data.dtype
+    ranking = _ranking(scoped, quantiles.QUANTILES, dtype, 0.0, fractions.ravel(), method)
+    planes = _in_lanes(scoped, *ranking, dtype)
+    if not fractions.ndim:
+        return scoped.label(planes[0], LOCATION)
+    return scoped.label(planes.reshape(fractions.shape + planes.shape[1:]), LOCATION, fractions)
+
+
+@by_part
+def mad(scoped: Scoped, scale: str) -> Labelled:
+    dtype = scoped.data.dtype
+    ranking = _ranking(scoped, quantiles.MAD, dtype, mad_factor("scale", scale))
+    return scoped.label(_in_lanes(scoped, *ranking, dtype)[0], SPREAD)
+
+
+def _with_reach(rate: float, work: Callable[[Array], np.ndarray], data: Array) -> np.ndarray:
+    return plans.with_reach(rate, work(data))
+
+
+def baseline(scoped: Scoped, criteria: Criteria | None, floor: float) -> Sequence[Plane]:
+    """The scale and the centre of what came before each point, and for a rate the limits' reach."""
+    work, width = _ranking(scoped, quantiles.BASELINE, FLOAT64, floor)
+    if criteria is not None and criteria.rate is not None:
+        work = partial(_with_reach, criteria.rate, work)
+    return _in_lanes(scoped, work, width, FLOAT64)
+
+
+@by_part
+def robust_zscores(scoped: Scoped, min_scale: Container) -> Labelled:
+    planes = baseline(scoped, None, spread_in_unit(scoped.box, min_scale, "min_scale"))
+    return scoped.shaped(scoped.against(SCORES, planes[0], planes[1])[0])
