@@ -6,6 +6,7 @@ from fractions import Fraction
 from functools import partial
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -265,6 +266,14 @@ def test_offsets_and_magnitudes(offset, x_scale, y_scale, rng):
     assert_allclose(every_road(rb.corr, x, y), correlation, 1e-12)
 
 
+@pytest.mark.parametrize("extreme", [1e-200, 1e200])
+def test_an_extreme_value_among_others(extreme, rng):
+    x, y = related(rng, 30)
+    x[10:14] *= extreme
+    found = rb.rolling(x, 3).corr(y)
+    close(found[2:], [exact(x[i : i + 3], y[i : i + 3])[1] for i in range(28)])
+
+
 def test_large_integers_and_dates(rng):
     x, y = rng.integers(0, 100, (2, 40))
     close(every_road(rb.cov, 2**62 + x, 2**62 + y), oracle("cov", x, y))
@@ -355,6 +364,14 @@ def test_dask_is_lazy_and_agrees(method, rng):
         assert result.shape == call(x).shape
         close(pickle.loads(pickle.dumps(call(da.from_array(x, 20)))).compute(), call(x))
         close(result.compute(), call(x))
+
+
+def test_dask_frames(rng):
+    frame = pd.DataFrame(related(rng, 50).T, columns=["a", "b"])
+    lazy = dd.from_pandas(frame, 3)
+    with warnings.catch_warnings(action="error"):
+        close(rb.cov(lazy).compute(), frame.cov())
+        close(rb.corr(lazy.a, lazy.b).compute(), frame.a.corr(frame.b))
 
 
 @methods

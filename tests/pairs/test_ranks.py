@@ -73,6 +73,9 @@ def test_values_that_one_float_would_hold_stay_apart():
         wanted = rankdata(x.astype(np.int64))
         assert_array_equal(rb.rank(x), wanted)
         assert rb.corr(x, wanted, method="kendall") == 1
+    frame = pd.DataFrame({"a": integers, "b": rankdata(integers)})
+    assert_array_equal(rb.rank(frame).a, frame.b)
+    assert_array_equal(rb.corr(frame, method="spearman"), 1)
 
 
 @methods

@@ -1,6 +1,7 @@
 """The declaration of a statistic of two variables."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, get_type_hints
 
@@ -73,12 +74,7 @@ class PairStatistic(NamedTuple):
     def slider(self, by_count: bool, reach: int) -> Slider | None:
         if not self.declared.takes_products:
             return self.declared.sliding if reach <= self.slides_up_to else None
-        in_strips = by_count and reach <= SUMMED_STRIPS
-        return Slider(
-            _sliding_products(self.declared, in_strips),
-            lambda windows, _, reach: products_space(windows, reach, in_strips),
-            lambda _: 5 if in_strips else 20,
-        )
+        return _products_slider(self.declared, by_count and reach <= SUMMED_STRIPS)
 
     def job(self, room: int, omit: bool) -> PairJob:
         own = self.declared
@@ -118,6 +114,15 @@ def _on_pairs(declared: PairFormula) -> Entry:
 @family(lambda: [(*one, in_strips) for one in of_products() for in_strips in (False, True)])
 def _sliding_products(declared: PairFormula, in_strips: bool) -> Entry:
     return bind_products(declared.formula, declared.like, in_strips)
+
+
+@functools.cache
+def _products_slider(declared: PairFormula, in_strips: bool) -> Slider:
+    return Slider(
+        _sliding_products(declared, in_strips),
+        lambda windows, _, reach: products_space(windows, reach, in_strips),
+        lambda _: 5 if in_strips else 20,
+    )
 
 
 def _example(kind: Any) -> Any:

@@ -17,7 +17,7 @@ from .._core.types import Plane
 from .._kernels.status import TOO_FEW
 from .declaration import PairStatistic
 from .kernels.comoments import FIELDS
-from .matrix import matrix_of, mirrored
+from .matrix import matrix_of, settled
 from .merging import COMOMENTS, finished, merge_last_axis
 from .plans import in_shape, reduce_pairs
 
@@ -105,5 +105,5 @@ def lazy_matrix(statistic: PairStatistic, nan_policy: str, dtype: np.dtype, tabl
         meta=np.empty((0,) * 4),
         token="robustly",
     )
-    upper = _merged_and_finished(statistic, FLOAT64, pieces, (1,))[0] if merges else pieces[0, 0]
-    return da.map_blocks(partial(mirrored, statistic, dtype), upper, meta=np.empty((0, 0), dtype))
+    matrix = _merged_and_finished(statistic, FLOAT64, pieces, (1,))[0] if merges else pieces[0, 0]
+    return da.map_blocks(partial(settled, statistic, dtype), matrix, meta=np.empty((0, 0), dtype))

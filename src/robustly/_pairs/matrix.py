@@ -106,13 +106,13 @@ def matrix_of(statistic: PairStatistic, nan_policy: str, quiet: int, table: Arra
         cost, omit = ENTRIES * statistic.declared.cost(rows), nan_policy == "omit"
         status = interruptibly(cost, _upper_triangle, statistic, omit, columns, planes)
         report(status & ~quiet, nan_policy)
-    return planes
+    return np.where(np.tri(count, dtype=bool), planes.swapaxes(1, 2), planes)
 
 
-def mirrored(statistic: PairStatistic, dtype: np.dtype, upper: np.ndarray) -> np.ndarray:
-    """The whole matrix. A correlation's diagonal is exactly 1, where it is a number."""
-    matrix = np.where(np.tri(len(upper), dtype=bool), upper.T, upper)
+def settled(statistic: PairStatistic, dtype: np.dtype, matrix: np.ndarray) -> np.ndarray:
+    """In its dtype. A correlation's diagonal is exactly 1, where it is a number."""
+    with np.errstate(over="ignore"):
+        matrix = matrix.astype(dtype)
     if statistic.declared.gives is NUMBER:
         np.fill_diagonal(matrix, np.rint(matrix.diagonal()))
-    with np.errstate(over="ignore"):
-        return matrix.astype(dtype, copy=False)
+    return matrix

@@ -6,6 +6,7 @@ from .._containers.box import Box
 from .._containers.unwrap import unwrap
 from .._core import checks
 from .._core.data.arrays import Data
+from .._core.data.layout import Shape
 from .._core.kinds import NUMBER, SQUARE
 from .._core.types import Axis, Container, Integer, Labelled, NanPolicy, Number
 from .._scopes.scoped import HasScope, Results, Scoped, by_part
@@ -13,18 +14,27 @@ from .._slices.scope import reducing
 from . import correlations
 from .correlations import CorrelationMethod
 from .declaration import PairStatistic
-from .matrix import MOST_COLUMNS, matrix_of, mirrored
+from .matrix import MOST_COLUMNS, matrix_of, settled
 from .ranks import check_size, kept_apart
 from .scoped import SCOPES, lined_up, pair_planes, values_of, with_named
 
 
-def _numbers_of(box: Box, data: Data, statistic: PairStatistic) -> Data:
+def _numbers_of(box: Box, data: Data, axes: Shape, statistic: PairStatistic) -> Data:
     """Their origin does not matter. Times have no covariance."""
     if box.measure is not None:
         box.measure.needs_zero(statistic.declared.gives)
     if not correlations.goes_by_order(statistic):
         return data
-    return kept_apart(data, box.measure and box.measure.originals)
+    return kept_apart(data, box.measure and box.measure.originals, axes)
+
+
+def _with_length(values: Container, name: str) -> Container:
+    """A dask Series does not know its length, which lining up needs."""
+    if not (hasattr(values, "to_dask_array") and getattr(values, "ndim", 0) == 1):
+        return values
+    box = unwrap(values, name).opened()
+    box.data = unwrap(vars(box.data)["array"].copy().compute_chunk_sizes()).data
+    return box
 
 
 def _at_least(statistic: PairStatistic, min_periods: Integer) -> PairStatistic:
@@ -33,11 +43,9 @@ def _at_least(statistic: PairStatistic, min_periods: Integer) -> PairStatistic:
 
 @by_part
 def _with_other(scoped: Scoped, y: Container, *, statistic: PairStatistic) -> Labelled:
-    other = unwrap(y, "y").opened()
-    x, second = (
-        _numbers_of(scoped.box, scoped.data, statistic),
-        _numbers_of(other, other.data, statistic),
-    )
+    other, axes = unwrap(_with_length(y, "y"), "y").opened(), scoped.scope.axes
+    x = _numbers_of(scoped.box, scoped.data, axes, statistic)
+    second = _numbers_of(other, other.data, axes, statistic)
     dtype = np.promote_types(scoped.data.dtype, other.data.dtype)
     planes = pair_planes(scoped, statistic, x, lined_up(scoped, other, values_of(second)), dtype)
     return scoped.placed(planes[0], NUMBER if statistic.declared.gives is NUMBER else SQUARE)
@@ -47,8 +55,8 @@ def _table_of(box: Box, along: int, statistic: PairStatistic) -> Data:
     """Columns of times, or of large integers, are each counted from an origin of their own."""
     parts = box.parts((along,)) if box.column_names else None
     if parts is None:
-        return _numbers_of(box.opened(), box.opened().data, statistic).with_shape()
-    columns = [_numbers_of(own.opened(), own.data, statistic) for own, _ in parts.values()]
+        return _numbers_of(box.opened(), box.opened().data, (along,), statistic).with_shape()
+    columns = [_numbers_of(own.opened(), own.data, (0,), statistic) for own, _ in parts.values()]
     return unwrap(np.ma.column_stack([own.in_memory().as_masked() for own in columns])).data
 
 
@@ -74,7 +82,7 @@ def _matrix(statistic: PairStatistic, x: Container, axis: Axis, nan_policy: str)
         matrix = lazy_matrix(statistic, nan_policy, data.dtype, table.T if along else table)
     else:
         table = data.in_memory().viewed(np.transpose) if along else data.in_memory()
-        matrix = mirrored(statistic, data.dtype, matrix_of(statistic, nan_policy, 0, table)[0])
+        matrix = settled(statistic, data.dtype, matrix_of(statistic, nan_policy, 0, table)[0])
     return box.labeller.dressed(box.labeller.pairwise(matrix, 1 - along), NUMBER)
 
 
@@ -98,7 +106,7 @@ def relate(
         whole = x._whole
     elif y is None:
         return _matrix(statistic, x, axis, nan_policy)
-    scoped, y = with_named(reducing(x, axis, nan_policy, False), whole, y)
+    scoped, y = with_named(reducing(_with_length(x, "x"), axis, nan_policy, False), whole, y)
     return _with_other(scoped, y, statistic=statistic)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._containers.rounding import EXACT, Held
 from .._core import checks
-from .._core.data.arrays import Array, Data
+from .._core.data.arrays import Array, Data, Table
 from .._core.data.gate import FLOAT64
 from .._core.data.layout import Layout, Shape, in_axis_order, lay_out
 from .._core.diagnostics import refuse_nan
@@ -112,10 +112,14 @@ def _rank_array(
     return in_axis_order(ranks.reshape(1, *[data.shape[a] for a in dimensions]), dimensions)
 
 
-def kept_apart(data: Data, originals: object) -> Data:
-    """Data in the same order, in which float64 rounds no two integers or times into one."""
+def kept_apart(data: Data, originals: object, axes: Shape) -> Data:
+    """Data in the same order along ``axes``, in which float64 rounds no two integers or times into one."""
     if isinstance(originals, Held):
         return data.with_values(originals.ranks())
+    if isinstance(data, Table) and axes == (0,):
+        return Table(
+            [kept_apart(own, None, axes).in_memory() for own in data.columns], data.shape[0]
+        )
     if not isinstance(data, Array) or data.values.dtype.char not in "lLqQ":
         return data
     values = data.values
@@ -135,7 +139,7 @@ def _ranks_of(
 @by_part
 def _rank(scoped: Scoped, *, method: int, as_share: bool) -> Labelled:
     scope, policy, measure = scoped.scope, scoped.nan_policy, scoped.box.measure
-    data = kept_apart(scoped.data, measure and measure.originals)
+    data = kept_apart(scoped.data, measure and measure.originals, scope.axes)
     if not isinstance(scope, windows.Windowed):
         rule = _Rule(method, as_share, policy == "omit")
         return scoped.shaped(_ranks_of(data, rule, scope.axes, scope.groups, policy))

@@ -1,17 +1,19 @@
 """Runs a statistic of two variables in the windows of arrays in memory."""
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 
 from .._core.data.arrays import Array
-from .._core.data.layout import Layout, in_axis_order
+from .._core.data.layout import MOST_KEPT, Layout, in_axis_order
 from .._core.drivers.binding import NO_INTS, output_for
-from .._jit.interrupts import interruptibly
+from .._jit.interrupts import interruptible
+from .._kernels.status import OUT_OF_RANGE
 from .._windows import bounds, within
 from .._windows.kernels.blocks import Windows
 from .._windows.kernels.strips import STRIP_STEP
-from .declaration import PairStatistic
+from .declaration import PairFormula, PairStatistic, Slider
 from .kernels.formulas import formula_space
 from .kernels.series import Series
 from .kernels.windows import Sliding, roll_pairs
@@ -32,38 +34,61 @@ def _bounds_of(windows: Windows, length: int) -> Series:
     return Series(NO_INTS, *np.clip(ends, 0, length))
 
 
-def _block_of(windows: Windows, reach: int, count: int, cost: int, slides: bool) -> int:
+def _block_of(reach: int, step: int, count: int, cost: int, slides: bool) -> int:
     """A block that slides reads its first window too, so it is several windows long."""
     least = min(BLOCK, _BLOCK_COST // cost + 1)
     if not slides:
-        return min(max(min(least, 16 * BLOCK // windows.step), 1), count)
+        return min(max(min(least, 16 * BLOCK // step), 1), count)
     if cost < 10:  # Each of its eight strips is, too.
         least = max(least, STRIP_STEP * reach) | STRIP_STEP
-    wanted = min(max(least, 4 * reach) // windows.step, _MOST_BLOCK_COST // cost)
-    return min(max(wanted, 1), count)
+    most = count if cost < 100 else _MOST_BLOCK_COST // cost
+    return max(min(max(least, 4 * reach) // step, most, count), 1)
+
+
+@functools.lru_cache(MOST_KEPT)
+def _plan(
+    declared: PairFormula,
+    slider: Slider | None,
+    room: int,
+    reach: int,
+    step: int,
+    lanes: int,
+    count: int,
+) -> Callable[..., int]:
+    """`roll_pairs`, from the job on. ``room`` is for the longest window that it takes."""
+    cost = (declared.cost(room) if slider is None else slider.cost(reach)) + 1
+    block = _block_of(reach, step, count, cost, slider is not None)
+    rows = block * step + reach + 7 & -8
+    space = declared.slots + formula_space(room, declared.workspace(room))
+    space = max(space, slider.space(block, rows, reach) if slider else 0) + 2 * (rows + block)
+    shards, total = lanes * -(-count // block), lanes * count * cost
+    sliding = Sliding(slider.entry.address if slider else 0, block, rows)
+    launch = roll_pairs.planned(shards, total, space, sliding, even=reach < count * step)
+    return interruptible(block * cost, launch)
 
 
 def _roll_lanes(
-    statistic: PairStatistic, windows: Windows, xs: Layout, ys: Layout, planes: np.ndarray
+    statistic: PairStatistic,
+    windows: Windows,
+    xs: Layout,
+    ys: Layout,
+    planes: np.ndarray,
+    in_strips: bool = True,
 ) -> None:
     """The planes are by slot, lane and window."""
-    declared, length, count = statistic.declared, xs.length, planes.shape[2]
-    padded = windows.by_count and windows.back + windows.ahead < statistic.longest
+    length, padded = (
+        xs.length,
+        windows.by_count and windows.back + windows.ahead < statistic.longest,
+    )
     if windows.step > 1 or not (padded or len(windows.listed)):
         windows = bounds.stepped(windows, length)
     reach = length if windows.expand else max(windows.back + windows.ahead + 1, 0)
-    slider = statistic.slider(windows.by_count, reach)
+    slider = statistic.slider(in_strips and windows.by_count, reach)
     room = min(reach, statistic.longest) if slider is None else reach
-    cost = (declared.cost(room) if slider is None else slider.cost(reach)) + 1
-    block = _block_of(windows, reach, count, cost, slider is not None)
-    rows = block * windows.step + reach + 7 & -8
-    space = declared.slots + formula_space(room, declared.workspace(room))
-    space = max(space, slider.space(block, rows, reach) if slider else 0) + 2 * (rows + block)
-    sliding = Sliding(slider.entry.address if slider else 0, block, rows)
-    arguments = statistic.job(room, True), sliding, windows, xs.table, ys.table, output_for(planes)
-    shards, total = xs.lanes * -(-count // block), xs.lanes * count * cost
-    run = functools.partial(roll_pairs.run, shards, 0, total, even=not windows.expand, space=space)
-    interruptibly(block * cost, run, *arguments)
+    launch = _plan(statistic.declared, slider, room, reach, windows.step, *planes.shape[1:])
+    job = statistic.job(room, True)
+    if launch(job, windows, xs.table, ys.table, output_for(planes)) & OUT_OF_RANGE:
+        _roll_lanes(statistic, windows, xs, ys, planes, in_strips=False)
     if room < reach:
         series = _bounds_of(windows, length)
         for number in np.flatnonzero(series.stops - series.starts > room).tolist():

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from ..._core.drivers.binding import Output, emit
 from ..._jit.compile import kernel
 from ..._jit.entry import Entry
-from ..._jit.instructions.memory import cell, rest
+from ..._jit.instructions.bits import bits_of
+from ..._jit.instructions.memory import cell, rest, span
 from ..._jit.instructions.records import read_record, write_record
 from ..._jit.instructions.simd import (
     WIDTH,
@@ -27,12 +28,12 @@ from ..._jit.instructions.simd import (
     where,
 )
 from ..._jit.types import Floats, Real
-from ..._kernels.missing import NO_RESULT
+from ..._kernels.missing import ABSENT_BITS, NO_RESULT, absent
+from ..._kernels.status import OK, OUT_OF_RANGE
 from ..._windows.kernels.blocks import Block
 from ..._windows.kernels.strips import STRIP_STEP, emit_strips, into_strips
 from .comoments import Products
-from .formulas import PairJob
-from .windows import DECLINED
+from .formulas import PairJob, apply_formula
 
 _MODERATE = 1e55  # Up to here, and down to its inverse, two sums of squares have a product.
 
@@ -94,11 +95,16 @@ def _is_moderate(values: Floats) -> bool:
     return lane_min(least) * _MODERATE > 1 and lane_max(greatest) < _MODERATE
 
 
+@kernel
+def _is_sound(squares: Real) -> Real:
+    return (squares > 1e-140) & (squares < 1e140)
+
+
 def products_space(windows: int, reach: int, in_strips: bool) -> int:
     suffixes = _FIELDS * (reach + 2)
     if in_strips:
         return 6 * (windows + STRIP_STEP) + (2 * (reach + WIDTH) + suffixes) * WIDTH
-    return windows + suffixes
+    return windows + suffixes + 2 * WIDTH
 
 
 def bind_products(formula: Callable[..., Real], like: tuple[float, ...], in_strips: bool) -> Entry:
@@ -107,8 +113,9 @@ def bind_products(formula: Callable[..., Real], like: tuple[float, ...], in_stri
 
     @kernel
     def slide(
-        zero: Real, job: PairJob, block: Block, y: Floats, suffixes: Floats, results: Floats
+        zero: Real, job: PairJob, block: Block, y: Floats, wary: bool, suffixes: Floats, out: Floats
     ) -> None:
+        """If it is ``wary``, a window whose squares may have left float64 is marked absent."""
         x, params = block.values, read_record(like, job.params, 1)
         prefix, split, reached = _no_sums(zero), -1, 0
         for i in range(len(block.starts)):
@@ -124,27 +131,33 @@ def bind_products(formula: Callable[..., Real], like: tuple[float, ...], in_stri
                 reached += 1
             suffix = read_record(prefix, rest(suffixes, _FIELDS * (split - start) * step), step)
             sums = _joined(suffix, prefix)
-            store(
-                results, i * step, where(sums.size >= job.least, formula(sums, *params), NO_RESULT)
-            )
+            result = formula(sums, *params)
+            if wary:
+                result = where(_is_sound(sums.xx) & _is_sound(sums.yy), result, absent())
+            store(out, i * step, where(sums.size >= job.least, result, NO_RESULT))
 
     def pairs_singly(job: PairJob, block: Block, y: Floats, space: Floats, output: Output) -> int:
-        if not (_is_moderate(block.values) and _is_moderate(y)):
-            return DECLINED
-        slide(0.0, job, block, y, rest(space, len(block.starts)), space)
-        emit(space, 1, 1, len(block.starts), output, block.at)
-        return 0
+        x, count = block.values, len(block.starts)
+        wary, spare = not (_is_moderate(x) and _is_moderate(y)), rest(space, count)
+        slide(0.0, job, block, y, wary, spare, space)
+        for i in range(count if wary else 0):
+            if bits_of(space[i]) == ABSENT_BITS:
+                start, size = block.starts[i], block.stops[i] - block.starts[i]
+                own = span(space, i, 1)
+                apply_formula(job, span(x, start, size), span(y, start, size), spare, own)
+        emit(space, 1, 1, count, output, block.at)
+        return OK
 
     def pairs_by_strips(
         job: PairJob, block: Block, y: Floats, space: Floats, output: Output
     ) -> int:
         if not (_is_moderate(block.values) and _is_moderate(y)):
-            return DECLINED
+            return OUT_OF_RANGE
         strips, results, spare = into_strips(job, block, space)  # type: ignore[arg-type]
         beside = Block(y, block.starts, block.stops, block.at, block.own, block.step)
         others, _, suffixes = into_strips(job, beside, spare)  # type: ignore[arg-type]
-        slide(splat(0.0), job, strips, others.values, suffixes, results)
+        slide(splat(0.0), job, strips, others.values, False, suffixes, results)
         emit_strips(job, block, len(strips.starts), space, output)  # type: ignore[arg-type]
-        return 0
+        return OK
 
     return Entry(pairs_by_strips if in_strips else pairs_singly, formula.__name__)

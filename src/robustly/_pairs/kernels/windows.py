@@ -91,8 +91,8 @@ def roll_pairs(
     shard: int,
     worker: int,
     spaces: Spaces,
-    job: PairJob,
     sliding: Sliding,
+    job: PairJob,
     windows: Windows,
     xs: LaidOut,
     ys: LaidOut,
@@ -111,8 +111,11 @@ def roll_pairs(
     _read_rows(ys, lane, origin, y)
     spare = rest(space, 2 * (sliding.rows + sliding.windows))
     block = Block(x, starts, stops, at, first * windows.step - origin, windows.step)
-    if sliding.method and _call_method(sliding.method, job, block, y, spare, output) != DECLINED:
-        return 0
+    status = (
+        _call_method(sliding.method, job, block, y, spare, output) if sliding.method else DECLINED
+    )
+    if status != DECLINED:
+        return status
     found, spare = span(spare, 0, job.slots), rest(spare, job.slots)
     for i in range(count):
         length = stops[i] - starts[i]
