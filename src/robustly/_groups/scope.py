@@ -17,7 +17,7 @@ from .._core.statistic import Statistic
 from .._core.types import Labelled, Plane
 from .._kernels.missing import NO_RESULT
 from .._kernels.status import TOO_FEW
-from .._scopes.scope import Scope, Stretches
+from .._scopes.scope import Scope
 from .._scopes.scoped import Scoped
 from .keys import Keyed
 from .plans import reduce_groups, reduce_together
@@ -68,10 +68,6 @@ class Grouped(Scope):
         pairs[:-1].T[:] = first, second
         coded = Coded(self.groups.codes, pairs)
         return score_array(pointwise, dtype, data.in_memory(), 0.0, 0.0, coded=coded)
-
-    def stretches(self, *ends: Statistic) -> Stretches:
-        bounds = self.groups.bounds
-        return Stretches(self.groups.order, bounds[:-1], bounds[1:], 1, self.clock is not None)
 
     @property
     def key_names(self) -> Sequence[Hashable]:

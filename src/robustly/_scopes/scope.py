@@ -4,7 +4,7 @@ import dataclasses
 import typing
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -17,16 +17,6 @@ from .._core.labels.groups import Grouping
 from .._core.pointwise import Pointwise, score_array
 from .._core.statistic import Statistic
 from .._core.types import Labelled, Plane
-
-
-class Stretches(NamedTuple):
-    """Group or window ``i`` is the rows ``order[starts[i]:stops[i]]``, or that range of rows."""
-
-    order: np.ndarray
-    starts: np.ndarray
-    stops: np.ndarray
-    least: int = 1
-    may_be_short: bool = False  # Without a warning.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -96,10 +86,3 @@ class Scope:
 
     def for_scores(self) -> Self:
         return self
-
-    def stretches(self, *ends: Statistic) -> Stretches | None:
-        """For what pairs the values with others. None stands for whole slices.
-
-        ``ends`` are the minimum and the maximum.
-        """
-        return None

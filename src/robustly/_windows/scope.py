@@ -16,7 +16,6 @@ from .._containers.unwrap import unwrap
 from .._core import checks, durations
 from .._core.data.arrays import Array, Data
 from .._core.data.gate import FLOAT64
-from .._core.drivers.binding import NO_INTS
 from .._core.kinds import NUMBER
 from .._core.labels.groups import Grouping
 from .._core.pointwise import Flag, Pointwise, declare_points
@@ -25,7 +24,7 @@ from .._core.types import Closed, Container, Dimension, Integer, Labelled, Numbe
 from .._groups import keys
 from .._jit.instructions.simd import where
 from .._jit.types import Real
-from .._scopes.scope import Scope, Stretches
+from .._scopes.scope import Scope
 from .._scopes.scoped import Scoped, by_part
 from . import bounds, within
 from .kernels.blocks import Windows
@@ -84,16 +83,6 @@ class Windowed(Scope):
     def for_scores(self) -> Self:
         same = self.least == self.least_to_score
         return self if same else dataclasses.replace(self, least=self.least_to_score)
-
-    def stretches(self, *ends: Statistic) -> Stretches:
-        """A window's bounds are the least and the greatest of the places in it."""
-        order, places = NO_INTS, np.arange(self.length)
-        if self.arrangement is not None:
-            order = self.arrangement.places.argsort()
-            places[order] = np.arange(self.length)
-        along = dataclasses.replace(self, axes=(0,), least=1)
-        first, last = (along.reduce(end, Array(places), "omit", FLOAT64, None)[0] for end in ends)
-        return Stretches(order, np.nan_to_num(first), np.nan_to_num(last + 1), self.least, True)
 
 
 def length_of(window: Span, times: np.ndarray) -> Fraction:
