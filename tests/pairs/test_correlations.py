@@ -199,15 +199,17 @@ def test_windows(method, options, gaps, rng):
 
 
 @methods
-@pytest.mark.parametrize("window", [63, SUMMED_STRIPS, SUMMED_STRIPS + 1, None])
-def test_windows_across_blocks(method, window, rng):
+@pytest.mark.parametrize(
+    ("window", "least"), [(63, 2), (63, 63), (SUMMED_STRIPS, 2), (SUMMED_STRIPS + 1, 2), (None, 2)]
+)
+def test_windows_across_blocks(method, window, least, rng):
     size = 2600 if method == "biweight" else 10_000
-    x, y = related(rng, size, 0.01, 2)
-    windows = rb.rolling(x, window, min_periods=2) if window else rb.expanding(x)
+    x, y = related(rng, size, 0.003, 2)
+    windows = rb.rolling(x, window, min_periods=least) if window else rb.expanding(x)
     found = ours(method, windows, y)
     for stop in [*rng.integers(2, size, 25), size]:
         rows = slice(max(stop - (window or size), 0), stop)
-        close(found[stop - 1], oracle(method, x[rows], y[rows]))
+        close(found[stop - 1], oracle(method, x[rows], y[rows], least))
 
 
 @methods
@@ -241,6 +243,14 @@ def test_a_window_of_equal_values(times, rng):
         assert np.isnan(windows.corr(y, method=method)[5:]).all()
 
 
+def test_too_few_pairs_are_null_and_a_constant_side_is_nan():
+    x = pl.Series([1.0, 2, None, 3, 3, np.inf])
+    for own in (x, x[:5]):
+        found = rb.rolling(own, 2).corr(np.arange(len(own)))
+        assert found.is_null()[:5].to_list() == [True, False, True, True, False]
+        assert found[4:].is_nan().to_list() == [True] * (len(own) - 4)
+
+
 def every_road(function, x, y):
     """The same statistic of all the rows."""
     table, size = np.column_stack([x, y]), len(x)
@@ -270,8 +280,9 @@ def test_offsets_and_magnitudes(offset, x_scale, y_scale, rng):
 def test_an_extreme_value_among_others(extreme, rng):
     x, y = related(rng, 30)
     x[10:14] *= extreme
-    found = rb.rolling(x, 3).corr(y)
-    close(found[2:], [exact(x[i : i + 3], y[i : i + 3])[1] for i in range(28)])
+    for least in (2, 3):
+        found = rb.rolling(x, 3, min_periods=least).corr(y)
+        close(found[2:], [exact(x[i : i + 3], y[i : i + 3])[1] for i in range(28)])
 
 
 def test_large_integers_and_dates(rng):

@@ -15,7 +15,7 @@ from .._jit.instructions.records import flattened, read_record, write_record
 from .._jit.types import Floats
 from .kernels.comoments import FIELDS, Comoments, Products, comoments_of, products_of
 from .kernels.formulas import PairJob, Pairs
-from .kernels.sliding_products import bind_products, products_space
+from .kernels.sliding_products import SINGLY, STRIPS, WAYS, WHOLE, bind_products, products_space
 
 LONG = 1 << 16  # A longer sample keeps all threads busy by itself.
 SUMMED_STRIPS = 2048  # Up to here, count windows slide along eight strips at once.
@@ -71,10 +71,13 @@ class PairStatistic(NamedTuple):
     least: int = 1  # Fewer pairs than this give NaN.
     slides_up_to: int = 2**62  # Longer windows are each taken afresh.
 
-    def slider(self, by_count: bool, reach: int) -> Slider | None:
+    def slider(self, by_count: bool, reach: int, failures: int) -> Slider | None:
+        """The quickest that suits, after those that have found the values out of range."""
         if not self.declared.takes_products:
             return self.declared.sliding if reach <= self.slides_up_to else None
-        return _products_slider(self.declared, by_count and reach <= SUMMED_STRIPS)
+        way = WHOLE if reach == self.least else STRIPS
+        in_strips = by_count and reach <= SUMMED_STRIPS
+        return _products_slider(self.declared, way + failures if in_strips else SINGLY)
 
     def job(self, room: int, omit: bool) -> PairJob:
         own = self.declared
@@ -111,17 +114,17 @@ def _on_pairs(declared: PairFormula) -> Entry:
     return Entry(on_pairs, formula.__name__)
 
 
-@family(lambda: [(*one, in_strips) for one in of_products() for in_strips in (False, True)])
-def _sliding_products(declared: PairFormula, in_strips: bool) -> Entry:
-    return bind_products(declared.formula, declared.like, in_strips)
+@family(lambda: [(*one, way) for one in of_products() for way in WAYS])
+def _sliding_products(declared: PairFormula, way: int) -> Entry:
+    return bind_products(declared.formula, declared.like, way)
 
 
 @functools.cache
-def _products_slider(declared: PairFormula, in_strips: bool) -> Slider:
+def _products_slider(declared: PairFormula, way: int) -> Slider:
     return Slider(
-        _sliding_products(declared, in_strips),
-        lambda windows, _, reach: products_space(windows, reach, in_strips),
-        lambda _: 5 if in_strips else 20,
+        _sliding_products(declared, way),
+        lambda windows, _, reach: products_space(windows, reach, way != SINGLY),
+        lambda _: 20 if way == SINGLY else 5,
     )
 
 

@@ -17,7 +17,7 @@ from .declaration import FORMULAS, PairFormula, PairStatistic, of_products
 from .kernels import matrices
 from .kernels.comoments import Products
 from .kernels.formulas import PairJob, formula_space
-from .kernels.matrices import ENTRIES, READ_ROWS, Orders, Panels
+from .kernels.matrices import ENTRIES, PENDING, READ_ROWS, Orders, Panels
 from .kernels.scores import normalised
 from .plans import reduce_lanes
 
@@ -52,7 +52,7 @@ def _multiply(declared: PairFormula, job: PairJob, columns: np.ndarray, matrix: 
     (count, rows), scores = columns.shape, declared.scores
     side = -(-count // WIDTH)
     sums = np.empty((2, side * WIDTH))
-    panels = Panels(np.empty((side, rows * WIDTH)), np.empty(side * WIDTH, np.int64), *sums)
+    panels = Panels(np.empty((side, rows * WIDTH)), *np.empty(sums.shape, np.int64), *sums)
     scoring, cost = _scoring(scores and scores.of_column), count * declared.cost(rows)
     scoring.run(side, 0, cost, job.omit, columns, panels, space=2 * (rows + WIDTH))
     if panels.counts.any():
@@ -98,7 +98,7 @@ def matrix_of(statistic: PairStatistic, nan_policy: str, quiet: int, table: Arra
     """A float64 matrix a slot, for a table with a column for each variable."""
     layout, (rows, count) = table.lay_out((0,)), table.shape
     columns = np.empty((count, rows))
-    planes = np.full((statistic.declared.slots, count, count), np.nan)
+    planes = np.full((statistic.declared.slots, count, count), PENDING)
     if columns.size:
         shards = -(-count // WIDTH) * -(-rows // READ_ROWS)
         matrices.read_columns.run(shards, 0, columns.size, layout.table, columns)

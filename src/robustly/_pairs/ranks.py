@@ -113,7 +113,7 @@ def _rank_array(
 
 
 def kept_apart(data: Data, originals: object, axes: Shape) -> Data:
-    """Data in the same order along ``axes``, in which float64 rounds no two integers or times into one."""
+    """In the same order along ``axes``, with no two integers or times that round to one float."""
     if isinstance(originals, Held):
         return data.with_values(originals.ranks())
     if isinstance(data, Table) and axes == (0,):

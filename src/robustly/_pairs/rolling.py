@@ -73,7 +73,7 @@ def _roll_lanes(
     xs: Layout,
     ys: Layout,
     planes: np.ndarray,
-    in_strips: bool = True,
+    failures: int = 0,
 ) -> None:
     """The planes are by slot, lane and window."""
     length, padded = (
@@ -83,12 +83,12 @@ def _roll_lanes(
     if windows.step > 1 or not (padded or len(windows.listed)):
         windows = bounds.stepped(windows, length)
     reach = length if windows.expand else max(windows.back + windows.ahead + 1, 0)
-    slider = statistic.slider(in_strips and windows.by_count, reach)
+    slider = statistic.slider(windows.by_count, reach, failures)
     room = min(reach, statistic.longest) if slider is None else reach
     launch = _plan(statistic.declared, slider, room, reach, windows.step, *planes.shape[1:])
     job = statistic.job(room, True)
     if launch(job, windows, xs.table, ys.table, output_for(planes)) & OUT_OF_RANGE:
-        _roll_lanes(statistic, windows, xs, ys, planes, in_strips=False)
+        _roll_lanes(statistic, windows, xs, ys, planes, failures + 1)
     if room < reach:
         series = _bounds_of(windows, length)
         for number in np.flatnonzero(series.stops - series.starts > room).tolist():

@@ -1,29 +1,32 @@
 """Every couple of columns of a table. ``columns`` has each column in a row of its own.
 
 A quick kernel writes only the entries that it can vouch for. `fill_entries` does the others, which
-are still NaN, by the formula.
+are still `PENDING`, by the formula.
 """
 
 from collections.abc import Callable
 from math import nan
 from typing import NamedTuple
 
+import numpy as np
 from numba import types
 
 from ..._core.drivers.loading import gather
 from ..._core.drivers.shards import Task
 from ..._jit.compile import kernel, routine
+from ..._jit.instructions.bits import bits_of
 from ..._jit.instructions.memory import address_of, cell, floats_at, rest, row_of, span, stack_array
 from ..._jit.instructions.records import read_record
 from ..._jit.instructions.simd import WIDTH, fma, load, minimum, splat, store, where
 from ..._jit.types import Bytes, Floats, FloatTable, Ints, IntTable, LaidOut, Real, Spaces
-from ..._kernels.missing import count_present, keep_present, true_nans
+from ..._kernels.missing import ABSENT_BITS, NO_RESULT_BITS, count_present, keep_present, true_nans
 from ..._kernels.moments import moments_of
 from .comoments import Products
 from .formulas import PairJob, apply_formula
 from .orders import as_ints, order_of
 from .scores import cosine
 
+PENDING = np.int64(ABSENT_BITS).view(np.float64)
 ENTRIES = 8  # In a shard, and along the side of a tile.
 READ_ROWS = 1 << 13
 _CHUNK = 64  # Rows whose terms stay in the first-level cache.
@@ -39,6 +42,7 @@ class Panels(NamedTuple):
 
     scores: FloatTable  # A row for each panel.
     counts: Ints  # Of each column's values; 0 if it is left to the formula, and for padding.
+    varies: Ints  # Whether any of its scores is not 0.
     totals: Floats  # Of its scores,
     squares: Floats  # and of their squares.
 
@@ -72,7 +76,7 @@ def fill_entries(
     found, spare = span(space, 0, job.slots), rest(space, job.slots)
     for j in range(first, stop):
         at = i * len(columns) + j
-        if planes[0, at] != planes[0, at]:
+        if bits_of(planes[0, at]) == ABSENT_BITS:
             status |= apply_formula(job, row_of(columns, i), row_of(columns, j), spare, found)
             for slot in range(job.slots):
                 planes[slot, at] = found[slot]
@@ -83,7 +87,8 @@ def fill_entries(
 def deviations(values: Floats, scores: Floats, spare: Floats) -> None:
     """From the mean; all NaN if the values are too wide or too narrow to multiply as they are."""
     moments = moments_of(span(spare, 0, keep_present(values, spare)))
-    mean = moments.anchor if 1e-55 < moments.high - moments.low < 1e55 else nan
+    width = moments.high - moments.low
+    mean = moments.anchor if 1e-55 < width < 1e55 else moments.low if width == 0 else nan
     for i in range(len(values)):
         store(scores, i, cell(values, i) - mean)
 
@@ -103,9 +108,12 @@ def bind_scores(score: Callable[[Floats, Floats, Floats], None], takes_gaps: boo
                 if count:
                     score(values, scores, spare)
                     count *= count_present(scores) == count
+            varies = False
             for i in range(rows):
-                store(panel, i * WIDTH + lane, cell(scores, i) if count else 0.0)
-            panels.counts[column] = count
+                value = cell(scores, i) if count else 0.0
+                store(panel, i * WIDTH + lane, value)
+                varies |= abs(value) > 0
+            panels.counts[column], panels.varies[column] = count, varies
         total = squares = splat(0.0)
         for start in range(0, len(panel), _TERMS):
             some = others = splat(0.0)
@@ -181,6 +189,12 @@ def _sum_tile(panels: Panels, first: int, second: int, sums: Floats) -> None:
         sums[4 * _TILE + at], sums[5 * _TILE + at] = panels.squares[i], panels.squares[j]
 
 
+@kernel
+def _is_sound(panels: Panels, column: int, squares: float, centred: float) -> bool:
+    precise = centred * _MOST_CANCELLED > squares > 1e-120
+    return panels.counts[column] > 0 and (precise or not panels.varies[column])
+
+
 def bind_tiles(formula: Callable[..., Real], like: tuple[float, ...], centres: bool) -> Task:
     """``formula`` takes the `Products` of the scores, about their means if it ``centres`` them."""
 
@@ -197,11 +211,10 @@ def bind_tiles(formula: Callable[..., Real], like: tuple[float, ...], centres: b
             xy, size, x, y, xx, yy = read_record(_SIX_SUMS, rest(sums, at), _TILE)
             x, y = x * centres, y * centres
             own = Products(size, xx - x / size * x, yy - y / size * y, xy - x / size * y, 1.0, 1.0)
-            sound = (
-                own.xx * _MOST_CANCELLED > xx > 1e-120 and own.yy * _MOST_CANCELLED > yy > 1e-120
-            )
-            if sound and size >= job.least and panels.counts[i] and panels.counts[j]:
-                matrix[i, j] = formula(own, *params)
+            sound = _is_sound(panels, i, xx, own.xx) and _is_sound(panels, j, yy, own.yy)
+            result = formula(own, *params)
+            if sound and size >= job.least and bits_of(result) != NO_RESULT_BITS:
+                matrix[i, j] = result
         return 0
 
     return Task(multiply_panels, formula.__name__)
@@ -271,7 +284,7 @@ def rank_couples(
     i, first, stop = _couple_of(shard, len(matrix))
     x, y, spare = span(space, 0, rows), span(space, rows, rows), as_ints(rest(space, 2 * rows))
     for j in range(first, stop):
-        if matrix[i, j] != matrix[i, j] and found.counts[i] and found.counts[j]:
+        if bits_of(matrix[i, j]) == ABSENT_BITS and found.counts[i] and found.counts[j]:
             has_x, has_y = span(found.present, i * rows, rows), span(found.present, j * rows, rows)
             size = 0
             for row in range(rows):
