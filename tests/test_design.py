@@ -20,7 +20,7 @@ ROOT = Path(rb.__file__).parent
 LAYERS = """
     _jit _kernels _core _passes _containers _display _scopes _slices _groups _windows _images
     _statistics _pairs _sparse _streams _regression _covariance _trends _changepoints _backgrounds
-    _series _studies
+    _series _studies _queries
 """.split()  # noqa: SIM905
 
 
@@ -36,6 +36,8 @@ def imported_modules(source, package):
 
 def upward_imports(source, package):
     allowed = LAYERS[: LAYERS.index(package.split(".")[1]) + 1]
+    if allowed[-1] == "_queries":  # They make the user's calls again, and are imported late.
+        allowed = [*allowed, *[path.stem for path in ROOT.glob("[a-z]*.py")]]
     names = [f"{name}.".split(".") for name in imported_modules(source, package)]
     return [name for name in names if name[0] == "robustly" and name[1] not in allowed]
 

@@ -3,6 +3,7 @@
 from typing import Literal, TypedDict, Unpack, overload
 
 from ._containers.box import FIRST_AXIS
+from ._containers.engines import DEFERRED_SCOPES
 from ._containers.unwrap import unwrap
 from ._core.types import (
     AnyArray,
@@ -170,6 +171,8 @@ def ewm(
     >>> print(windows.mean().round(1), windows.median())
     [ 1.   1.6 38.  26.4 19.4] [1. 2. 2. 4. 3.]
     """
+    if defer := DEFERRED_SCOPES[type(x)]:
+        return defer(ewm, locals())
     rates = {"halflife": halflife, "span": span, "com": com, "alpha": alpha}
     options = checked_options(rates, adjust, ignore_na, min_periods)
     return Ewm(decaying(unwrap(x), options, times, axis))

@@ -7,6 +7,7 @@ from typing import Literal, TypedDict, Unpack, overload
 import numpy as np
 
 from ._containers.box import FIRST_AXIS
+from ._containers.engines import DEFERRED_SCOPES
 from ._containers.unwrap import unwrap
 from ._core import checks
 from ._core.labels.bins import Sides
@@ -222,6 +223,8 @@ def groupby(
     >>> print(groups.keys, groups.median())
     ['a' 'b'] [6. 2.]
     """
+    if defer := DEFERRED_SCOPES[type(x)]:
+        return defer(groupby, locals())
     if isinstance(labels, str) and by is None:
         labels, by = None, labels
     if (labels is None) == (by is None):
@@ -285,5 +288,7 @@ def resample(
     >>> rb.resample([1, 3, 7], "1h", times=times).median()
     array([ 2., nan,  7.])
     """
+    if defer := DEFERRED_SCOPES[type(x)]:
+        return defer(resample, locals())
     keyed = keying.by_bins(unwrap(x), every, times, axis, Sides(closed, label))
     return GroupBy(grouped(keyed, nan_policy))

@@ -2,6 +2,7 @@
 
 from typing import Unpack, overload
 
+from ._containers.engines import DEFERRED
 from ._core.types import (
     AnyArray,
     Anyhow,
@@ -302,6 +303,8 @@ def fit_location(
     >>> rb.fit_location([1, 2, 3, 4, 5, 1000], rb.Biweight()).weights.round(2)
     array([0.93, 0.98, 1.  , 0.98, 0.93, 0.  ])
     """
+    if defer := DEFERRED[type(x)]:
+        return defer(fit_location, locals())
     scope = reducing(x, axis, nan_policy, keepdims)
     return location.fit_location(scope, where, loss, scale, tol, max_iter)
 
@@ -346,6 +349,8 @@ def hodges_lehmann(
     >>> print(rb.hodges_lehmann([1, 2, 4, 1000]), rb.hodges_lehmann([5, 6, 1000], [1, 2, 3]))
     3.5 4.0
     """
+    if defer := DEFERRED[type(x)]:
+        return defer(hodges_lehmann, locals())
     if y is None:
         return reduce(pairwise.HODGES_LEHMANN, x, axis, keepdims, nan_policy, where)
     return pairwise.shift(reducing(x, axis, nan_policy, keepdims), where, y, axis)

@@ -4,6 +4,7 @@ from typing import TypedDict, Unpack, overload
 
 import numpy as np
 
+from ._containers.engines import DEFERRED
 from ._core.types import (
     AnyArray,
     Axis,
@@ -108,6 +109,8 @@ def robust_zscores(
     """
     if type(min_scale) is float and min_scale == 0:
         return score(scores.SCORES, scale.OWN_SCALE_AND_CENTER, x, axis, nan_policy)
+    if defer := DEFERRED[type(x)]:
+        return defer(robust_zscores, locals())
     return scores.robust_zscores(scoring(x, axis, nan_policy), min_scale)
 
 
@@ -176,6 +179,8 @@ def outliers(
     >>> rb.outliers([1, 2, 3, 4, 100]).mask
     array([False, False, False, False,  True])
     """
+    if defer := DEFERRED[type(x)]:
+        return defer(outliers, locals())
     rule = scores.Rule(threshold, log, side, min_scale, false_alarm_rate)
     return scores.outliers(scoring(x, axis, nan_policy), rule)
 
@@ -255,6 +260,8 @@ def sigma_clip(
     >>> print(clipped.mean, clipped.count)
     2.5 4
     """
+    if defer := DEFERRED[type(x)]:
+        return defer(sigma_clip, locals())
     statistic = clipping.clipping(sigma, center, spread, max_iter)
     return clipping.sigma_clip(scoring(x, axis, nan_policy), statistic, weights, where)
 
@@ -310,4 +317,6 @@ def winsorize(
     >>> rb.winsorize([1, 2, np.nan, 3, 7, 1000])
     array([ 2.,  2., nan,  3.,  7.,  7.])
     """
+    if defer := DEFERRED[type(x)]:
+        return defer(winsorize, locals())
     return trimming.winsorize(scoring(x, axis, nan_policy), proportion, out)

@@ -2,6 +2,7 @@
 
 from typing import TypedDict, Unpack, overload
 
+from ._containers.engines import DEFERRED
 from ._core.types import (
     Axes,
     Axis,
@@ -66,6 +67,8 @@ def rank(
     >>> rb.rank([30, 10, 20, 20])
     array([4. , 1. , 2.5, 2.5])
     """
+    if defer := DEFERRED[type(x)]:
+        return defer(rank, locals())
     policy = "omit" if isinstance(x, HasScope) and nan_policy == "propagate" else nan_policy
     return ranks.rank(scoring(x, axis, policy), method, pct)
 
@@ -139,6 +142,8 @@ def corr(
     >>> print(rb.corr(x, y).round(2), rb.corr(x, y, method="kendall"))
     -0.66 0.2
     """
+    if defer := DEFERRED[type(x)]:
+        return defer(corr, locals())
     return relate(correlations.corr(method), x, y, axis, min_periods, nan_policy)
 
 
@@ -186,4 +191,6 @@ def cov(
     >>> print(rb.cov([1, 2, 3], [2, 4, 9]))
     3.5
     """
+    if defer := DEFERRED[type(x)]:
+        return defer(cov, locals())
     return relate(correlations.cov(ddof), x, y, axis, min_periods, nan_policy)

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ._containers.engines import DEFERRED
 from ._core.types import Axis, Container, Integer, Labelled, NanPolicy, Number, RowPolicy, Seed
 from ._regression.linear_fit import Regression
 from ._regression.regress import fit_regression
@@ -163,6 +164,8 @@ def trend(
     >>> print(fit.slope, fit.intercept, fit.pvalue.round(3))
     2.0 1.0 0.04
     """
+    if defer := DEFERRED[type(y)]:
+        return defer(trend, locals())
     if isinstance(y, HasScope) and not isinstance(y, trends.TrendMethods):
         raise TypeError(f"trend follows one axis, which a {type(y).__name__} does not have")
     scoped = reducing(y, axis, nan_policy, False, "y")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TypedDict, Unpack, overload
 
 from ._containers.box import FIRST_AXIS
+from ._containers.engines import DEFERRED, DEFERRED_SCOPES
 from ._core import checks, durations
 from ._core.types import (
     AnyArray,
@@ -20,7 +21,7 @@ from ._images.scope import Neighbours, neighboring
 from ._pairs import ranks
 from ._pairs.methods import PairMethods
 from ._pairs.ranks import RankMethod
-from ._scopes.scoped import Results
+from ._scopes.scoped import HasScope, Results
 from ._statistics import moments, tables
 from ._statistics.methods import Methods
 from ._statistics.scoring import hampel
@@ -131,6 +132,8 @@ def rolling(
     >>> rb.rolling([1, 2, 90, 4, 5], 3).median()
     array([nan, nan,  2.,  4.,  5.])
     """
+    if defer := DEFERRED_SCOPES[type(x)]:
+        return defer(rolling, locals())
     return Rolling(windowed(x, window, min_periods, center, closed, times, axis, step))
 
 
@@ -157,6 +160,8 @@ def expanding(
     >>> rb.expanding([1, 90, 2, 4]).median()
     array([ 1. , 45.5,  2. ,  3. ])
     """
+    if defer := DEFERRED_SCOPES[type(x)]:
+        return defer(expanding, locals())
     return Rolling(windowed(x, EXPANDING, checks.integer("min_periods", min_periods, 0), axis=axis))
 
 
@@ -215,7 +220,7 @@ def hampel_filter(
     side, false_alarm_rate
         As in `outliers`.
     x, center, times, axis
-        As in `rolling`.
+        As in `rolling`. If ``x`` is a `GroupBy`, windows keep within its groups.
 
     Returns
     -------
@@ -231,11 +236,17 @@ def hampel_filter(
     >>> rb.hampel_filter([1, 2, 90, 4, 5], 5).cleaned
     array([1., 2., 4., 4., 5.])
     """
+    if defer := DEFERRED[type(x)]:
+        return defer(hampel_filter, locals())
     least = 1 if min_periods is None else checks.integer("min_periods", min_periods, 0)
     if not isinstance(window, tuple | list | Mapping):
         timed = times is not None or not durations.is_number(window)
         wanted = min_periods if timed else least
-        windows = windowed(x, window, wanted, center, None, times, axis).scoring(None)
+        if isinstance(x, HasScope) and x._scoped.scope.groups is not None:
+            given = {"min_periods": wanted, "center": center, "times": times}
+            windows = x.rolling(window, **given)._scoped.scoring(None)  # type: ignore[attr-defined]
+        else:
+            windows = windowed(x, window, wanted, center, None, times, axis).scoring(None)
         return hampel.hampel_filter(windows, threshold, min_scale, false_alarm_rate, side)
     if times is not None or not checks.flag("center", center):
         raise TypeError("a window of several sides is centred, and takes no times")

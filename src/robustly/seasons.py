@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypedDict, Unpack, overload
 
 from ._containers.box import FIRST_AXIS
+from ._containers.engines import DEFERRED
 from ._core.types import AnyArray, Container, Dimension, Foreign, Integer, Labelled, Numbers
 from ._series import decomposition
 from ._series.decomposition import Decomposition
@@ -81,4 +82,6 @@ def decompose(
     >>> print(parts.seasonal[9:12].round(6), parts.residual[9:12].round(6))
     [-2.  3. -1.] [ 0. 90.  0.]
     """
+    if defer := DEFERRED[type(x)]:
+        return defer(decompose, locals())
     return decomposition.decompose(x, period, seasonal, trend, robust, times, axis)

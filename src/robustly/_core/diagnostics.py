@@ -1,8 +1,11 @@
 """Warnings and errors that are raised once a call, whatever happened in how many slices."""
 
+import contextlib
+import contextvars
 import importlib
 import sys
 import warnings
+from collections.abc import Iterator
 from types import FrameType, ModuleType
 from typing import NoReturn
 
@@ -15,6 +18,19 @@ class SmallSampleWarning(RuntimeWarning):
 
 class ConvergenceWarning(RuntimeWarning):
     """An iteration reached its limit, so its result is the last iterate."""
+
+
+_expects_few = contextvars.ContextVar("expects_few", default=False)
+
+
+@contextlib.contextmanager
+def without_small_sample_warnings() -> Iterator[None]:
+    """For this thread alone, unlike a filter of `warnings`."""
+    token = _expects_few.set(True)
+    try:
+        yield
+    finally:
+        _expects_few.reset(token)
 
 
 def warn(message: str, category: type[Warning]) -> None:
@@ -33,7 +49,7 @@ def refuse_nan(name: str = "x") -> NoReturn:
 def report(status: int, nan_policy: str) -> None:
     if status & HAS_NAN and nan_policy == "raise":
         refuse_nan()
-    if status & TOO_FEW:
+    if status & TOO_FEW and not _expects_few.get():
         warn("a sample has too few values, so its result is NaN", SmallSampleWarning)
     if status & UNCONVERGED:
         warn("no convergence within max_iter; the result is the last iterate", ConvergenceWarning)

@@ -43,12 +43,16 @@ class _HasSchema(Protocol):
     def schema(self) -> object: ...
 
 
+class _Aliases(Protocol):
+    def alias(self, name: str) -> object: ...
+
+
 class _Scores(Protocol):
     def robust_zscores(self) -> object: ...
 
 
 # pandas, polars, xarray, dask and Arrow objects, and scopes: known by shape, as none is imported.
-Foreign: TypeAlias = _Converts | _Computes | _HasSchema | _Scores
+Foreign: TypeAlias = _Converts | _Computes | _HasSchema | _Aliases | _Scores
 Numbers: TypeAlias = ArrayLike | Iterable[object]  # Input whose results are NumPy's.
 
 

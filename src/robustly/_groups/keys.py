@@ -1,7 +1,7 @@
 """What rows are grouped by: labels, several of them, the names of columns, or bins of time."""
 
 import importlib
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -109,8 +109,18 @@ def timed(box: Box, times: Container, axis: Dimension, need: str) -> Timed:
     return Timed(box.without([times] * named), along, clock, name)
 
 
+class AmongMore(NamedTuple):
+    """In place of ``every``, for a piece of the data, which must get the bins of the whole."""
+
+    every: object
+    widened: Callable[[Container], Container]  # Puts the extremes of all times before its own.
+
+
 def _bins_of(clock: Box, every: object, sides: bins.Sides, given: bool) -> Grouping:
     """Times that are numbers must have been ``given`` outright."""
+    if isinstance(every, AmongMore):
+        found = _bins_of(unwrap(every.widened(clock.source), "times"), every.every, sides, given)
+        return groups.from_bins(found.codes[found.rows - clock.shape[0] :], found.keys)
     for name, side in sides._asdict().items():
         if side is not None:
             checks.choice(name, side, ("left", "right"))

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from .._containers.box import Box
+from .._containers.engines import DEFERRED
 from .._containers.labeller import Labeller
 from .._containers.unwrap import bare_reader, is_plain, unwrap
 from .._core import checks
@@ -191,6 +192,8 @@ def reduce(
             if found[0]:
                 statistic.report(found[0], nan_policy)
             return plan.finish(found[1])
+    if defer := DEFERRED[type(x)]:
+        return defer(reduce, locals())
     return reducing(x, axis, nan_policy, keepdims).reduce(statistic, None, where, weights)
 
 
@@ -200,6 +203,8 @@ def score(
     """The one result of a formula of each point and of the statistic's two results."""
     values = x.view() if type(x) is _ARRAY and axis is None else None
     if values is None or nan_policy not in NAN_POLICIES or not is_plain(values):
+        if defer := DEFERRED[type(x)]:
+            return defer(score, locals())
         return scoring(x, axis, nan_policy).scored(pointwise, statistic)
     planes, status = reduce_arrays(statistic, (values,), None, nan_policy == "omit", FLOAT64)
     if status:

@@ -80,9 +80,10 @@ class PolarsBox(ColumnarBox):
         elif isinstance(source, pl.Series):
             self.columns, self.column_types = [source], [source.dtype]
         else:
-            kind = type(source).__name__
             raise TypeError(
-                f"{name} must be a polars Series or DataFrame; got a {kind}: collect it first"
+                f"{name} must be a polars Series or DataFrame; got a {type(source).__name__}: "
+                "collect it first. Inside a query, reductions, scores and windows take an "
+                'expression as their data, as in frame.select(rb.mad(pl.col("v")))'
             )
         self.source, self.name, self.extent, self.library = source, name, source.shape, PolarsBox
 
