@@ -48,6 +48,10 @@ def _whole(method, rivals, must, goal):
     return Workload(partial(_frame, 1_000_000), ours, rivals, must, goal)
 
 
+def _kendall_tau(_):
+    return resolve_name("polars_ds.kendall_tau")("x", "y")
+
+
 def _scipy_kendall(frame):
     kendalltau = resolve_name("scipy.stats.kendalltau")
     return lambda: kendalltau(frame["x"], frame["y"]).statistic
@@ -91,7 +95,7 @@ PAIRS = {
     "Spearman, 1e6": _whole(
         "spearman", {"polars": _selecting(lambda pl: pl.corr("x", "y", method="spearman"))}, 2, 6),
     "Kendall, 1e6": _whole(
-        "kendall", {"polars-ds": _selecting(lambda _: resolve_name("polars_ds.kendall_tau")("x", "y")), "SciPy": _scipy_kendall}, 4, 12),
+        "kendall", {"polars-ds": _selecting(_kendall_tau), "SciPy": _scipy_kendall}, 4, 12),
     "Pearson in 2,500 groups": _in_groups("pearson", 2, 6),
     "Spearman in 2,500 groups": _in_groups("spearman", 4, 10),
     "rolling Pearson, window 63": Workload(

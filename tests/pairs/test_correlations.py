@@ -20,6 +20,7 @@ from scipy import stats
 import robustly as rb
 from robustly._pairs.declaration import LONG, SUMMED_STRIPS
 from robustly._pairs.kernels.sliding_ranks import MOST_MOVES
+from robustly._pairs.matrix import FEW_COLUMNS
 
 ORACLES = {
     "cov": lambda x, y: np.cov(x, y)[0, 1],
@@ -327,7 +328,9 @@ def test_matrices(method, least, rng):
 
 
 @methods
-@pytest.mark.parametrize("shape", [(LONG + 1, 2), (LONG + 1, 5), (1, 3), (0, 3), (4, 0), (4, 1)])
+@pytest.mark.parametrize(
+    "shape", [(LONG + 1, 2), (LONG + 1, FEW_COLUMNS + 1), (1, 3), (0, 3), (4, 0), (4, 1)]
+)
 def test_shapes_of_tables(method, shape, rng):
     table = rng.normal(size=shape)
     found = ours(method, table)

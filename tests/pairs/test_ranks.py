@@ -69,7 +69,11 @@ def test_dtypes(dtype, rng):
 
 def test_values_that_one_float_would_hold_stay_apart():
     integers = np.array([0, 2**60 + 1, 2**60, 2**60 + 2])
-    for x in (integers, integers[::-1].astype("u8"), integers.astype("M8[ns]"), integers[1:]):
+    far = np.array([2**60, 0, 2**60 + 2**20, 1])
+    dates = [
+        own.astype("M8[ns]") for own in (integers, far, np.array([0, 1, 2**60, 2**61, 2**61 + 1]))
+    ]
+    for x in (integers, integers[::-1].astype("u8"), integers[1:], far, *dates):
         wanted = rankdata(x.astype(np.int64))
         assert_array_equal(rb.rank(x), wanted)
         assert rb.corr(x, wanted, method="kendall") == 1

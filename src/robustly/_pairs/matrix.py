@@ -21,7 +21,7 @@ from .kernels.matrices import ENTRIES, PENDING, READ_ROWS, Orders, Panels
 from .kernels.scores import normalised
 from .plans import reduce_lanes
 
-FEW_COLUMNS = 4  # Up to here, long columns are taken couple by couple, each on all threads.
+FEW_COLUMNS = 8  # Up to here, long columns are taken couple by couple, each on all threads.
 MOST_COLUMNS = 50_000  # The matrix of so many takes 20 GB.
 
 
@@ -54,7 +54,9 @@ def _multiply(declared: PairFormula, job: PairJob, columns: np.ndarray, matrix: 
     sums = np.empty((2, side * WIDTH))
     panels = Panels(np.empty((side, rows * WIDTH)), *np.empty(sums.shape, np.int64), *sums)
     scoring, cost = _scoring(scores and scores.of_column), count * declared.cost(rows)
-    scoring.run(side, 0, cost, job.omit, columns, panels, space=2 * (rows + WIDTH))
+    scoring.run(
+        side * WIDTH, 0, cost, job.omit, columns, panels, even=False, space=2 * (rows + WIDTH)
+    )
     if panels.counts.any():
         multiplying = _multiplying(None if scores else declared)
         multiplying.run(side * side, 0, 10 * side * side * rows, job, panels, matrix, even=False)
@@ -78,7 +80,7 @@ def _upper_triangle(
     statistic: PairStatistic, omit: bool, columns: np.ndarray, planes: np.ndarray
 ) -> int:
     declared, (count, rows), status = statistic.declared, columns.shape, 0
-    if count <= FEW_COLUMNS and rows > statistic.longest:
+    if count <= FEW_COLUMNS and rows > statistic.longest and not declared.scores:
         for i, j in zip(*np.triu_indices(count), strict=True):
             xs, ys = Array(columns[i]).lay_out_beside(Array(columns[j]), (0,))
             found, flags = reduce_lanes(statistic, xs, ys, omit, None)

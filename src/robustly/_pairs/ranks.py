@@ -115,7 +115,8 @@ def _rank_array(
 def kept_apart(data: Data, originals: object, axes: Shape) -> Data:
     """In the same order along ``axes``, with no two integers or times that round to one float."""
     if isinstance(originals, Held):
-        return data.with_values(originals.ranks())
+        rounded = originals.is_ambiguous(data.in_memory().as_floats())
+        return data.with_values(originals.ranks()) if rounded else data
     if isinstance(data, Table) and axes == (0,):
         return Table(
             [kept_apart(own, None, axes).in_memory() for own in data.columns], data.shape[0]
@@ -124,6 +125,9 @@ def kept_apart(data: Data, originals: object, axes: Shape) -> Data:
         return data
     values = data.values
     if not values.size or -EXACT <= int(values.min()) <= int(values.max()) <= EXACT:
+        return data
+    ordered = np.sort(values, axis=None)
+    if np.count_nonzero(np.diff(ordered)) == np.count_nonzero(np.diff(ordered.astype(FLOAT64))):
         return data
     return data.with_values(np.unique(values, return_inverse=True)[1].reshape(values.shape))
 

@@ -93,38 +93,46 @@ def deviations(values: Floats, scores: Floats, spare: Floats) -> None:
         store(scores, i, cell(values, i) - mean)
 
 
+@kernel
+def _into_panel(scores: Floats, panels: Panels, column: int) -> None:
+    """Its sums round as a tile's do, so that equal columns have a correlation of exactly 1."""
+    panel, varies = rest(row_of(panels.scores, column >> 3), column & 7), False
+    total = squares = 0.0
+    for start in range(0, len(scores), _CHUNK):
+        some = others = 0.0
+        for i in range(start, minimum(start + _CHUNK, len(scores))):
+            score = cell(scores, i)
+            store(panel, i * WIDTH, score)
+            some, others, varies = (
+                some + score,
+                fma(score, score, others),
+                varies | (abs(score) > 0),
+            )
+        total, squares = total + some, squares + others
+    panels.varies[column], panels.totals[column], panels.squares[column] = varies, total, squares
+
+
 def bind_scores(score: Callable[[Floats, Floats, Floats], None], takes_gaps: bool) -> Task:
-    def score_panel(
+    def score_column(
         shard: int, worker: int, spaces: Spaces, omit: bool, columns: FloatTable, panels: Panels
     ) -> int:
-        space, rows, panel = row_of(spaces, worker), columns.shape[1], row_of(panels.scores, shard)
-        scores, spare = span(space, 0, rows), rest(space, rows)
-        for lane in range(WIDTH):
-            column, count = shard * WIDTH + lane, 0
-            if column < len(columns):
-                values = row_of(columns, column)
-                count = count_present(values)
-                count *= count == rows or (takes_gaps and (omit or not true_nans(values)))
-                if count:
-                    score(values, scores, spare)
-                    count *= count_present(scores) == count
-            varies = False
-            for i in range(rows):
-                value = cell(scores, i) if count else 0.0
-                store(panel, i * WIDTH + lane, value)
-                varies |= abs(value) > 0
-            panels.counts[column], panels.varies[column] = count, varies
-        total = squares = splat(0.0)
-        for start in range(0, len(panel), _TERMS):
-            some = others = splat(0.0)
-            for i in range(start, minimum(start + _TERMS, len(panel)), WIDTH):
-                some, others = some + load(panel, i), fma(load(panel, i), load(panel, i), others)
-            total, squares = total + some, squares + others
-        store(panels.totals, shard * WIDTH, total)
-        store(panels.squares, shard * WIDTH, squares)
+        """Shards that run together write to different panels, where there are several."""
+        space, rows, side = row_of(spaces, worker), columns.shape[1], len(panels.scores)
+        scores, column, count = span(space, 0, rows), shard % side * WIDTH + shard // side, 0
+        if column < len(columns):
+            values = row_of(columns, column)
+            count = count_present(values)
+            count *= count == rows or (takes_gaps and (omit or not true_nans(values)))
+            if count:
+                score(values, scores, rest(space, rows))
+                count *= count_present(scores) == count
+        for i in range(0 if count else rows):
+            store(scores, i, 0.0)
+        _into_panel(scores, panels, column)
+        panels.counts[column] = count
         return 0
 
-    return Task(score_panel, score.__name__)
+    return Task(score_column, score.__name__)
 
 
 @routine
