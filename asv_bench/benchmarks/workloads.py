@@ -11,6 +11,7 @@ from .everyday import EVERYDAY
 from .images import IMAGES
 from .monitoring import MONITORING
 from .peers import FIVE, calling, polars, robustbase, rolling_medians
+from .series import SERIES
 from .small import SMALL_CALLS
 from .studies import STUDIES
 from .tables import TABLES
@@ -127,6 +128,7 @@ WORKLOADS = {
     **TABLES,
     **IMAGES,
     **MONITORING,
+    **SERIES,
     **STUDIES,
     **CORES,
 }

@@ -1,4 +1,6 @@
 import pickle
+import re
+from pathlib import Path
 
 import dask.array as da
 import matplotlib.pyplot as plt
@@ -178,10 +180,30 @@ def test_plots_and_pickles(hourly):
     plt.close("all")
 
 
-def test_from_a_raw_series_to_its_episodes(reference_data):
-    path = reference_data / "nab" / "ec2_request_latency_system_failure.csv"
-    raw = pd.read_csv(path, parse_dates=["timestamp"])
-    regular = rb.resample(raw, "5min", times="timestamp")["value"].median()
-    table = rb.decompose(regular, "1D").outliers(6).episodes("1h")
-    assert regular.isna().any() and raw.timestamp.duplicated().any()
-    assert {14, 18, 21} <= set(table.start.dt.day) and len(table) < 6
+@pytest.fixture
+def job():
+    """The manual's example on real data, and what it says that this prints."""
+    page = (Path(__file__).parents[2] / "docs/pages/time-series.md").read_text(encoding="utf-8")
+    return re.search(r"```python\n(.*?)```\s*```text\n(.*?)```", page, re.DOTALL).groups()
+
+
+def test_from_a_raw_series_to_its_episodes(job, reference_data, monkeypatch, capsys):
+    monkeypatch.chdir(reference_data / "nab")
+    names = {"rb": rb}
+    exec(job[0], names)
+    plt.close("all")
+    assert names["regular"].isna().any() and names["raw"].timestamp.duplicated().any()
+    assert capsys.readouterr().out.split() == job[1].split()
+
+
+@pytest.mark.parametrize(
+    "name", ["speed_7578", "ec2_disk_write_bytes_1ef3de", "machine_temperature_system_failure"]
+)
+def test_the_same_job_on_other_raw_series(name, job, reference_data, monkeypatch):
+    monkeypatch.chdir(reference_data / "nab")
+    names = {"rb": rb}
+    exec(job[0].replace("ec2_request_latency_system_failure", name), names)
+    plt.close("all")
+    flagged = names["regular"][names["found"].mask]
+    assert 0 < len(flagged) < 0.1 * names["regular"].count() and flagged.all()
+    assert names["parts"].seasonal.notna().all()

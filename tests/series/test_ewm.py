@@ -1,5 +1,6 @@
 import itertools
 import pickle
+import tracemalloc
 
 import dask.array as da
 import numpy as np
@@ -177,6 +178,7 @@ def test_no_alarm_on_next_to_no_history(rng):
     scores = rb.ewm(x, halflife="10D", times=days).robust_zscores()
     assert np.flatnonzero(np.isnan(scores)).tolist() == [0, 1, 2, 3, 4, 31, 32, 33, 34]
     assert np.isnan(rb.ewm(x, halflife="10D", times=days).zscores()[:5]).all()
+    assert not rb.ewm(x, span=3).outliers().mask.any()
     assert np.isinf(rb.ewm(x, halflife=10, min_periods=1).robust_zscores()[1])
 
 
@@ -187,7 +189,7 @@ def test_on_flat_data_no_value_hides_the_others(rng):
     assert rb.ewm(coarse, halflife=50).outliers().mask.mean() < 0.01
 
 
-@pytest.mark.parametrize("halflife", [5, 40])
+@pytest.mark.parametrize("halflife", [3, 40])
 def test_the_rate_of_false_alarms(halflife, rng):
     found = rb.ewm(rng.normal(size=100_000), halflife=halflife).outliers(false_alarm_rate=0.01)
     assert 0.007 < found.mask.mean() < 0.013
@@ -241,6 +243,17 @@ def test_axes_dtypes_and_containers(name, rng):
     masked = np.ma.masked_less(cube[0], 100)
     assert_array_equal(np.ma.filled(of(masked), np.nan), of(masked.astype(float).filled(np.nan)))
     assert of(np.empty((0, 2))).shape == (0, 2) and of(np.empty((2, 0))).shape == (2, 0)
+
+
+@pytest.mark.parametrize("name", ["mean", "var", "zscores", "median", "robust_zscores"])
+def test_memory_beyond_the_result_does_not_follow_the_length(name, rng):
+    method = getattr(rb.ewm(rng.integers(0, 999, 300_000), halflife=5), name)
+    size = method().nbytes
+    tracemalloc.start()
+    method()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert size <= peak < 1.2 * size
 
 
 def test_durations_as_data_and_lazy_pairs(rng):

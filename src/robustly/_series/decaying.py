@@ -1,6 +1,7 @@
 """Exponentially weighted windows along one axis: their arguments, and the weights that follow."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping
 from typing import Any, NoReturn
@@ -176,6 +177,11 @@ def scope_of(
     return Decaying((axis,), options, decay, length, longest, clock, grouped)
 
 
+@functools.lru_cache(256, typed=True)
+def _kept_by_rows(axis: int, length: int, **options: object) -> Decaying:
+    return scope_of(axis, length, options, None, None)
+
+
 def decaying(
     box: Box,
     options: Mapping[str, Any],
@@ -183,9 +189,11 @@ def decaying(
     axis: Dimension,
     grouped: Grouped | None = None,
 ) -> Scoped:
-    clock = None
-    if times is None and durations.is_number(options.get("halflife", 1)):
+    clock, plain = None, type(next(iter(options.values()))) in (int, float)
+    if times is None and (plain or durations.is_number(options.get("halflife", 1))):
         along, box = box.axis_along(axis, None), box.without(())
+        if plain and grouped is None:  # Groups are the user's data, which is not kept.
+            return Scoped(box, _kept_by_rows(along, box.extent[along], **options))
     else:
         if times is None:
             durations.duration("halflife", options["halflife"])

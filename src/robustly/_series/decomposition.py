@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
-from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
@@ -18,11 +17,11 @@ from .._core.types import Container, Dimension, Labelled, Number, Plane
 from .._display import plots
 from .._display.results import Result, Shaped, describe_fields
 from .._groups import keys
-from .._kernels.order import NORMAL_MAD
+from .._kernels.status import TOO_FEW
 from .._scopes.scope import Scope
 from .._scopes.scoped import Scoped, by_part
 from .._slices.scope import scoring
-from .._statistics.scoring import scores
+from .._statistics.scoring import scores, thresholds
 from .._statistics.scoring.scores import Criteria, Outliers, Rule, Side
 from .._statistics.scoring.thresholds import THREE
 from . import recipes
@@ -34,11 +33,12 @@ if TYPE_CHECKING:
 _SIMULATED, _LEAST_SIMULATED_RATE = 100_000, 1e-3
 _THREE_SIGMA_RATE = 0.0027
 _NO_SCALE = 1e-300
+_WIDEST = 100  # Where the fit passes through most values, and leaves next to nothing to judge by.
 
 
 @functools.lru_cache(64)
-def _widening(rate: float, length: int, tenths: int, stored: tuple[Any, ...]) -> float:
-    """How much farther out the residuals of normal noise reach than their MAD suggests.
+def _widening(rate: float | None, length: int, tenths: int, stored: tuple[Any, ...]) -> float:
+    """How much farther out the residuals of normal noise reach than their MAD suggests, at a rate.
 
     A fit leans towards the points that it trusts, and not towards the others. This is simulated
     with a fixed seed, for the same periods and windows, and as many ``tenths`` missing.
@@ -46,13 +46,21 @@ def _widening(rate: float, length: int, tenths: int, stored: tuple[Any, ...]) ->
     rng, (periods, *flags) = np.random.default_rng(0), stored
     noise = rng.standard_normal((-(-_SIMULATED // length), length))
     noise[10 * rng.random(noise.shape) < tenths] = np.nan
-    recipe, rate = Recipe(np.array(periods), *flags), max(rate, _LEAST_SIMULATED_RATE)
+    recipe, share = (
+        Recipe(np.array(periods), *flags),
+        max(rate or _THREE_SIGMA_RATE, _LEAST_SIMULATED_RATE),
+    )
     residuals = recipes.run(recipe, 1, length, FLOAT64, Array(noise))[RESIDUAL_SLOT]
-    typical, far = np.nanquantile(abs(residuals), [0.5, 1 - rate])
-    return far / (typical * NORMAL_MAD) / -NormalDist().inv_cdf(rate / 2) if typical else 1.0
+    limits = thresholds.limits(share, True, _NO_SCALE).without_warning(TOO_FEW)
+    mad, center, reach = scoring(residuals, 1, "omit").exact(limits)
+    with np.errstate(over="ignore"):
+        excess = abs(residuals.T - center) / (reach if rate else THREE * mad)
+    return float(np.clip(np.nanquantile(excess, 1 - share, method="higher"), 1, _WIDEST))
 
 
-def _widenings(rate: float, stored: tuple[Any, ...], axis: int, residuals: Array) -> np.ndarray:
+def _widenings(
+    rate: float | None, stored: tuple[Any, ...], axis: int, residuals: Array
+) -> np.ndarray:
     """A plane, with one for each series. Past some length, the ends make no difference."""
     length = min(residuals.shape[axis], 4 * max(own[PERIOD] * own[SEASONAL] for own in stored[0]))
     missing = np.isnan(residuals.as_floats()).mean(axis)
@@ -70,7 +78,7 @@ def _outliers(
     (axis,), box = residuals.scope.axes, unwrap(values).opened()
 
     def measured(scoped: Scoped, criteria: Criteria, floor: float) -> Sequence[Plane]:
-        work = functools.partial(_widenings, criteria.rate or _THREE_SIGMA_RATE, stored, axis)
+        work = functools.partial(_widenings, criteria.rate, stored, axis)
         widening = scoped.data.in_lanes({axis: None}, work, 1, FLOAT64)[0]
         # With a floor of any size, the scale is the MAD itself.
         mad, center, *reach = scores.of_own_sample(scoped, criteria, _NO_SCALE)

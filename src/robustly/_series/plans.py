@@ -14,6 +14,7 @@ from .kernels.lanes import target_of
 _MOST_PIECES = 16
 _LEAST_LEADS = 8  # A piece is at least this many times as long as what it reads before its start.
 _AGREEMENT = 1e-12
+_SIZE_LOST = 1.7  # Simulated: in its tails, a MAD under fading weights is as one of fewer values.
 _NO_STATES = np.empty((0, 0))
 
 
@@ -111,7 +112,7 @@ def rank(
 def with_reach(rate: float, planes: np.ndarray) -> np.ndarray:
     """A baseline's sizes become the reach of its limits, in place."""
     scale, _, sizes = planes
-    limits = thresholds.for_sizes(rate, sizes)
+    limits = thresholds.for_sizes(rate, sizes - _SIZE_LOST)
     with np.errstate(invalid="ignore"):
         planes[2] = np.where(limits < np.inf, limits * scale, scale + np.inf)
     return planes

@@ -20,7 +20,7 @@ from .._pairs.plans import in_shape
 from .._pairs.scoped import lined_up, values_of, with_named
 from .._scopes.scoped import Scoped, by_part
 from .._statistics.scale import mad_factor
-from .._statistics.scoring.scores import SCORES, Criteria
+from .._statistics.scoring.scores import Criteria
 from .._windows.scope import LEAST_TO_SCORE
 from . import plans
 from .decaying import Decaying
@@ -80,24 +80,22 @@ def _paired(scoped: Scoped, y: Container, *, result: int, bias: bool) -> Labelle
 def _ranking(
     scoped: Scoped,
     kind: int,
+    width: int,
     dtype: np.dtype,
     scale: float,
     fractions: np.ndarray = NO_FLOATS,
     method: int = AVERAGED,
-) -> tuple[Callable[[Array], np.ndarray], int]:
-    """A function from an array to planes, and their number."""
-    scope, scores = _scope(scoped), kind == quantiles.BASELINE
-    memory, width = (
-        scope.decay.memory,
-        {quantiles.MAD: 1, quantiles.BASELINE: 3}.get(kind, len(fractions)),
+) -> Callable[[Array], np.ndarray]:
+    """A function from an array to planes."""
+    scope = _scope(scoped)
+    least = scope.least(LEAST_TO_SCORE if kind == quantiles.BASELINE else 1)
+    batch = min(max(5 * scope.decay.memory // 2, _LEAST_BATCH), scope.longest)
+    room, recounts = (
+        min(scope.decay.memory + batch, scope.longest),
+        scope.options["min_periods"] is None,
     )
-    batch = min(max(5 * memory // 2, _LEAST_BATCH), scope.longest)
-    counting = scope.least(LEAST_TO_SCORE if scores else 1), scope.options["min_periods"] is None
-    room = min(memory + batch, scope.longest)
-    request = quantiles.Request(fractions, method, scale, *counting, width, batch, room)
-    return partial(
-        plans.rank, kind, request, scope.decay, scope.axes[0], scope.length, dtype
-    ), width
+    request = quantiles.Request(fractions, method, scale, least, recounts, width, batch, room)
+    return partial(plans.rank, kind, request, scope.decay, scope.axes[0], scope.length, dtype)
 
 
 def _in_lanes(
@@ -114,9 +112,9 @@ def quantile(scoped: Scoped, q: Container, method: str | None) -> Labelled:
 
 @by_part
 def _quantiles(scoped: Scoped, *, fractions: np.ndarray, method: int) -> Labelled:
-    dtype = scoped.data.dtype
-    ranking = _ranking(scoped, quantiles.QUANTILES, dtype, 0.0, fractions.ravel(), method)
-    planes = _in_lanes(scoped, *ranking, dtype)
+    dtype, width = scoped.data.dtype, fractions.size
+    work = _ranking(scoped, quantiles.QUANTILES, width, dtype, 0.0, fractions.ravel(), method)
+    planes = _in_lanes(scoped, work, width, dtype)
     if not fractions.ndim:
         return scoped.label(planes[0], LOCATION)
     return scoped.label(planes.reshape(fractions.shape + planes.shape[1:]), LOCATION, fractions)
@@ -125,23 +123,24 @@ def _quantiles(scoped: Scoped, *, fractions: np.ndarray, method: int) -> Labelle
 @by_part
 def mad(scoped: Scoped, scale: str) -> Labelled:
     dtype = scoped.data.dtype
-    ranking = _ranking(scoped, quantiles.MAD, dtype, mad_factor("scale", scale))
-    return scoped.label(_in_lanes(scoped, *ranking, dtype)[0], SPREAD)
+    work = _ranking(scoped, quantiles.MAD, 1, dtype, mad_factor("scale", scale))
+    return scoped.label(_in_lanes(scoped, work, 1, dtype)[0], SPREAD)
 
 
 def _with_reach(rate: float, work: Callable[[Array], np.ndarray], data: Array) -> np.ndarray:
     return plans.with_reach(rate, work(data))
 
 
-def baseline(scoped: Scoped, criteria: Criteria | None, floor: float) -> Sequence[Plane]:
+def baseline(scoped: Scoped, criteria: Criteria, floor: float) -> Sequence[Plane]:
     """The scale and the centre of what came before each point, and for a rate the limits' reach."""
-    work, width = _ranking(scoped, quantiles.BASELINE, FLOAT64, floor)
-    if criteria is not None and criteria.rate is not None:
+    work = _ranking(scoped, quantiles.BASELINE, 3, FLOAT64, floor)
+    if criteria.rate is not None:
         work = partial(_with_reach, criteria.rate, work)
-    return _in_lanes(scoped, work, width, FLOAT64)
+    return _in_lanes(scoped, work, 3, FLOAT64)
 
 
 @by_part
 def robust_zscores(scoped: Scoped, min_scale: Container) -> Labelled:
-    planes = baseline(scoped, None, spread_in_unit(scoped.box, min_scale, "min_scale"))
-    return scoped.shaped(scoped.against(SCORES, planes[0], planes[1])[0])
+    floor, dtype = spread_in_unit(scoped.box, min_scale, "min_scale"), scoped.data.dtype
+    work = _ranking(scoped, quantiles.BASELINE, 1, dtype, floor)
+    return scoped.shaped(_in_lanes(scoped, work, 1, dtype)[0])

@@ -31,12 +31,14 @@ from ..._kernels.missing import NO_RESULT, count_present
 from ..._kernels.order import NORMAL_IQR, NORMAL_MAD, median_of, quantile_of, raw_mad_of
 from ..._kernels.ranks import AVERAGED
 from ..._kernels.samples.ranktree import rank_block
+from ..._statistics.scoring.scores import score_of
 from . import weight_tree
 from .decay import Decay, Sharing
 from .lanes import Target, fetch, write
 from .weight_tree import weighed, weightless
 
-QUANTILES, MAD, BASELINE = range(3)  # The last is a scale, a centre and a size, of earlier rows.
+# A baseline is of the earlier rows: their scale, centre and size or, in one plane, a row's score.
+QUANTILES, MAD, BASELINE = range(3)
 SHORTEST_HALFLIFE = 1 / 200  # In rows. With any shorter, only the latest value counts as well.
 _LONGEST_GAP, _LONGEST_BATCH = 200, 400  # In half-lives, so that weights stay within float64.
 _FORGOTTEN = 2.0**-90
@@ -67,7 +69,7 @@ class _Space(NamedTuple):
     ranks: Ints
     growths: Floats  # By the number of rows.
     ends: Floats  # For each row of a batch, the number of values in its window; 0 for too few.
-    sizes: Floats  # How many equal weights would be as good. Kish (1965), "Survey Sampling".
+    notes: Floats  # Its own value, for a score; or else how many equal weights would be as good.
     results: Floats
 
 
@@ -76,7 +78,7 @@ class _Past(NamedTuple):
     seen: int
     gap: float  # Since the latest value.
     total: float
-    concentration: float  # The sum of the squares of each value's share.
+    concentration: float  # The sum of the squares of each value's share. Kish (1965).
 
 
 @kernel
@@ -146,7 +148,7 @@ def _weigh_batch(
         value = cell(values, row % _BLOCK)
         if earlier_only:
             store(space.ends, row, held * (count >= request.least))
-            store(space.sizes, row, 1 / concentration)
+            store(space.notes, row, value if request.width == 1 else 1 / concentration)
         if value == value or not decay.ignore_na:
             gap += cell(decay.steps, start + row) if uneven else 1.0
         if value == value:
@@ -202,7 +204,9 @@ def _scale_without_mad(sample: Any, center: float, latest: float) -> float:
 
 
 @kernel
-def _answer(sample: Any, request: Request, latest: float, results: Floats, kind: int) -> None:
+def _answer(
+    sample: Any, request: Request, latest: float, note: float, results: Floats, kind: int
+) -> None:
     if kind == QUANTILES:
         for slot in range(request.width):
             quantile = quantile_of(sample, cell(request.fractions, slot), request.method)
@@ -214,8 +218,16 @@ def _answer(sample: Any, request: Request, latest: float, results: Floats, kind:
         store(results, 0, mad * request.scale)
         return
     scale = maximum(request.scale, mad * NORMAL_MAD)
-    store(results, 0, _scale_without_mad(sample, center, latest) if scale == 0 else scale)
-    store(results, request.batch, center)
+    if request.recounts and request.scale == 0 and 2 * latest > (1 - 1e-9) * sample.total:
+        scale = NO_RESULT  # One value outweighs the rest, so the MAD says nothing.
+    elif scale == 0:
+        scale = _scale_without_mad(sample, center, latest)
+    if request.width == 1:
+        store(results, 0, score_of(note, scale, center))
+    else:
+        store(results, 0, scale)
+        store(results, request.batch, center)
+        store(results, 2 * request.batch, note)
 
 
 @kernel
@@ -231,13 +243,11 @@ def _answer_batch(
         for i in range(added, end):
             tree.add(cell(space.ranks, i), cell(space.weights, i))
         if end:
-            added = end
-            _answer(weighed(tree), request, cell(space.weights, end - 1), rest(results, row), kind)
+            added, latest, note = end, cell(space.weights, end - 1), cell(space.notes, row)
+            _answer(weighed(tree), request, latest, note, rest(results, row), kind)
         else:
             for slot in range(request.width):
                 store(results, slot * request.batch + row, NO_RESULT)
-        if kind == BASELINE:
-            store(results, 2 * request.batch + row, cell(space.sizes, row))
 
 
 @family(lambda: [(kind,) for kind in (QUANTILES, MAD, BASELINE)])

@@ -73,7 +73,9 @@ def _thresholds(rate: float, inside: bool) -> np.ndarray:
 def for_sizes(rate: float, sizes: np.ndarray) -> np.ndarray:
     """For points outside samples whose sizes need not be whole, on the curve of the odd sizes."""
     table, odd = _thresholds(rate, False), np.arange(_LISTED - 1, LEAST_VALUES - 1, -2)
-    widths = np.interp(1 / sizes, np.append(0, 1 / odd), np.log(np.append(table[-1], table[odd])))
+    widths = np.interp(
+        1 / np.maximum(sizes, 1), np.append(0, 1 / odd), np.log(np.append(table[-1], table[odd]))
+    )
     return np.where(sizes < LEAST_VALUES, inf, np.exp(widths))
 
 
