@@ -164,6 +164,8 @@ def test_bad_periods_name_the_remedy(hourly):
     ):
         with pytest.raises(ValueError, match=message):
             rb.decompose(x, period, **options)
+    with pytest.raises(TypeError, match="period must be"):
+        rb.decompose(hourly.to_numpy(), None)
 
 
 def test_plots_and_pickles(hourly):

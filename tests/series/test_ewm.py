@@ -132,6 +132,7 @@ def test_any_magnitude_and_offset(factor, rng):
     assert_allclose(scaled.mean() / factor, plain.mean(), 1e-9)
     assert_allclose(scaled.std()[5:] / factor, plain.std()[5:], 1e-9)
     assert_allclose(scaled.corr(y * factor), plain.corr(y), 1e-9)
+    assert rb.ewm([1, 2, 3], halflife=1e308, times=[0, 1, 3]).median().tolist() == [1, 1.5, 2]
     whole = rng.integers(0, 9, 300)
     for offset in (1e15, 2**62):
         assert_allclose(rb.ewm(whole + offset, span=20).var(), rb.ewm(whole, span=20).var(), 1e-12)

@@ -56,7 +56,7 @@ class Changepoints(Result):
         track, ax = plots.track(self._values), plots.axes(ax)
         box, x = unwrap(self._values), track.x
         rows = _rows_in_time(box, box.shape)
-        if track.xlabel == "position":
+        if x.dtype.kind == "i":  # Positions, and not times.
             x = np.zeros_like(x)
             x[rows] = np.arange(len(rows))
         plots.points(ax, x[rows], track.y[rows], np.zeros(len(rows), bool), "")

@@ -27,6 +27,7 @@ RATES = "halflife", "span", "com", "alpha"
 # uneven times there may be many of those to one that is recent.
 _EVEN_MEMORY, _UNEVEN_MEMORY = 56, 80
 _SAMPLED = 64
+_LONGEST = 1e300  # A half-life, whose multiples must stay within float64.
 
 
 class _Default(int):
@@ -54,8 +55,6 @@ class Decaying(Scope):
     def reduce(self, *_: object) -> NoReturn:
         raise TypeError(f"{self.name} have only the statistics that are their methods")
 
-    stretches = reduce
-
     def label(self, labeller: Labeller, plane: Plane, q: np.ndarray | None) -> Labelled:
         return labeller.same_shape(plane, q)
 
@@ -79,7 +78,7 @@ def checked_options(
 
 def _by_halflife(rows: float) -> tuple[float, float]:
     """The half-life and alpha."""
-    rows = min(max(rows, SHORTEST_HALFLIFE), 1e300)
+    rows = min(max(rows, SHORTEST_HALFLIFE), _LONGEST)
     return rows, 0.5 if rows == 1 else -math.expm1(-math.log(2) / rows)
 
 
@@ -92,7 +91,7 @@ def _by_rows(options: Mapping[str, Any]) -> tuple[float, float]:
         alpha = 1 / (1 + checks.non_negative("com", options["com"]))
     else:
         alpha = checks.number("alpha", options["alpha"], 0, 1, "(]")
-    alpha = max(alpha, 1e-300)
+    alpha = max(alpha, 1 / _LONGEST)
     return SHORTEST_HALFLIFE if alpha == 1 else -math.log(2) / math.log1p(-alpha), alpha
 
 
@@ -106,7 +105,7 @@ def _halflife_in_ticks(options: Mapping[str, Any], times: np.ndarray) -> float:
             f"{name}={checks.brief(options[name])}"
         )
     if not dated:
-        return checks.positive("halflife", given)
+        return min(checks.positive("halflife", given), _LONGEST)
     return float(durations.duration("halflife", given).nanoseconds / durations.tick_of(times.dtype))
 
 

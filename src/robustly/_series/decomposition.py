@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Generic
 import numpy as np
 
 from .._containers.unwrap import unwrap
-from .._core import durations
 from .._core.data.arrays import Array
 from .._core.data.gate import FLOAT64
 from .._core.diagnostics import optional_import
@@ -186,7 +185,7 @@ def decompose(
     axis: Dimension,
 ) -> Decomposition[Any]:
     box, clock = unwrap(x), None
-    if times is None and all(map(durations.is_number, recipes.listed(period))):
+    if times is None and not recipes.needs_times(period):
         along = box.axis_along(axis, None)
     else:
         box, along, clock, _ = keys.timed(box, times, axis, "a period that is a duration")

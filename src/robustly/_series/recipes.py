@@ -17,9 +17,15 @@ _SEASONAL_WINDOW, _LEAST_TREND_WINDOW = 15, 15
 _LONGEST_WINDOW = 2**53 - 1
 
 
-def listed(given: object) -> list[object]:
+def _listed(given: object) -> list[object]:
     several = isinstance(given, list | tuple | range) or np.ndim(given) == 1  # type: ignore[arg-type]
     return list(given) if several else [given]  # type: ignore[call-overload]
+
+
+def needs_times(period: object) -> bool:
+    """Whether any is a duration. What is neither that nor a number is refused."""
+    others = [own for own in _listed(period) if not durations.is_number(own)]
+    return bool([durations.duration("period", own, ", or a number of rows") for own in others])
 
 
 def _even_step(clock: Box, period: object) -> np.timedelta64:
@@ -48,7 +54,7 @@ def _rows_in(period: object, clock: Box | None) -> int:
             )
     else:
         assert clock is not None
-        length = durations.duration("period", period, ", or a number of rows").nanoseconds
+        length = durations.duration("period", period).nanoseconds
         step = _even_step(clock, period)
         share = length / (int(step.astype(np.int64)) * durations.tick_of(step.dtype))
         if share.denominator != 1:
@@ -65,7 +71,7 @@ def _rows_in(period: object, clock: Box | None) -> int:
 def _windows(name: str, given: object, count: int) -> list[int | None]:
     windows = [
         own if own is None else checks.integer(name, own, 3, _LONGEST_WINDOW)
-        for own in listed(given)
+        for own in _listed(given)
     ]
     if len(windows) not in (1, count) or any(own is not None and own % 2 == 0 for own in windows):
         raise ValueError(
@@ -77,7 +83,7 @@ def _windows(name: str, given: object, count: int) -> list[int | None]:
 def recipe_for(
     length: int, period: object, clock: Box | None, seasonal: object, trend: object, robust: object
 ) -> Recipe:
-    periods, published = [_rows_in(own, clock) for own in listed(period)], seasonal is not None
+    periods, published = [_rows_in(own, clock) for own in _listed(period)], seasonal is not None
     if not periods or len(set(periods)) < len(periods):
         raise ValueError(
             f"period must be one or more different lengths; got {checks.brief(period)}"

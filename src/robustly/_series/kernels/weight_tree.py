@@ -60,8 +60,9 @@ class Tree(NamedTuple):
     @kernel
     def crossing(self, target: float) -> tuple[float, float]:
         """The least value whose cumulative weight passes a target, and by how much it does."""
-        node, beyond = 0, 0.0
+        node, beyond, last = 0, 0.0, self.first_leaf + ((len(self.ordered) - 1) >> 3)
         for _ in range(self.levels):
+            node = minimum(node, last)  # Whatever rounding does.
             at = _NODE * node
             reachable = minimum(target, cell(self.nodes, at + WIDTH - 1) * (1 - EPSILON))
             child = lowest_bit(as_word(load(self.nodes, at) > reachable) | 1 << (WIDTH - 1))
