@@ -416,6 +416,7 @@ FRAME = pd.DataFrame({"k": [0, 0, 0], "a": [1, 2, 4], "b": [3, 1, 2]})
         (lambda: rb.corr([1, 2], ["a", "b"]), "y must hold"),
         (lambda: rb.corr(rb.rolling([1, 2], 2)), "need y"),
         (lambda: rb.corr(rb.blocks(np.ones((2, 2)), 2), np.ones((2, 2))), "got Blocks"),
+        (lambda: rb.corr(rb.ewm([1, 2], span=2), [1, 2]), "call its own .corr"),
         (lambda: rb.groupby(FRAME, by="k").agg(r=("a", "corr")), "r needs two columns"),
     ],
 )

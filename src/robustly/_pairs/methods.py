@@ -98,8 +98,9 @@ def relate(
     statistic, whole = _at_least(statistic, min_periods), None
     if isinstance(x, HasScope):
         if not isinstance(x._scoped.scope, SCOPES):
+            remedy = ": call its own .corr(y) or .cov(y)" if hasattr(x, "corr") else ""
             raise TypeError(
-                f"pairs go in slices, groups or rolling windows; got {type(x).__name__}"
+                f"pairs go in slices, groups or rolling windows; got {type(x).__name__}{remedy}"
             )
         if y is None:
             raise TypeError("groups and windows need y: values, or the name of a column")
