@@ -12,6 +12,7 @@ nav:
   - choosing.md
   - tables.md
   - rolling.md
+  - pairs.md
   - time-series.md
   - images.md
   - large-data.md

@@ -10,6 +10,7 @@ from .cores import CORES
 from .everyday import EVERYDAY
 from .images import IMAGES
 from .monitoring import MONITORING
+from .pairs import PAIRS
 from .peers import FIVE, calling, polars, robustbase, rolling_medians
 from .series import SERIES
 from .small import SMALL_CALLS
@@ -128,6 +129,7 @@ WORKLOADS = {
     **TABLES,
     **IMAGES,
     **MONITORING,
+    **PAIRS,
     **SERIES,
     **STUDIES,
     **CORES,
