@@ -163,8 +163,10 @@ def test_ctrl_c_ends_a_job_of_hours():
 
 @posix
 def test_ctrl_c_does_not_wait_for_one_huge_sample():
-    setup = "import threading; rb.qn(x); y = np.random.default_rng(0).random(30_000_000)"
-    assert interrupted(setup, "rb.qn(y)", "del y; print(threading.active_count())") == "2"
+    group = "one = rb.groupby(y, np.zeros(len(y), bool))"
+    setup = f"import threading; y = x; {group}; one.qn()"
+    setup += f"; y = np.random.default_rng(0).random(30_000_000); {group}"
+    assert interrupted(setup, "one.qn()", "del y, one; print(threading.active_count())") == "2"
 
 
 @posix

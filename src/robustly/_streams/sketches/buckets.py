@@ -12,6 +12,7 @@ from numba import types
 
 from ..._core.data.arrays import Array
 from ..._core.data.gate import admit
+from ..._core.drivers.binding import NO_INTS
 from ..._core.drivers.loading import LENGTH, block_address
 from ..._core.drivers.shards import Task, workers_for
 from ..._jit.compile import kernel
@@ -74,7 +75,15 @@ def summed(keys: np.ndarray, counts: np.ndarray) -> Buckets:
     return Buckets(keys[firsts], np.add.reduceat(counts[order], firsts))
 
 
+def joined(a: Buckets, b: Buckets) -> Buckets:
+    if len(a.keys) and len(b.keys):
+        return summed(*map(np.concatenate, zip(a, b, strict=True)))
+    return a if len(a.keys) else b
+
+
 def buckets_of(values: np.ndarray, bits: int) -> Buckets:
+    if not len(values):
+        return Buckets(NO_INTS, NO_INTS)
     return Buckets(*np.unique(keys_of(values, bits), return_counts=True))
 
 

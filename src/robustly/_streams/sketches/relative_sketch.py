@@ -31,7 +31,7 @@ class _Contents(NamedTuple):
     def joined(self, other: "_Contents") -> "_Contents":
         if self.size() + other.size() >= _MOST_VALUES:
             raise OverflowError("a sketch counts fewer than 2**62 values")
-        both = buckets.summed(*map(np.concatenate, zip(self.buckets, other.buckets, strict=True)))
+        both = buckets.joined(self.buckets, other.buckets)
         low, high = min(self.low, other.low), max(self.high, other.high)
         return _Contents(both, low, high, self.nans + other.nans)
 
