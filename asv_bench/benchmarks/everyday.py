@@ -220,7 +220,7 @@ EVERYDAY = {
     "hampel_filter, window 11": Workload(
         _million, partial(rb.hampel_filter, min_scale=1e-9), _rolling_median(11), 4, 10, None),
     "rolling Huber, window 5,001": _rolling(
-        "huber_location", 5001, _rolling_median(5001), 0.2, 1, None),
+        "huber_location", 5001, _rolling_median(5001), 0.6, 1, None),
     "rolling robust_zscores, 80% zeros": Workload(
         _mostly_zeros, _long_scores,
         {"itself on normal data": lambda _: partial(_long_scores, _million())}, 0.4, 1, None,

@@ -19,7 +19,9 @@ from ..._jit.instructions.bits import (
     shift_right,
 )
 from ..._jit.instructions.memory import cell, span
+from ..._jit.instructions.records import read_record, write_record
 from ..._jit.instructions.simd import (
+    WIDTH,
     absolute,
     count_true,
     load,
@@ -29,7 +31,7 @@ from ..._jit.instructions.simd import (
     store,
     where,
 )
-from ..._jit.types import Floats, Ints, ShortInts
+from ..._jit.types import Floats, Ints, Real, ShortInts
 from .. import ranks
 from ..compensated import Compensated
 from ..moments import SHRINK, summable_scale
@@ -140,6 +142,26 @@ def _set_compensated_leaf(tree: Floats, node: int, value: float) -> None:
         )
 
 
+@kernel
+def _passes(probed: Real, bound: float, inclusive: bool) -> Real:
+    return probed <= bound if inclusive else probed < bound
+
+
+class _Run(NamedTuple):
+    """Of a block's ranks, with the members outside it and the scaled sum of those inside."""
+
+    scale: float = 0.0  # Or 0, once the members have changed.
+    first: int = 0
+    stop: int = 0
+    below: int = 0
+    above: int = 0
+    total: float = 0.0
+
+
+_NO_RUN = _Run()
+LATEST = len(_NO_RUN)
+
+
 class RankSet(NamedTuple):
     ordered: Floats
     bits: Ints
@@ -148,6 +170,7 @@ class RankSet(NamedTuple):
     sums: Floats  # A binary tree of the members' values; empty if not wanted.
     shrunk_sums: Floats  # The same times `SHRINK`; empty unless a sum might overflow.
     distances: Floats  # Compensated, of finite distances from `ORIGIN`, once that is set.
+    latest: Floats  # The last `_Run` that was asked for.
 
     @kernel
     def _count_below(self, node: int, child: int, change: int) -> int:
@@ -165,6 +188,7 @@ class RankSet(NamedTuple):
         if len(self.sums):
             leaf, value = len(self.ordered) + rank, self.ordered[rank] if change > 0 else 0.0
             _set_leaf(self.sums, leaf, value)
+            store(self.latest, 0, 0.0)
             if len(self.shrunk_sums):
                 _set_leaf(self.shrunk_sums, leaf, value * SHRINK)
         if len(self.distances):
@@ -215,15 +239,58 @@ class RankSet(NamedTuple):
         sums = self.sums if scale == 1 else self.shrunk_sums
         left, right, total = len(self.ordered) + first, len(self.ordered) + stop, 0.0
         while left < right:
-            total += where(left & 1 == 1, cell(sums, left), 0.0) + where(
-                right & 1 == 1, cell(sums, right - 1), 0.0
-            )
+            # The first cell is 0. A choice between cells, unlike one of values, makes no branch.
+            total += cell(sums, left * (left & 1)) + cell(sums, (right - 1) * (right & 1))
             left, right = (left + 1) >> 1, right >> 1
         return total
 
     @kernel
     def ranks_below(self, value: float, inclusive: bool) -> int:
         return count_below(self.ordered, value, inclusive)
+
+    @kernel
+    def _is_cut_within(self, first: int, stop: int, value: float, inclusive: bool) -> bool:
+        """Whether `ranks_below` lies from ``first`` to ``stop``, away from the block's ends."""
+        if not (first > 0 and stop < len(self.ordered)):
+            return False
+        before, after = cell(self.ordered, first - 1), cell(self.ordered, stop)
+        return _passes(before, value, inclusive) and not _passes(after, value, inclusive)
+
+    @kernel
+    def _ranks_below_near(self, guess: int, value: float, inclusive: bool) -> int:
+        """Probes that do not wait for each other, as those of a binary search do."""
+        ordered, step, passed = self.ordered, 2 * WIDTH, 0
+        first = guess - 4 * step
+        if not self._is_cut_within(first, first + 8 * step, value, inclusive):
+            return self.ranks_below(value, inclusive)
+        for i in range(1, 8):
+            passed += _passes(cell(ordered, first + i * step - 1), value, inclusive)
+        first += passed * step
+        passed = count_true(_passes(load(ordered, first), value, inclusive))
+        return first + passed + count_true(_passes(load(ordered, first + WIDTH), value, inclusive))
+
+    @kernel
+    def run_between(self, low: float, high: float, population: int, scale: float) -> _Run:
+        """The bounds of an iteration move little, and at its end seldom pass a value."""
+        run = read_record(_NO_RUN, self.latest, 1)
+        first, stop = run.first, run.stop
+        if (
+            run.scale == scale
+            and self._is_cut_within(first, first, low, False)
+            and self._is_cut_within(stop, stop, high, True)
+        ):
+            return run
+        first, stop = (
+            self._ranks_below_near(first, low, False),
+            self._ranks_below_near(stop, high, True),
+        )
+        below, above = (
+            self.members_below(first, population),
+            population - self.members_below(stop, population),
+        )
+        run = _Run(scale, first, stop, below, above, self.sum_of_ranks(first, stop, scale))
+        write_record(self.latest, 1, run)
+        return run
 
     @kernel
     def members_below(self, rank: int, population: int) -> int:
@@ -316,13 +383,12 @@ class Ranked(NamedTuple):
     def clamped_sum(self, center: float, scale: float, k: float) -> tuple[float, float]:
         members, reach = self.members, minimum(k * scale, _LARGEST)
         low, high = maximum(center - reach, -_LARGEST), minimum(center + reach, _LARGEST)
-        first, stop = members.ranks_below(low, False), members.ranks_below(high, True)
-        below = members.members_below(first, self.length)
-        above = self.length - members.members_below(stop, self.length)
-        inside = self.length - below - above
         shrink = summable_scale(low, high) if len(members.shrunk_sums) else 1.0
-        residuals = members.sum_of_ranks(first, stop, shrink) - inside * (center * shrink)
-        return residuals / scale / shrink + k * (above - below), float(inside)
+        run = members.run_between(low, high, self.length, shrink)
+        inside = self.length - run.below - run.above
+        residuals = (run.total - inside * (center * shrink)) / scale
+        unshrunk = residuals if shrink == 1 else residuals * (1 / SHRINK)
+        return unshrunk + k * (run.above - run.below), float(inside)
 
     @kernel
     def mean_deviation(self, center: float) -> float:

@@ -22,7 +22,7 @@ from ..._jit.instructions.simd import WIDTH, maximum, minimum
 from ..._jit.types import Floats
 from ..._kernels.missing import NO_RESULT, keep_present
 from ..._kernels.moments import summable_scale
-from ..._kernels.samples.ranktree import ORIGIN, Ranked, RankSet, rank_block, tree_shape
+from ..._kernels.samples.ranktree import LATEST, ORIGIN, Ranked, RankSet, rank_block, tree_shape
 from ..._kernels.selection import sort
 from .blocks import Block
 from .sorted_window import replace
@@ -106,7 +106,7 @@ by_copy = Entry(_by_copy)
 
 def rank_tree_space(job: Job, values: int) -> int:
     _, words, counters = tree_shape(values)
-    return 10 * values + words + counters // 2 + _BATCH * job.slots + 2 * WIDTH
+    return 10 * values + words + counters // 2 + _BATCH * job.slots + 2 * WIDTH + LATEST
 
 
 @kernel
@@ -114,16 +114,17 @@ def empty_set(ordered: Floats, space: Floats, with_sums: bool, with_distances: b
     levels, words, counters = tree_shape(len(ordered))
     huge = len(ordered) > 0 and summable_scale(ordered[0], ordered[len(ordered) - 1]) < 1
     nodes, sums_start = 2 * len(ordered) * with_sums, counters // 2 + words
-    used = span(space, 0, sums_start + nodes + nodes * huge)
+    used = span(space, 0, sums_start + nodes + nodes * huge + LATEST * with_sums)
     for i in range(len(used)):
         used[i] = 0.0
     bits = ints_at(address_of(rest(used, counters // 2)), words)
-    sums, shrunk = span(used, sums_start, nodes), rest(used, sums_start + nodes)
+    sums, shrunk = span(used, sums_start, nodes), span(used, sums_start + nodes, nodes * huge)
+    latest = rest(used, sums_start + nodes + len(shrunk))
     distances = span(space, len(used), 4 * len(ordered) * with_distances)
     if len(distances):
         distances[ORIGIN] = nan
     counted = short_ints_at(address_of(used), counters)
-    return RankSet(ordered, bits, counted, levels, sums, shrunk, distances)
+    return RankSet(ordered, bits, counted, levels, sums, shrunk, distances, latest)
 
 
 def bind_rank_tree(run: Runner, with_sums: bool, with_distances: bool) -> Entry:
