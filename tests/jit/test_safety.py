@@ -163,7 +163,7 @@ def test_ctrl_c_ends_a_job_of_hours():
 
 @posix
 def test_ctrl_c_does_not_wait_for_one_huge_sample():
-    group = "one = rb.groupby(y, np.zeros(len(y), bool))"
+    group = "one = rb.resample(y, '1000D', times=np.arange(len(y)).view('M8[s]'))"  # Not shared.
     setup = f"import threading; y = x; {group}; one.qn()"
     setup += f"; y = np.random.default_rng(0).random(30_000_000); {group}"
     assert interrupted(setup, "one.qn()", "del y, one; print(threading.active_count())") == "2"

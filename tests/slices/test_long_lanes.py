@@ -23,7 +23,8 @@ CLIPPED = "mean median std count lower upper".split()  # noqa: SIM905
 
 
 def as_group(x):
-    """A group is never shared among threads."""
+    """A group of this size is not shared among threads."""
+    assert len(x) < plans.LONG_SAMPLE
     return rb.groupby(x, np.zeros(len(x), int))
 
 
@@ -150,3 +151,17 @@ def test_many_weighted_quantiles_of_faulty_data(rng):
     weights[:] = 0
     with pytest.warns(rb.SmallSampleWarning):
         assert np.isnan(quantiles()).all()
+
+
+@pytest.mark.parametrize("policy", ["omit", "propagate"])
+def test_giant_groups_are_long_lanes(policy, rng):
+    sizes = [plans.LONG_SAMPLE, 5, plans.LONG_SAMPLE - 1, plans.LONG_SAMPLE + 9, 1]
+    labels = rng.permutation(np.repeat(range(5), sizes))
+    x = np.ma.masked_greater(rng.standard_normal(len(labels)).astype("f4"), 3.5)
+    x[(labels == 3).argmax()] = np.nan
+    groups, names = rb.groupby(x, labels, nan_policy=policy), ["mad", "qn", "trimmed_mean"]
+    together = groups.agg(**{name: name for name in names})
+    for name in names:
+        alone = [getattr(rb, name)(x[labels == g], nan_policy=policy) for g in range(5)]
+        np.testing.assert_allclose(getattr(groups, name)(), alone, 1e-6, strict=True)
+        np.testing.assert_allclose(together[name], alone, 1e-6)

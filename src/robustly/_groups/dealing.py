@@ -64,9 +64,15 @@ def reduce_dealt(
     dealt: Floats,
     bounds: Ints,
     batches: Ints,
+    shared: int,
     output: Output,
 ) -> int:
-    """Group ``g`` is ``dealt[bounds[g]:bounds[g + 1]]``, and is reduced where it lies."""
+    """Group ``g`` is ``dealt[bounds[g]:bounds[g + 1]]``, and is reduced where it lies.
+
+    One whose size is ``shared`` or more has a batch of its own, and is left out.
+    """
+    if bounds[batches[shard] + 1] - bounds[batches[shard]] >= shared:
+        return 0
     space, status, stop = row_of(spaces, worker), 0, batches[shard + 1]
     results, spare = span(space, 0, RESULT_BATCH * job.slots), rest(space, RESULT_BATCH * job.slots)
     batch = span(dealt, bounds[batches[shard]], bounds[stop] - bounds[batches[shard]])

@@ -16,6 +16,7 @@ from .._core.user_functions import with_function
 from .._jit.interrupts import interruptible, interruptibly
 from .._kernels.status import OUT_OF_RANGE
 from .._slices import streamed
+from .._slices.plans import LONG_SAMPLE, lane_runner, reduce_arrays
 from . import dealing
 from .sums import by_group
 
@@ -63,16 +64,31 @@ _job = functools.lru_cache(MOST_KEPT)(Form.job)
 def _in_place(
     dealt: np.ndarray, places: Dealing, statistic: Statistic, omit: bool, planes: np.ndarray
 ) -> int:
-    """Each group's values stay with it, in some order, unless any value is missing."""
-    bounds, _, largest = places
-    job, batches = _job(statistic.form, largest | 1023, omit), _batches_of(bounds)
+    """Each group's values stay with it, in some order, unless any value is missing.
+
+    A giant group is a long lane, which all threads share.
+    """
+    (bounds, _, largest), form = places, statistic.form
+    batches, giants, shared = _batches_of(bounds), [], largest + 1
+    if largest >= LONG_SAMPLE and lane_runner(form, LONG_SAMPLE):
+        sizes, shared = np.diff(bounds), LONG_SAMPLE
+        giants, largest = (
+            np.flatnonzero(sizes >= shared).tolist(),
+            int(sizes[sizes < shared].max(initial=0)),
+        )
+        batches = np.union1d(batches, [*giants, *[giant + 1 for giant in giants]])
+    job = _job(form, largest | 1023, omit)
     cost = len(dealt) * statistic.estimator.cost + 40 * len(bounds)
     space = dealing.RESULT_BATCH * job.slots + job.spare
     results = planes if planes.flags.c_contiguous else np.empty(planes.shape, planes.dtype)
-    arguments = (*job[:-1], statistic.params), dealt, bounds, batches, output_for(results)
+    arguments = (*job[:-1], statistic.params), dealt, bounds, batches, shared, output_for(results)
     status = dealing.reduce_dealt.run(
         len(batches) - 1, 0, cost, *arguments, even=False, space=space
     )
+    for giant in giants:
+        own = dealt[bounds[giant] : bounds[giant + 1]]
+        results[:, giant], flags = reduce_arrays(statistic, (own,), 0, omit, planes.dtype)
+        status |= flags
     planes[...] = results
     return status
 
