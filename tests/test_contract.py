@@ -23,6 +23,7 @@ OWN_ORACLES = {
     "test_filters": "median_filter neighborhood", "test_images": "blocks background",
     "test_trend_dependence": "trend", "test_changepoints": "changepoints",
     "test_suites": "compare_suites", "test_benchmark_files": "read_benchmarks",
+    "test_ewm": "ewm", "test_decompose": "decompose",
 }  # fmt: skip
 
 
