@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypedDict, Unpack, overload
 
 from ._containers.box import FIRST_AXIS
-from ._containers.engines import DEFERRED, DEFERRED_SCOPES
+from ._containers.engines import DEFERRED_SCOPES
 from ._core import checks, durations
 from ._core.types import (
     AnyArray,
@@ -236,7 +236,7 @@ def hampel_filter(
     >>> rb.hampel_filter([1, 2, 90, 4, 5], 5).cleaned
     array([1., 2., 4., 4., 5.])
     """
-    if defer := DEFERRED[type(x)]:
+    if defer := DEFERRED_SCOPES[type(x)]:
         return defer(hampel_filter, locals())
     least = 1 if min_periods is None else checks.integer("min_periods", min_periods, 0)
     if not isinstance(window, tuple | list | Mapping):

@@ -165,6 +165,29 @@ def test_results_line_up_with_their_frame(table):
     same(lambda x: rb.resample(x.v, "MS").median(), timed, lazy)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: rb.groupby(x, by="k")["v"].zscores(),
+        lambda x: rb.groupby(x.v, rb.rolling(x.w, 2).max()).rank(),
+        lambda x: rb.groupby(x.v, np.arange(300) // 7).rank(),
+        lambda x: rb.rolling(x.v, 40, center=True, min_periods=1).median(),
+        lambda x: rb.hampel_filter(x.v, 7, 1.0).cleaned,
+        lambda x: rb.ewm(x.v, span=9).mean(),
+    ],
+)
+def test_results_line_up_where_the_index_repeats(call, table, tmp_path):
+    for number in range(12):
+        table.iloc[25 * number :][:25].to_parquet(tmp_path / f"{number:02}.parquet", index=False)
+    lazy = dd.read_parquet(tmp_path)
+    whole, check = lazy.compute(), partial(same, lazy=lazy, scheduler="sync")
+    check(lambda x: x.assign(found=call(x)), whole)
+    check(lambda x: x.assign(found=call(x))[["w", "found"]], whole)
+    check(lambda x: x.w[call(x) > 0.5], whole)
+    check(lambda x: x.w - call(x), whole)
+    assert call(lazy).tail(3).equals(call(whole).tail(3))
+
+
 def test_parquet_is_read_by_column(table, tmp_path):
     table = table.reset_index(drop=True)
     dd.from_pandas(table, 12).to_parquet(tmp_path, write_index=True)

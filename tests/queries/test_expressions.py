@@ -157,6 +157,23 @@ def test_seasons(frame):
     assert found["seasonals_1"].equals(expected.seasonals[1])
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda c: rb.trend(c("v")),
+        lambda c: rb.trend(c("v"), period=4),
+        lambda c: rb.trend(c("v"), c("t"), per="1h"),
+        lambda c: rb.rolling(c("v"), 9, min_periods=3).trend(),
+        lambda c: rb.rolling(c("v"), "2D", times=c("t")).trend(),
+    ],
+)
+def test_a_trend_starts_with_its_group(call, frame):
+    found = collected(frame.lazy().select("k", call(pl.col).over("k"))).unnest("v").filter(k=3)
+    expected = quietly(call, frame.filter(k=3).get_column)
+    for field in ("slope", "intercept", "pvalue"):
+        assert_close(found[field], np.broadcast_to(getattr(expected, field), len(found)))
+
+
 def test_pairs(frame):
     query = frame.lazy().filter(pl.col("k") < 9).drop_nulls()
     for ours, theirs in (

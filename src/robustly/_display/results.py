@@ -36,7 +36,7 @@ def _describe(value: Any) -> str:
     if isinstance(value, str | Result) or value is None:
         return str(value)
     if getattr(value, "__dask_graph__", lambda: None)() is not None:
-        return f"lazy, shape {value.shape}"
+        return "lazy" if hasattr(value, "divisions") else f"lazy, shape {value.shape}"
     array = np.asarray(value)
     labels = _labels(value, array) if array.size else None
     if labels is not None and (array.size <= _LISTED or all(type(a) is str for a in labels)):

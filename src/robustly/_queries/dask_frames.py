@@ -5,6 +5,7 @@ The calls are first made on two made-up rows, which checks them and shows what t
 
 import dataclasses
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 import dask
 import dask.array as da
@@ -17,13 +18,13 @@ from .._core.diagnostics import without_small_sample_warnings
 from .._core.types import Labelled
 from . import dask_groups, dask_merging, dask_windows
 from .calls import Companion, Function, LazyScope, Step, fields_of, is_scope, split
+from .dask_rows import beside, cut_like
 from .replay import Replay, hidden
 
 
-def _cut_like(frame: Labelled, values: Labelled, name: str) -> Labelled:
-    """Values in memory, or a dask array, as columns beside a frame, whose index is read for it."""
-    pieces = dask.compute(*frame.index.to_delayed())
-    index = pieces[0].append(list(pieces[1:]))
+def _as_lazy(frame: Labelled, values: Labelled, name: str) -> Labelled:
+    """Values in memory, or a dask array, beside a frame, whose index is read to check them."""
+    index = frame.index.compute()
     values = values.compute() if isinstance(values, da.Array) else values
     if len(values) != len(index):
         raise ValueError(
@@ -33,8 +34,11 @@ def _cut_like(frame: Labelled, values: Labelled, name: str) -> Labelled:
         values = (pd.Series if np.ndim(values) == 1 else pd.DataFrame)(values, index)
     elif not values.index.equals(index):
         raise ValueError(f"the index of {name} differs from that of x; align them first")
-    bounds = np.cumsum([0, *map(len, pieces)])
-    return [values.iloc[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False)]
+    return beside(frame[[]], partial(_held, values.copy()), values.iloc[:0])
+
+
+def _held(values: Labelled, frame: Labelled) -> Labelled:
+    return cut_like(dask.delayed(values, pure=True, traverse=False), values.iloc[:0], frame)
 
 
 def _is_pair(value: object) -> bool:
@@ -59,16 +63,11 @@ class _Query:
         """With one more companion."""
         frame, number = self.frame, len(self.replay.companions)
         if not isinstance(value, dd.Series | dd.DataFrame):
-            frame = frame.optimize(fuse=False)
-            pieces = _cut_like(frame, value, name)
-            value = dd.from_map(_itself, pieces, meta=pieces[0].iloc[:0], enforce_metadata=False)
+            value = _as_lazy(frame, value, name)
         value = value.to_series() if isinstance(value, dd.Index) else value
         table = value.to_frame() if value.ndim == 1 else value
         names = {hidden(f"{number}.{i}"): own for i, own in enumerate(table.columns)}
-        if frame is self.frame:
-            frame = frame.assign(**{new: table[own] for new, own in names.items()})
-        else:
-            frame = frame.map_partitions(_side_by_side, table, list(names))
+        frame = frame.assign(**{new: table[own] for new, own in names.items()})
         labels = value.name if value.ndim == 1 else list(value.columns)
         companions = (*self.replay.companions, (list(names), labels, value.ndim))
         return _Query(frame, dataclasses.replace(self.replay, companions=companions))
@@ -102,29 +101,27 @@ class _Query:
         return _Query(self.frame[kept], dataclasses.replace(replay, columns=columns))
 
     def _lazy(self, tried: Labelled, rows: pd.DataFrame) -> Labelled:
-        replay, fields = self.replay, fields_of(tried)
-        if replay.steps[0].name not in ("groupby", "resample"):
-            make = dask_windows.windows(self.frame, replay)
-        elif (merged := dask_merging.merged(self.frame, replay, tried, rows)) is not None:
+        frame, replay, fields = self.frame, self.replay, fields_of(tried)
+        grouped = replay.steps[0].name in ("groupby", "resample")
+        if grouped and (merged := dask_merging.merged(frame, replay, tried, rows)) is not None:
             return merged
-        else:
-            make = dask_groups.groups(self.frame, replay, rows)
+
+        def make(field: str | None, sample: Labelled) -> Labelled:
+            meta = sample.iloc[:0]
+            if grouped and not sample.index.equals(rows.index):
+                return dask_groups.for_each_group(replay, field, meta, frame)
+            build = dask_groups.for_each_row if grouped else dask_windows.windows
+            return beside(frame, partial(build, replay, field, meta), meta)
+
         if fields is None:
             return make(None, tried)
         return type(tried)(**{name: make(name, own) for name, own in fields.items()})
 
 
-def _itself(piece: Labelled) -> Labelled:
-    return piece
-
-
-def _side_by_side(piece: pd.DataFrame, table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    return piece.assign(**{name: table.iloc[:, i].array for i, name in enumerate(names)})
-
-
 def defer(function: Function, given: Mapping[str, object]) -> Labelled:
     x, step = split(function, given)
-    if step.arguments["axis"] not in (0, "index"):
+    several = isinstance(step.arguments.get("window"), tuple | list | Mapping)
+    if several or step.arguments["axis"] not in (0, "index"):
         raise ValueError(
             "the groups and windows of a dask frame lie along its rows; for another axis use "
             "map_partitions, or .to_dask_array(lengths=True)"

@@ -7,7 +7,6 @@ import pandas as pd
 
 from .._containers.libraries.pandas_labeller import index_of
 from .._core.types import Labelled
-from .dask_windows import Maker
 from .replay import Ends, Replay, ends_of, field_of, hidden
 
 _HASH, _POSITION, _INDEX = map(hidden, ("hash", "position", "index"))
@@ -123,29 +122,29 @@ def _apply(frame: Labelled, function: Labelled, *args: object, meta: Labelled) -
     return frame.map_partitions(function, *args, meta=meta, enforce_metadata=False)
 
 
-def groups(frame: Labelled, replay: Replay, rows: pd.DataFrame) -> Maker:
-    """``rows`` are those that the samples were made from."""
-    frame = frame.optimize(fuse=False)  # Which settles the partitions.
+def _together(frame: Labelled, replay: Replay, ends: Labelled) -> Labelled:
+    meta = _marked(frame._meta, replay, None)
+    return _apply(frame, _marked, replay, ends, meta=meta).shuffle(_HASH)
+
+
+def for_each_group(replay: Replay, field: str | None, meta: Labelled, frame: Labelled) -> Labelled:
     ends = ends_of(frame, replay)
-    marked = _apply(frame, _marked, replay, ends, meta=_marked(frame._meta, replay, None))
-    together = marked.shuffle(_HASH)
+    found = _apply(_together(frame, replay, ends), _of_groups, replay, ends, field, meta, meta=meta)
+    whole = found.repartition(npartitions=1)
+    whole = _apply(whole, completed, frame._meta, replay, ends, field, meta=meta)
+    stacks = replay.steps[-1].fractions and meta.columns.nlevels > 1
+    return _apply(whole, _stacked, meta=_stacked(meta)) if stacks else whole
 
-    def make(field: str | None, sample: Labelled) -> Labelled:
-        meta = sample.iloc[:0]
-        if not sample.index.equals(rows.index):
-            found = _apply(together, _of_groups, replay, ends, field, meta, meta=meta)
-            whole = found.repartition(npartitions=1)
-            whole = _apply(whole, completed, frame._meta, replay, ends, field, meta=meta)
-            stacks = replay.steps[-1].fractions and meta.columns.nlevels > 1
-            return _apply(whole, _stacked, meta=_stacked(meta)) if stacks else whole
-        packed = _packed(meta, np.arange(0))
-        found = _apply(together, _of_rows, replay, ends, field, packed, meta=packed)
-        starts = [_PARTITION * number for number in range(frame.npartitions + 1)]
-        back = found.set_index(_POSITION, divisions=starts)
-        if frame.known_divisions:
-            back = back.set_index(_INDEX, sorted=True, divisions=frame.divisions)
-        else:
-            back = back.clear_divisions()
-        return _apply(back, _unpacked, meta, meta=meta)
 
-    return make
+def for_each_row(replay: Replay, field: str | None, meta: Labelled, frame: Labelled) -> Labelled:
+    """A second shuffle takes each result back to the place of its row."""
+    ends, packed = ends_of(frame, replay), _packed(meta, np.arange(0))
+    arguments = replay, ends, field, packed
+    found = _apply(_together(frame, replay, ends), _of_rows, *arguments, meta=packed)
+    starts = [_PARTITION * number for number in range(frame.npartitions + 1)]
+    back = found.set_index(_POSITION, divisions=starts)
+    if frame.known_divisions:
+        back = back.set_index(_INDEX, sorted=True, divisions=frame.divisions)
+    else:
+        back = back.clear_divisions()
+    return _apply(back, _unpacked, meta, meta=meta)

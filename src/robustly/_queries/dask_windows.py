@@ -5,23 +5,20 @@ Here each partition hands on its margin together with what it was handed.
 """
 
 import dataclasses
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
-import dask
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
 from .._containers.unwrap import unwrap
 from .._core.types import Labelled
 from .._windows.scope import length_of
+from .dask_rows import cut_like, in_place_of, partitions, task
 from .replay import Ends, Replay, ends_of, field_of
 
-Maker = Callable[[str | None, Labelled], Labelled]  # From a field's name and a sample of it.
 
-
-class _Margin(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class _Margin:
     rows: pd.DataFrame | None = None
     passed: int = 0  # How many rows there are on that side.
 
@@ -71,34 +68,27 @@ def _picked(rolled: tuple[Labelled, slice], field: str | None) -> Labelled:
 
 
 def _margins(pieces: Sequence[Labelled], replay: Replay, last: bool) -> list[Labelled]:
-    margins: list[Labelled] = [_Margin()]
+    margins, calls = [task(_Margin)()], replay.delayed()
     for piece in pieces[:-1]:
-        margins.append(dask.delayed(_handed_on)(margins[-1], piece, replay, last))
+        margins.append(task(_handed_on)(margins[-1], piece, calls, last))
     return margins
 
 
-def windows(frame: Labelled, replay: Replay) -> Maker:
-    first, *others = replay.steps
-    step = first.arguments.get("step") or 1
-    if first.name == "rolling":
-        frame = frame.optimize(fuse=False)  # Which settles the partitions.
+def _of_all(pieces: list[pd.DataFrame], replay: Replay, ends: Ends | None) -> Labelled:
+    return replay.run(_joined(*pieces), ends)
+
+
+def windows(replay: Replay, field: str | None, meta: Labelled, frame: Labelled) -> Labelled:
+    (first, *others), pieces, ends = replay.steps, partitions(frame), ends_of(frame, replay)
+    if "window" not in first.arguments:  # Its windows reach back to the first row.
+        whole = task(_of_all)(pieces, replay.delayed(), ends)
+        return cut_like(task(field_of)(whole, field), meta, frame)
+    if step := first.arguments.get("step"):
         replay = dataclasses.replace(replay, steps=(first.but(step=None), *others))
-    else:  # Its windows reach back to the first row.
-        frame = frame.repartition(npartitions=1)
-    task, pieces = replay.delayed(), frame.to_delayed()
-    ends = ends_of(frame, replay)
-    befores, afters = _margins(pieces, task, True), [_Margin()] * len(pieces)
-    if first.arguments.get("center"):  # Read apart, so that no partition waits for the last.
-        heads = frame.map_partitions(_end_of, replay, False, meta=frame._meta).to_delayed()
-        afters = _margins(heads[::-1], task, False)[::-1]
-    rolled = [
-        dask.delayed(_rolled)(*around, task, ends, step)
-        for around in zip(befores, pieces, afters, strict=True)
-    ]
-
-    def make(field: str | None, sample: Labelled) -> Labelled:
-        results = [dask.delayed(_picked)(one, field) for one in rolled]
-        divisions = frame.divisions if frame.known_divisions else None
-        return dd.from_delayed(results, sample.iloc[:0], divisions, verify_meta=False)
-
-    return make
+    befores, afters = _margins(pieces, replay, True), [task(_Margin)()] * len(pieces)
+    if first.arguments["center"]:  # Read apart, so that no partition waits for the last.
+        heads = frame.map_partitions(_end_of, replay, False, meta=frame._meta)
+        afters = _margins(partitions(heads)[::-1], replay, False)[::-1]
+    shared, around = (replay.delayed(), ends, step or 1), zip(befores, pieces, afters, strict=True)
+    results = [task(_picked)(task(_rolled)(*own, *shared), field) for own in around]
+    return in_place_of(frame, results, meta)

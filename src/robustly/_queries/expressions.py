@@ -23,6 +23,8 @@ from ..groups import GroupBy
 from ..seasons import Decomposition
 from .calls import Companion, Function, LazyScope, Step, fields_of, is_scope, signature, split
 
+Inputs = Sequence[tuple[pl.Expr, pl.DataType]]
+
 _LONE = ""  # The name of a result that is not a struct's field.
 _LIKELY_TYPES = pl.Float64, pl.Datetime("us")
 
@@ -177,8 +179,20 @@ def _evaluate(calls: _Calls, form: _Form, lists: Sequence[pl.Series]) -> pl.Seri
     return _relisted(values, groups) if form.has_rows else values
 
 
-def _expression(calls: _Calls, inputs: Sequence[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
+def _with_own_x(calls: _Calls, inputs: Inputs) -> tuple[_Calls, Inputs]:
+    """A trend counts positions and dates from the first of each group, whatever comes with it."""
+    *scopes, last = calls.steps
+    given = last.arguments.get("x") or (scopes[0].arguments.get("times") if scopes else None)
+    x, dtype = inputs[given.number + 1] if given else (pl.int_range(inputs[0][0].len()), pl.Int64)
+    if isinstance(dtype, pl.Date | pl.Datetime):
+        x, dtype = x - x.drop_nulls().first(), pl.Duration(getattr(dtype, "time_unit", "us"))
+    return _Calls((*scopes, last.but(x=Companion(len(inputs) - 1)))), [*inputs, (x, dtype)]
+
+
+def _expression(calls: _Calls, inputs: Inputs) -> pl.Expr:
     """polars asks for this as it plans the query, once it knows the dtypes."""
+    if calls.steps[-1].name == "trend":
+        calls, inputs = _with_own_x(calls, inputs)
     expressions, dtypes = zip(*inputs, strict=True)
     form = calls.form(dtypes, expressions[0].meta.output_name(raise_if_undetermined=False) or "x")
     work, lists = functools.partial(_evaluate, calls, form), [e.implode() for e in expressions]

@@ -12,6 +12,7 @@ from .._core import durations
 from .._core.types import Labelled
 from .._groups.keys import AmongMore
 from .calls import Companion, Step
+from .dask_rows import task
 
 Ends = dict[int, pd.Series]  # By the number of a step.
 
@@ -62,7 +63,7 @@ class Replay:
 
     def delayed(self) -> Labelled:
         """As one task, which dask does not take apart."""
-        return dask.delayed(self, traverse=False)
+        return dask.delayed(self, traverse=False, pure=True)
 
     def first(self, count: int) -> "Replay":
         return dataclasses.replace(self, steps=self.steps[:count])
@@ -133,4 +134,4 @@ def ends_of(frame: Labelled, replay: Replay) -> Labelled:
             )
         if step.name == "resample" or meta.dtype.kind == "M":
             found[number] = frame.map_partitions(_own_ends, replay, number, meta=meta).to_delayed()
-    return dask.delayed(_all_ends)(found, replay.delayed()) if found else None
+    return task(_all_ends)(found, replay.delayed()) if found else None
