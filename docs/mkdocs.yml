@@ -15,6 +15,7 @@ nav:
   - pairs.md
   - time-series.md
   - images.md
+  - frames.md
   - large-data.md
   - monitoring.md
   - benchmarking.md

@@ -8,6 +8,7 @@ import robustly as rb
 from . import data, peers
 from .cores import CORES
 from .everyday import EVERYDAY
+from .frames import FRAMES
 from .images import IMAGES
 from .monitoring import MONITORING
 from .pairs import PAIRS
@@ -131,6 +132,7 @@ WORKLOADS = {
     **MONITORING,
     **PAIRS,
     **SERIES,
+    **FRAMES,
     **STUDIES,
     **CORES,
 }

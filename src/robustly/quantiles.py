@@ -45,8 +45,9 @@ def median(
     Parameters
     ----------
     x
-        Numbers in a sequence, or in a NumPy, pandas, polars, Arrow, xarray or dask container.
-        Masked and null entries are left out. It is never changed.
+        Numbers in a sequence, or in a NumPy, pandas, polars, Arrow, xarray or dask container, or
+        in a sparse array. Masked and null entries are left out. It is never changed. For a polars
+        expression, the result is an expression.
     axis
         An axis, a tuple of them, or xarray dimension names. By default arrays are pooled and
         data frames are reduced column by column.

@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._core.data.gate import FLOAT64
 from .._core.types import Labelled
+from .._jit import threads
 from .._kernels.moments import Moments, mean_of, no_moments, std_of, variance_of
 from .._kernels.status import TOO_FEW
 from .._scopes.scoped import Scoped
@@ -58,6 +59,7 @@ def _moments(scoped: Scoped) -> np.ndarray:
     return table
 
 
+@threads.limited(1)
 def _table(scoped: Scoped, kind: str) -> np.ndarray:
     """The moments; or one statistic, and the number of values."""
     if kind == "moments":

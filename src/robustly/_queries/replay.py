@@ -11,6 +11,7 @@ from .._containers.unwrap import unwrap
 from .._core import durations
 from .._core.types import Labelled
 from .._groups.keys import AmongMore
+from .._jit import threads
 from .calls import Companion, Step
 from .dask_rows import task
 
@@ -68,6 +69,7 @@ class Replay:
     def first(self, count: int) -> "Replay":
         return dataclasses.replace(self, steps=self.steps[:count])
 
+    @threads.limited(1)  # dask already fills the cores.
     def run(self, piece: pd.DataFrame, ends: Ends | None = None) -> Labelled:
         """``ends`` has what `ends_of` found of the whole frame's times."""
         result = self.data(piece)
