@@ -100,6 +100,17 @@ def test_the_whole_table_passes_through_the_workers(client, table):
         assert max(client.run(peak_memory).values()) < 2 * LIMIT
 
 
+def test_results_for_rows_and_bins(client, table):
+    def scored(x):
+        groups = rb.groupby(x, by="key")["value"]
+        x = x.assign(score=groups.zscores(), peak=rb.rolling(x.value, 9, center=True).max())
+        return rb.resample(x, 50, times="value")[["score", "peak"]].median(nan_policy="omit")
+
+    part = table[["key", "value"]].query("key < 20")
+    found, whole = client.gather(client.compute([scored(part), part]))
+    pd.testing.assert_frame_equal(found, scored(whole))
+
+
 def test_windows_pass_over_short_and_empty_partitions(client, table):
     medians = rb.rolling(table["value"], 1001).median()
     totals = medians.map_partitions(lambda own: pd.DataFrame({"sum": [own.sum()]}))

@@ -99,10 +99,15 @@ def test_tables_and_companions(table):
 
     p9 = partial(rb.quantile, q=0.9)
     same(lambda x: groups(x).agg(a=("v", "median"), b=("w", p9), c=("s", "count")), table)
-    assert not shuffles(same(lambda x: groups(x).agg(a=("v", "max"), b=("w", "var")), table))
+    assert not shuffles(
+        same(lambda x: groups(x).agg(a=("v", "max"), statistic=("w", rb.var)), table)
+    )
     same(lambda x: groups(x)["v"].var(ddof=0, nan_policy="omit"), table)
     same(lambda x: groups(x)["v"].median(weights=x.w, where=x.v > -1), table)
     same(lambda x: groups(x)["w"].apply(lambda values: values[0] - values[-1]), table)
+    third = partial(rb.apply, function=lambda values: values[2])
+    same(lambda x: rb.groupby(x, by="w").agg(x=("k", third)), table)
+    same(lambda x: third(rb.groupby(x.k, x.w)), table)
     same(lambda x: groups(x)["t"].median(), table)
     same(lambda x: groups(x)[["v", "w"]].quantile([0.9, 0.1]), table)
     same(lambda x: groups(x)["v"].outliers(1.0).mask, table)
@@ -212,6 +217,7 @@ def test_no_rows(table):
         (lambda x: rb.groupby(x, by="k").median(), "'s'"),
         (lambda x: rb.groupby(x.v, [1, 2]), "each of 300 rows"),
         (lambda x: rb.rolling(x.v, 3).quantile(2), "q must"),
+        (lambda x: rb.rolling(x.v, 9).outliers().episodes(), "compute"),
         (lambda x: rb.rolling(x, 3, axis=1), "along its rows"),
     ],
 )

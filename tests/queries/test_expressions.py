@@ -202,8 +202,8 @@ def test_companions_and_structs(frame):
         assert_close(
             [shift, trend["slope"]], [rb.hodges_lehmann(v, w.filter(w > 1)), rb.trend(v, w).slope]
         )
-    table = frame.select(rb.rolling(V, 3).agg(a="min", b=partial(rb.quantile, q=1))).unnest("v")
-    assert_frame_equal(table, frame.select(a=V.rolling_min(3), b=V.rolling_max(3)))
+    table = frame.select(rb.rolling(V, 3).agg(y="min", b=partial(rb.quantile, q=1))).unnest("v")
+    assert_frame_equal(table, frame.select(y=V.rolling_min(3), b=V.rolling_max(3)))
     assert frame.select(rb.quantile(W, [0, 1])).item() == {"0.0": 1, "1.0": 3}
     assert frame.select(rb.rolling(W, 400).quantile([0, 1]))[-1, 0] == {"0.0": 1, "1.0": 3}
 

@@ -48,6 +48,8 @@ def episodes(
     box = unwrap(mask)
     if hasattr(mask, "data_vars"):
         raise TypeError("episodes needs the outliers of one variable; got those of a Dataset")
+    if hasattr(mask, "divisions"):
+        raise TypeError("episodes needs a frame in memory; compute it, and then find its outliers")
     if not box.extent:
         raise ValueError("episodes needs a series; got one value")
     axis, clock = course.axis_in(box), course.clock(box if values is None else unwrap(values))

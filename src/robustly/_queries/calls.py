@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from .._core.statistic import Statistic
 from .._core.types import Container, Labelled
 from .._display.results import Result
 
@@ -38,9 +39,9 @@ class Step(NamedTuple):
     @property
     def fractions(self) -> list[float] | None:
         """If it asks for a list of quantiles."""
-        given = self.arguments
+        given = {} if self.name == "agg" else self.arguments
         q: Labelled = given["statistic"].q if "statistic" in given else given.get("q")
-        if self.name == "agg" or not np.ndim(q):
+        if not np.ndim(q):
             return None
         fractions = np.ravel(q).astype(float).tolist()
         if not fractions or len(set(fractions)) < len(fractions):
@@ -50,6 +51,10 @@ class Step(NamedTuple):
     def but(self, **changes: object) -> "Step":
         return Step(self.function, {**self.arguments, **changes})
 
+    def without_user_functions(self) -> "Step":
+        """For made-up rows, which a user's function need not be able to take."""
+        return Step(self.function, {k: _harmless(k, v) for k, v in self.arguments.items()})
+
     def on(self, subject: Container, companions: list[Container]) -> Labelled:
         arguments = {
             name: companions[value.number] if isinstance(value, Companion) else value
@@ -58,6 +63,16 @@ class Step(NamedTuple):
         if isinstance(self.function, str):
             return getattr(subject, self.function)(**arguments)
         return self.function(**{_data_of(self.function): subject}, **arguments)
+
+
+def _harmless(name: str, value: Labelled) -> Labelled:
+    if isinstance(value, Statistic) and value.function is not None:
+        return value.but(function=len)
+    if type(value) is tuple:
+        return tuple(_harmless("", item) for item in value)
+    if isinstance(value, functools.partial) and "function" in value.keywords:
+        return functools.partial(value, function=len)
+    return len if name == "function" and callable(value) else value
 
 
 def _data_of(function: Function) -> str:
@@ -77,10 +92,6 @@ def fields_of(result: Labelled) -> dict[str, Labelled] | None:
         return None
     fields = result._asdict() if isinstance(result, tuple) else vars(result)  # type: ignore[attr-defined]
     return {name: value for name, value in fields.items() if name[0] != "_"}
-
-
-def is_scope(result: object) -> bool:
-    return hasattr(result, "robust_zscores")
 
 
 class Query(Protocol):

@@ -16,8 +16,9 @@ from dask.dataframe.utils import meta_nonempty
 
 from .._core.diagnostics import without_small_sample_warnings
 from .._core.types import Labelled
+from .._scopes.scoped import HasScope
 from . import dask_groups, dask_merging, dask_windows
-from .calls import Companion, Function, LazyScope, Step, fields_of, is_scope, split
+from .calls import Companion, Function, LazyScope, Step, fields_of, split
 from .dask_rows import beside, cut_like
 from .replay import Replay, hidden
 
@@ -81,8 +82,9 @@ class _Query:
         replay = dataclasses.replace(query.replay, steps=(*query.replay.steps, step))
         rows = meta_nonempty(query.frame._meta).iloc[[0, 0]]
         with without_small_sample_warnings():
-            tried = replay.run(rows)
-        if is_scope(tried):
+            steps = tuple(step.without_user_functions() for step in replay.steps)
+            tried = dataclasses.replace(replay, steps=steps).run(rows)
+        if isinstance(tried, HasScope):
             return LazyScope(_Query(query.frame, replay), type(tried))
         return _Query(query.frame, replay)._narrowed()._lazy(tried, rows)
 

@@ -139,7 +139,8 @@ def _asked(replay: Replay, scoped: Scoped) -> _Asked | None:
     if last.name == "agg":
         only = names[0] if names else None
         pairs = [(w.column, w.aggfunc) if hasattr(w, "aggfunc") else w for w in given.values()]
-        asked = _Asked([w if isinstance(w, tuple) else (only, w) for w in pairs], 1, None)
+        pairs = [w if isinstance(w, tuple) else (only, w) for w in pairs]
+        asked = _Asked([(column, getattr(w, "__name__", w)) for column, w in pairs], 1, None)
     elif given.keys() <= {"ddof", "nan_policy"}:
         outputs = [(name, last.name) for name in ([None] if names is None else names)]
         asked = _Asked(outputs, given.get("ddof", 1), given.get("nan_policy"))

@@ -19,9 +19,10 @@ from .._core.labels.groups import Grouping, Runs, from_bins
 from .._core.types import Labelled
 from .._groups.keys import Keyed
 from .._groups.scope import grouped
+from .._scopes.scoped import HasScope
 from ..groups import GroupBy
 from ..seasons import Decomposition
-from .calls import Companion, Function, LazyScope, Step, fields_of, is_scope, signature, split
+from .calls import Companion, Function, LazyScope, Step, fields_of, signature, split
 
 Inputs = Sequence[tuple[pl.Expr, pl.DataType]]
 
@@ -219,13 +220,15 @@ class _Query:
         inputs, roles = list(self.inputs), list(self.roles)
         for name, value in step.arguments.items():
             by_row = step.goes_by_row(name)
-            if (by_row or name == "y") and (own := _as_expression(value, by_row)) is not None:
+            if (by_row or (name == "y" and step.name != "agg")) and (
+                own := _as_expression(value, by_row)
+            ) is not None:
                 step = step.but(**{name: Companion(len(roles))})
                 inputs, roles = [*inputs, own], [*roles, name]
             elif isinstance(value, pl.Expr):
                 raise TypeError(f"{name} must be the same for all groups; got an expression")
         query = _Query(tuple(inputs), tuple(roles), (*self.steps, step))
-        if is_scope(tried := query._tried()):
+        if isinstance(tried := query._tried(), HasScope):
             return LazyScope(query, type(tried))
         return pl.pipe_with_dtype(inputs, functools.partial(_expression, _Calls(query.steps)))
 
