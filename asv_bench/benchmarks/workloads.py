@@ -11,6 +11,7 @@ from .everyday import EVERYDAY
 from .frames import FRAMES
 from .images import IMAGES
 from .monitoring import MONITORING
+from .narrow import NARROW
 from .pairs import PAIRS
 from .peers import FIVE, calling, polars, robustbase, rolling_medians
 from .series import SERIES
@@ -127,6 +128,7 @@ WORKLOADS = {
     "rolling MAD, 2e5, window 1,001": _against_duckdb(1001),
     **EVERYDAY,
     **SMALL_CALLS,
+    **NARROW,
     **TABLES,
     **IMAGES,
     **MONITORING,

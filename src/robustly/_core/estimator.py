@@ -120,6 +120,7 @@ class Estimator:
     gives: tuple[Kind, ...]  # For each result.
     across: Runner | None
     long: Callable[..., Any] | None
+    is_mean: bool
 
     @functools.cache  # noqa: B019 (estimators are never freed)
     def runs_on(self, sample: type) -> bool:
@@ -236,6 +237,7 @@ def _declared(
     sliding: Accumulator | None,
     across: Runner | None,
     long: Callable[..., Any] | None,
+    is_mean: bool,
 ) -> Estimator:
     hints = get_type_hints(formula, include_extras=True)
     returns, names = hints.pop("return", None), list(inspect.signature(formula).parameters)
@@ -278,6 +280,7 @@ def _declared(
         kinds,
         across,
         long,
+        is_mean,
     )
     vars(estimator)["__module__"] = formula.__module__  # Where pickle looks for it.
     if estimator.mark == FOR_EACH and record:
@@ -296,6 +299,7 @@ def declare(
     sliding: Accumulator | None = None,
     across: Runner | None = None,
     long: Callable[..., Any] | None = None,
+    is_mean: bool = False,
 ) -> Callable[[Callable[..., object]], Estimator]:
     """Declare ``formula(sample, *parameters) -> results``.
 
@@ -303,12 +307,13 @@ def declare(
     is about the nanoseconds that it takes a value. ``workspace`` is the sample lengths that it
     uses of ``sample.workspace``. ``sliding`` is an equivalent for windows, and ``across`` one for
     `Columns`, of a formula that branches. ``long`` is one in plain Python, which shares among
-    threads the work on one long sample that is sorted already.
+    threads the work on one long sample that is sorted already. ``is_mean`` says that totals alone
+    give its result.
     """
 
     def decorate(formula: Callable[..., object]) -> Estimator:
         try:
-            return _declared(formula, gives, cost, workspace, sliding, across, long)
+            return _declared(formula, gives, cost, workspace, sliding, across, long, is_mean)
         except TypeError as error:
             raise TypeError(f"cannot declare {formula.__name__}: {error}") from None
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._core.data.gate import FLOAT64
 from .._core.drivers.binding import NO_INTS, Job
+from .._core.drivers.lanes import row_pitch
 from .._core.drivers.tiles import SHORT_LANE, Tiling, tiling_for
 from .._core.estimator import Estimator, those
 from .._core.statistic import Form
@@ -19,7 +20,7 @@ from .._jit.instructions.selectors import Selection, vector_bytes
 from .._jit.instructions.simd import WIDTH
 from .._kernels.ranks import locate_among
 from .._kernels.samples.ranktree import Ranked
-from .kernels import copying, ranking, selecting
+from .kernels import copying, histograms, merging, ranking, selecting
 from .kernels.reading import Grid, converter
 from .kernels.sweep import Edges, Window
 
@@ -27,6 +28,7 @@ NETWORK_CELLS = 169  # Up to here, one quantile has a network of its own,
 NETWORK_PIXELS = 1 << 14  # if the window is a common one and the array is this large,
 UNUSUAL_PIXELS = 1 << 22  # or else if it is large enough to repay compiling one.
 HISTOGRAM_CELLS, HISTOGRAM_SIDE = 170, 255  # From here, bytes are counted; up to this side.
+MERGED_CELLS = 36  # From here, moments of a box are merged, in images of eight rows or more.
 RANKED_CELLS = 100  # Past this, order statistics slide over ranks.
 COLUMNS = 512  # Of a patch, where its chunks are the bits of a word.
 _ROWS, _ROWS_TOGETHER = 16, 4
@@ -46,6 +48,16 @@ def _slides_over_ranks(estimator: Estimator) -> bool:
 @family(those(_slides_over_ranks))
 def _ranking(estimator: Estimator) -> Entry:
     return ranking.bind_ranking(estimator.run)
+
+
+def _merges(estimator: Estimator) -> bool:
+    return estimator.sliding is not None and estimator.sliding.merge is not None
+
+
+@family(those(_merges))
+def _merging(estimator: Estimator) -> Entry:
+    assert estimator.sliding is not None
+    return merging.bind_merging(estimator.sliding, estimator.like)
 
 
 Ranks: TypeAlias = tuple[int, int, float]
@@ -113,10 +125,10 @@ def _window(request: Request, grid: Grid) -> Window:
     return Window(request.size, _runs(request.flags, grid), centre, _NO_EDGES, _NO_TILING)
 
 
-def _wide_grid(request: Request) -> Grid:
+def _wide_grid(request: Request, columns: int = COLUMNS) -> Grid:
     """Its pitch is an odd number of cache lines for every dtype, or near it."""
     rows = _ROWS if request.shape[-2] > 1 else 1
-    return _grid(request, rows, COLUMNS, COLUMNS + (request.extent[-1] + 15 & -16 | 16))
+    return _grid(request, rows, columns, columns + (request.extent[-1] + 15 & -16 | 16))
 
 
 def _in_tiles(request: Request, grid: Grid) -> Method:
@@ -156,6 +168,21 @@ def _by_ranks(request: Request) -> Method:
     return Method(_ranking(form.estimator), job, grid, window, space, cost)
 
 
+def _side_for(length: int, side: int, least: int) -> int:
+    """That of patches which share a length evenly, in whole vectors, with little for margins."""
+    parts = -(-length // max(least, min(3 * side, 384), side))
+    return WIDTH * -(-length // (WIDTH * parts))
+
+
+def _by_merges(request: Request) -> Method:
+    form, (tall, wide) = request.form, request.extent[-2:]
+    rows, columns = _side_for(request.shape[-2], tall, 64), _side_for(request.shape[-1], wide, 128)
+    grid = _grid(request, rows, columns, row_pitch(columns + wide - 1))
+    job, space = Job(0, 0, form.slots, 0, True, request.least), merging.merging_space(grid)
+    window = _window(request, grid)
+    return Method(_merging(form.estimator), job, grid, window, space, 3 + grid.planes)
+
+
 def ranks_of(form: Form, params: tuple[float, ...], size: int) -> Ranks | None:
     """Those of a lone quantile in a full window, and the fraction from the first to the second."""
     if not form.is_one_quantile:
@@ -166,9 +193,14 @@ def ranks_of(form: Form, params: tuple[float, ...], size: int) -> Ranks | None:
     return locate_among(float(size), fraction, int(method))
 
 
+def _network_grid(request: Request) -> Grid:
+    """Narrow integers have no gaps to mend, so their rows hold as many bytes as those of floats."""
+    return _wide_grid(request, COLUMNS * max(4 // request.dtype.itemsize, 1))
+
+
 def _selection(request: Request, ranks: Ranks) -> tuple[Selection, np.dtype]:
     """What a network picks from a patch, and the dtype of its cells."""
-    cells, grid, (low, high, _) = request.dtype, _wide_grid(request), ranks
+    cells, grid, (low, high, _) = request.dtype, _network_grid(request), ranks
     selection = Selection(
         tuple(_cells(request.flags, grid).tolist()),
         grid.pitch,
@@ -205,7 +237,7 @@ def _repays_network(request: Request, ranks: Ranks) -> bool:
 
 
 def _by_network(request: Request, ranks: Ranks) -> Method:
-    (selection, cells), grid = _selection(request, ranks), _wide_grid(request)
+    (selection, cells), grid = _selection(request, ranks), _network_grid(request)
     (low, high, fraction), mender = ranks, functools.partial(_in_tiles, request, grid)
     widen = converter(cells, FLOAT64).address if high > low else 0
     select = _network(selection, cells).address
@@ -222,9 +254,9 @@ def _by_network(request: Request, ranks: Ranks) -> Method:
 def _by_histogram(request: Request, ranks: Ranks) -> Method:
     grid = _grid(request, min(max(2 * request.extent[-2], 128), request.shape[-2]), COLUMNS)
     window = _window(request, grid)._replace(position=float(ranks[0]))
-    job, space = Job(0, 0, 1, 0, True, 1), selecting.histogram_space(grid)
+    job, space = Job(0, 0, 1, 0, True, 1), histograms.histogram_space(grid)
     return Method(
-        selecting.by_histogram, job, grid, window, space, 20, request.dtype, request.dtype
+        histograms.by_histogram, job, grid, window, space, 8, request.dtype, request.dtype
     )
 
 
@@ -244,6 +276,9 @@ def method_for(request: Request) -> Method:
         return _by_histogram(request, ranks)
     if ranks and compact and size <= NETWORK_CELLS and _repays_network(request, ranks):
         return _by_network(request, ranks)
+    is_box = size == len(request.packed) and size * min(shape[-2], WIDTH) >= MERGED_CELLS * WIDTH
+    if is_box and _merges(estimator):
+        return _by_merges(request)
     if size > RANKED_CELLS and _slides_over_ranks(estimator):
         return _by_ranks(request)
     if compact and size <= SHORT_LANE and not estimator.keeps_order:

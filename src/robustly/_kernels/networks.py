@@ -3,13 +3,15 @@
 from math import inf
 from typing import Any
 
+import numpy as np
+
 from .._jit.compile import kernel, routine
 from .._jit.instructions.bits import small_floats
 from .._jit.instructions.memory import cell, span
 from .._jit.instructions.shuffles import transpose_block
 from .._jit.instructions.simd import WIDTH, load, minimum, splat, store
 from .._jit.instructions.sorters import across_rows, comparators
-from .._jit.types import Floats, Ints, Singles
+from .._jit.types import Floats, Ints, Shorts, Singles
 from .missing import is_true_nan
 
 NAN_TALLY = 1 << 16
@@ -49,6 +51,19 @@ def sort_singles(
     _run_network(span(singles, 0, cells), pitch, columns, 2 * WIDTH, network)
     for i in range(size * pitch):
         store(tile, i, cell(singles, i))
+
+
+@routine
+def sort_shorts(
+    shorts: Shorts, pitch: int, columns: int, size: int, network: Ints, tile: Floats, shift: int
+) -> None:
+    """The same, in half the bytes again. The values are ``shift`` more than the ``shorts``."""
+    cells = ((size + 3) & -4) * pitch
+    for i in range(size * pitch, cells):
+        store(shorts, i, (1 << 15) - 1)
+    _run_network(span(shorts, 0, cells), pitch, columns, 2 * WIDTH, network)
+    for i in range(size * pitch):
+        store(tile, i, np.int32(cell(shorts, i) + shift))
 
 
 @kernel

@@ -87,3 +87,4 @@ class Accumulator(NamedTuple):
     rescaled: "Accumulator | None" = None  # A slower twin, for values whose squares leave float64.
     complete: "Accumulator | None" = None  # A quicker one, with no ``size``, for finite values.
     extremes: bool = False  # Whether it needs the least or the greatest value.
+    merge: Callable[[Real, Real], Real] | None = None  # Two states into one, for boxes.

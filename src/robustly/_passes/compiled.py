@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 from numba import types
 
-from .._core.drivers.loading import LENGTH
 from .._core.drivers.shards import in_pool, run_shards, workers_for
 from .._core.estimator import Estimator, those
 from .._core.statistic import Statistic
@@ -20,7 +19,7 @@ from .._jit.entry import Entry, family
 from .._jit.instructions.memory import rest, row_of, span, stack_array
 from .._jit.instructions.records import read_record, write_record
 from .._jit.instructions.simd import absolute, maximum, minimum, sqrt
-from .._jit.types import Floats, FloatTable, Ints, LaidOut
+from .._jit.types import LENGTH, Floats, FloatTable, Ints, LaidOut
 from .._jit.words import by_address, packer
 from .._kernels import ranks
 from .._kernels.brackets import sum_between
@@ -28,7 +27,7 @@ from .._kernels.losses import HUBER, LossSums, Psi
 from .._kernels.moments import FIELDS, Moments, merge_pairwise, read_moments
 from .._kernels.samples.listed import ignore_hint, scalar_slot
 from .._kernels.selection import place
-from . import scans, steps
+from . import scans, screening, steps
 from .sample import runs_in_passes
 from .steps import Lane
 
@@ -54,6 +53,7 @@ class Addresses(NamedTuple):
 
     scan: int
     task: int
+    tally_task: int
     draw: int
     select: int
     tally: int
@@ -178,8 +178,9 @@ def _scan_all(sample: Scanned, visitor: int, params: Floats, cursors: Ints) -> i
     if not notes[GAVE_UP]:
         reading = sample.layout, sample.lane, sample.shard_length
         arguments = _scan_arguments(0, 0, visitor, *reading, params, table, sample.kept, cursors)
+        task = sample.call.tally_task if len(cursors) else sample.call.task
         status, serial, elapsed = run_shards(
-            sample.pool, sample.call.task, sample.workers, 0, len(table), arguments
+            sample.pool, task, sample.workers, 0, len(table), arguments
         )
         notes[GAVE_UP] = status
         notes[SERIAL_TICKS] += serial
@@ -291,7 +292,7 @@ def _in_scans(estimator: Estimator) -> Entry:
 
 
 @functools.cache
-def _addresses(questions: frozenset[str]) -> Addresses:
+def _addresses(questions: frozenset[str], screen: int) -> Addresses:
     def address(entry: Entry, *askers: str) -> int:
         return entry.address if questions.intersection(askers) else 0
 
@@ -299,9 +300,10 @@ def _addresses(questions: frozenset[str]) -> Addresses:
     return Addresses(
         _scan_entry.address,
         scans.scan.address,
+        (screening.screen_and_tally if screen else scans.scan).address,
         address(scans.draw, *selecting),
         address(_select_entry, *selecting),
-        address(scans.tally, *selecting),
+        screen or address(scans.tally, *selecting),
         address(scans.add_inside, "rank_sum"),
         address(scans.add_moments, "moments"),
         address(scans.add_loss_sums, "loss_sums"),
@@ -314,7 +316,8 @@ def _addresses(questions: frozenset[str]) -> Addresses:
 def run_compiled(statistic: Statistic, lane: Lane, omit: bool) -> tuple[np.ndarray, int] | None:
     """The results and the status; None if it gave up."""
     estimator, length = statistic.estimator, lane.layout.length
-    entry, addresses = _in_scans(estimator), _addresses(estimator.questions)
+    screen = screening.screen_for(lane.layout) if estimator.needs_order else 0
+    entry, addresses = _in_scans(estimator), _addresses(estimator.questions, screen)
     (shards, shard_length), notes = lane.shards(), np.zeros(_NOTES)
     size = int(steps.sampling_rate(length) * length) if addresses.select else 0
     # A bracket keeps about MARGIN / sqrt(size) of the values. Pages that stay unused cost nothing.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from numba import types
 
-from .._core.drivers.loading import HEADER, LENGTH, OUTER_DIMENSIONS, block_address, gather
+from .._core.drivers.loading import HEADER, OUTER_DIMENSIONS, block_address, gather
 from .._core.drivers.shards import Task
 from .._jit.compile import kernel
 from .._jit.entry import Entry
@@ -12,7 +12,7 @@ from .._jit.instructions.bits import bits_of, scale_down, scramble, shift_right
 from .._jit.instructions.memory import fetch_add, floats_at, rest, row_of, span, stack_array
 from .._jit.instructions.records import read_record
 from .._jit.instructions.simd import WIDTH, minimum
-from .._jit.types import Floats, FloatTable, Ints, LaidOut
+from .._jit.types import LENGTH, Floats, FloatTable, Ints, LaidOut
 from .._jit.words import by_address
 from .._kernels import moments
 from .._kernels.brackets import drop_ties, sift, sum_inside
@@ -109,25 +109,40 @@ def _add(row: Floats, terms: tuple[float, ...]) -> None:
         row[i] += terms[i]
 
 
+@kernel
+def tally_bracket(
+    block: Floats, bracket: int, params: Floats, row: Floats, kept: Floats, cursors: Ints
+) -> int:
+    """Gives how many values are missing."""
+    found, center = _block_space(), read_record(_CENTER, params, 1).center
+    low, high = read_record(_BOUNDS, rest(params, len(_CENTER) + len(_BOUNDS) * bracket), 1)
+    below, between = sift(block, center, low, high, found)
+    missing, at_low, inside = drop_ties(span(found, 0, between), low, high, found)
+    at_high = between - missing - at_low - inside
+    _add(rest(row, PRESENCE + CENSUS * bracket), Census(below, at_low, inside, at_high))
+    at, limit = fetch_add(cursors, 2 * bracket, inside), cursors[2 * bracket + 1]
+    if at + inside <= limit:
+        target = span(kept, at, inside)
+        for i in range(inside):
+            target[i] = found[i]
+    return missing
+
+
+@kernel
+def add_presence(row: Floats, count: int, missing: int, block: Floats) -> None:
+    _add(row, Presence(count - missing, true_nans(block) if missing else 0))
+
+
 @Entry
 def tally(block: Floats, params: Floats, row: Floats, kept: Floats, cursors: Ints) -> int:
     """params: a `Center`, then `Bounds` for each bracket. cursors: its next place, and its limit.
 
     row: a `Presence`, then a `Census` for each bracket.
     """
-    found, missing, center = _block_space(), 0, read_record(_CENTER, params, 1).center
+    missing = 0
     for bracket in range(len(cursors) >> 1):
-        low, high = read_record(_BOUNDS, rest(params, len(_CENTER) + len(_BOUNDS) * bracket), 1)
-        below, between = sift(block, center, low, high, found)
-        missing, at_low, inside = drop_ties(span(found, 0, between), low, high, found)
-        at_high = between - missing - at_low - inside
-        _add(rest(row, PRESENCE + CENSUS * bracket), Census(below, at_low, inside, at_high))
-        at, limit = fetch_add(cursors, 2 * bracket, inside), cursors[2 * bracket + 1]
-        if at + inside <= limit:
-            target = span(kept, at, inside)
-            for i in range(inside):
-                target[i] = found[i]
-    _add(row, Presence(len(block) - missing, true_nans(block) if missing else 0))
+        missing = tally_bracket(block, bracket, params, row, kept, cursors)
+    add_presence(row, len(block), missing, block)
     return 0
 
 

@@ -12,7 +12,7 @@ from .._core.drivers.binding import NO_FLOATS, NO_INTS
 from .._jit.entry import Entry
 from .._jit.instructions.records import flattened
 from .._kernels.moments import FIELDS, Moments, merge
-from . import scans
+from . import scans, screening
 
 _SHARD_LENGTH = 8 * scans.BLOCK
 _MOST_SHARDS = 4096
@@ -54,7 +54,12 @@ class Lane(NamedTuple):
         cost = length * (2 + len(cursors)) // 4
         reading = self.layout.table, self.number, shard_length
         numbers = np.fromiter(flattened(params), np.float64)
-        scans.scan.run(shards, 0, cost, visitor.address, *reading, numbers, table, kept, cursors)
+        screen = screening.screen_for(self.layout) if visitor is scans.tally else 0
+        task, address = (
+            (screening.screen_and_tally if screen else scans.scan),
+            screen or visitor.address,
+        )
+        task.run(shards, 0, cost, address, *reading, numbers, table, kept, cursors)
         return table
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.drivers.loading import LENGTH
 from .._core.drivers.shards import Task
 from .._core.estimator import FOR_EACH, Estimator, those
 from .._core.statistic import Statistic
@@ -16,7 +15,7 @@ from .._jit.entry import Entry, family
 from .._jit.instructions.bits import bits_of
 from .._jit.instructions.memory import address_of, cell, fetch_add, ints_at, rest, row_of, span
 from .._jit.instructions.simd import WIDTH, load_padded, minimum, splat, store
-from .._jit.types import Floats, FloatTable, Ints, IntTable, LaidOut, Spaces
+from .._jit.types import LENGTH, Floats, FloatTable, Ints, IntTable, LaidOut, Spaces
 from .._kernels.compensated import Compensated, across_lanes
 from .._kernels.missing import NO_RESULT
 from .._kernels.samples.listed import as_it_is, scalar_slot

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from numba import types
 
-from .._core.drivers.loading import LENGTH, block_address
+from .._core.drivers.loading import block_address
 from .._core.drivers.shards import Task
 from .._jit.compile import kernel
 from .._jit.entry import Entry
@@ -13,7 +13,7 @@ from .._jit.instructions.memory import fetch_add, floats_at, rest, row_of, span,
 from .._jit.instructions.records import write_record
 from .._jit.instructions.shuffles import pack
 from .._jit.instructions.simd import WIDTH, absolute, load_padded, minimum, splat, where
-from .._jit.types import Floats, FloatTable, Ints, LaidOut
+from .._jit.types import LENGTH, Floats, FloatTable, Ints, LaidOut
 from .._kernels import moments
 from .._kernels.samples.weighted import crossings, weighted_moments
 from .._kernels.weights import keep_weighted

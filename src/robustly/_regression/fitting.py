@@ -1,10 +1,10 @@
 """Loops over the observations of a table, and over the candidates of a random search."""
 
-from .._core.drivers.loading import LENGTH, gather
+from .._core.drivers.loading import gather
 from .._core.drivers.shards import Task
 from .._jit.instructions.memory import cell, rest, row_of, span
 from .._jit.instructions.simd import WIDTH, lane_sum, load, maximum, minimum, splat, store
-from .._jit.types import Floats, FloatTable, IntTable, LaidOut, Spaces, StridedFloats
+from .._jit.types import LENGTH, Floats, FloatTable, IntTable, LaidOut, Spaces, StridedFloats
 from .._kernels.losses import Psi, terms
 from . import linear, s_steps
 

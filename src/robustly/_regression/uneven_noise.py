@@ -12,12 +12,12 @@ import numpy as np
 
 from .._core.data.arrays import Array
 from .._core.drivers.binding import NO_FLOATS
-from .._core.drivers.loading import LENGTH, block_address
+from .._core.drivers.loading import block_address
 from .._core.drivers.shards import Task
 from .._jit.compile import kernel
 from .._jit.instructions.memory import cell, floats_at, row_of, span
 from .._jit.instructions.simd import WIDTH, load, maximum, minimum, splat, store, where
-from .._jit.types import Floats, FloatTable, Ints, LaidOut, Real, Spaces
+from .._jit.types import LENGTH, Floats, FloatTable, Ints, LaidOut, Real, Spaces
 from .design import FARTHEST, glance
 from .factors import cells_of, grouping_columns
 from .fitting import SHARD

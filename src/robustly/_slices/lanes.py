@@ -4,14 +4,14 @@ import numpy as np
 from numba import types
 
 from .._core.drivers.binding import Job, Output, Rows, call_rows, emit, signed_count
-from .._core.drivers.loading import LENGTH, block_address
+from .._core.drivers.loading import block_address
 from .._core.drivers.shards import Task
 from .._jit.compile import kernel
 from .._jit.entry import Entry
 from .._jit.instructions.memory import address_of, floats_at, rest, row_of, span, stack_array
 from .._jit.instructions.records import as_flag
 from .._jit.instructions.simd import WIDTH, minimum, store
-from .._jit.types import Floats, IntTables, LaidOut, Spaces
+from .._jit.types import LENGTH, Floats, IntTables, LaidOut, Spaces
 from .._kernels.missing import count_present, keep_present, true_nans
 from .._kernels.samples.sifted import SAW_NAN
 

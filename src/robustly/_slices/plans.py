@@ -27,7 +27,8 @@ from .._core.data.layout import (
 )
 from .._core.drivers.binding import NO_FLOATS, NO_INTS, NO_SINGLES, Job
 from .._core.drivers.lanes import SHARD_VALUES, Segments, plan_rows
-from .._core.drivers.loading import in_one_block, singles_loader
+from .._core.drivers.loading import in_one_block
+from .._core.drivers.narrow_tiles import narrow_sorter
 from .._core.drivers.shards import PARALLEL_COST
 from .._core.drivers.tiles import (
     SHORT_LANE,
@@ -47,10 +48,12 @@ from .._passes.sample import run_in_passes, runs_in_passes
 from .._passes.sources import LaneSource
 from .._passes.steps import Lane
 from .._passes.weighted import weighted_runner
-from . import streamed
+from . import means, streamed
 from .ascending import run_ascending, runs_ascending
+from .counting import plans as counted
 from .lanes import reduce_each_lane, space_for_one
 from .placing import run_placed
+from .totals import average, averaging_space
 
 LONG_SAMPLE = 1 << 18  # From here, a lane is read in parallel passes,
 LONG_WEIGHTED = 1 << 16  # or from here with weights,
@@ -58,6 +61,7 @@ MANY_RANKS = compiled.MOST_FRACTIONS  # unless it has more quantiles: then it is
 LONG_PLACED = CLASSED  # in parallel from here.
 MANY_LANES = 32  # From here, short lanes are sorted side by side,
 SMALL, MOST_SMALL_LANES = 1 << 12, 512  # unless there are no more values and lanes than this.
+COUNTED_AMONG_MANY = 96  # Narrow integers are counted instead from this length.
 ACROSS_LANES, ACROSS_LENGTH = 8, 8  # From here, moments of interleaved lanes are streamed.
 _TOGETHER = np.empty((0, 0, 0), np.int64)
 
@@ -146,6 +150,11 @@ def _job_for_one(form: Form, length: int, omit: bool) -> tuple[Job, bool]:
     return form.borrowing_job(length, omit) if borrows else form.job(length, omit), borrows
 
 
+def _table_of(layout: Layout) -> Arrays:
+    """A vector's serves every length in its class."""
+    return layout.open_ended() if len(layout.shape) == 1 and not layout.kept else layout.table
+
+
 def one_at_a_time(form: Form, layout: Layout, omit: bool, apart: np.ndarray = _TOGETHER) -> Run:
     length, lanes = layout.length, len(apart) or layout.lanes
     job, borrows = _job_for_one(form, length, omit)
@@ -153,8 +162,7 @@ def one_at_a_time(form: Form, layout: Layout, omit: bool, apart: np.ndarray = _T
     launch = reduce_each_lane.planned(
         -(-lanes // per_shard), cost // 2, space_for_one(job, length), per_shard, borrows, apart
     )
-    classed = len(layout.shape) == 1 and not layout.kept
-    fixed, table = job[:-1], layout.open_ended() if classed else layout.table
+    fixed, table = job[:-1], _table_of(layout)
 
     def run(statistic: Statistic, arrays: Arrays, _: np.ndarray | None, out: tuple) -> int:
         return launch(fixed + (statistic.params,), out, table + arrays)
@@ -167,7 +175,7 @@ def _in_tiles(form: Form, layout: Layout, omit: bool) -> Run:
     dtype, job = layout.dtype, form.job(layout.length, omit, tiled=True, rows=False)
     tiling = tiling_for(layout.length, form.estimator.needs_order, dtype)
     if tiling.narrow and tiling.must_sort and job.columns and in_one_block(layout.table[0], dtype):
-        tiling = tiling._replace(singles_loader=singles_loader(dtype).address)
+        tiling = tiling._replace(narrow_sorter=narrow_sorter(dtype).address)
     shards = -(-layout.lanes // (tiling.pitch * TILES_PER_SHARD))
     cost = layout.lanes * layout.length * form.estimator.cost
     launch = reduce_short_lanes.planned(shards, cost, tile_space(job, tiling), tiling)
@@ -183,13 +191,12 @@ def _in_tiles(form: Form, layout: Layout, omit: bool) -> Run:
     return run
 
 
-def _way_for(form: Form, layout: Layout, omit: bool, small: bool) -> Run:
+def _widened(form: Form, layout: Layout, omit: bool, small: bool) -> Run:
+    """The ways that take any data, as float64."""
     estimator, lanes, length = form.estimator, layout.lanes, layout.length
     weighted = len(layout.weights) > 0
     plain = not weighted and not form.per_slice and not estimator.keeps_order
     across = layout.interleaved and lanes >= ACROSS_LANES and length >= ACROSS_LENGTH
-    if not lanes * form.width:
-        return lambda *_: OK
     if small and lanes > 1:
         return _by_rows(form, layout, omit)
     if plain and across and estimator.streams:
@@ -204,6 +211,29 @@ def _way_for(form: Form, layout: Layout, omit: bool, small: bool) -> Run:
     if plain and 0 < length <= SHORT_LANE and lanes >= MANY_LANES:
         return _in_tiles(form, layout, omit)
     return _by_rows(form, layout, omit)
+
+
+def _counts(form: Form, layout: Layout) -> bool:
+    in_tiles = layout.lanes >= MANY_LANES and layout.length < COUNTED_AMONG_MANY
+    return not in_tiles and counted.counts(form, layout)
+
+
+def _way_for(form: Form, layout: Layout, omit: bool, small: bool) -> Run:
+    if not layout.lanes * form.width:
+        return lambda *_: OK
+    if form.estimator.is_mean:
+        first = means.by_totals(layout, omit, _table_of(layout))
+    elif _counts(form, layout):
+        first = counted.by_counts(form, layout, _table_of(layout))
+    else:
+        return _widened(form, layout, omit, small)
+
+    def run(statistic: Statistic, arrays: Arrays, weights: np.ndarray | None, out: tuple) -> int:
+        status = first(statistic, arrays, weights, out)
+        return second()(statistic, arrays, weights, out) if status & OUT_OF_RANGE else status
+
+    second = functools.cache(functools.partial(_widened, form, layout, omit, small))
+    return run
 
 
 @functools.lru_cache(MOST_KEPT)
@@ -267,6 +297,22 @@ class Bound(NamedTuple):
     checks_array: bool  # Then ``run`` takes any array, and gives None unless it was made for it.
 
 
+def _at_once(
+    statistic: Statistic, omit: bool, storage: Storage, *given: object
+) -> Callable[[np.ndarray], tuple[int, object] | None]:
+    """The way for a short vector, which is ``given`` its output and its layout."""
+    form, ((longest,), dtype, *_) = statistic.form, storage
+    if form.estimator.is_mean:
+        plan = means.averaging(lay_out(storage, (0,)), omit)
+        return average.at_once((1, averaging_space(plan)), plan, NO_LAYOUT, *given)
+    if dtype.itemsize <= 2 and _counts(form, lay_out(storage, (0,))):
+        space, *fixed = counted.counting(form, dtype)
+        return counted.count_lanes.at_once((1, space), *fixed, 1, (0, 1), statistic.params, *given)
+    job, borrows = _job_for_one(form, longest, omit)
+    spaces, job = (1, space_for_one(job, longest)), job._replace(params=statistic.params)
+    return reduce_each_lane.at_once(spaces, 1, borrows, _TOGETHER, job, *given)
+
+
 def bind_plan(
     statistic: Statistic, axis: Axis, omit: bool, dtype: np.dtype, shape: Shape, steps: Shape
 ) -> Bound:
@@ -274,12 +320,10 @@ def bind_plan(
     is_number = statistic.is_lone and len(axes) == len(shape) == 1 and statistic.function is None
     brief = is_number and shape[0] < CLASSED and shape[0] * form.estimator.cost < 2 * PARALLEL_COST
     if brief and dtype.isnative:  # The kernel hands the number back, in no array.
-        (longest,), table = shape, open_vector(dtype, shape, steps)
-        vector = Vector.of(table, dtype, steps[0], bisect.bisect_left(CLASS_OF, shape), longest)
-        job, borrows = _job_for_one(form, longest, omit)
+        table = open_vector(dtype, shape, steps, form.estimator.is_mean)
+        vector = Vector.of(table, dtype, steps[0], bisect.bisect_left(CLASS_OF, shape), *shape)
         output = NO_FLOATS, np.empty(int(wanted != FLOAT64), np.float32), 0, 1
-        spaces, job = (1, space_for_one(job, longest)), job._replace(params=statistic.params)
-        run = reduce_each_lane.at_once(spaces, 1, borrows, _TOGETHER, job, output, vector)
+        run = _at_once(statistic, omit, (shape, dtype, steps, ()), output, vector)
         return Bound(run, wanted.type(1).__mul__, dtype.char not in "lLqQ")
     own = statistic.but()  # A twin, since the statistic keeps this plan and must not be kept by it.
 

@@ -20,6 +20,7 @@ from .._core.drivers.binding import output_for
 from .._core.pointwise import Pointwise, score_arrays
 from .._core.statistic import PerSlice, Statistic
 from .._core.types import Axis, Container, Labelled, Plane
+from .._kernels.status import OUT_OF_RANGE
 from .._passes.sample import runs_in_passes
 from .._scopes.scope import Scope
 from .._scopes.scoped import HasScope, Scoped
@@ -188,9 +189,10 @@ def reduce(
         if simple and values is not None and is_plain(values := values.view()):
             plan = _bound_plan(statistic, values, axis, nan_policy == "omit")
             found = plan.run(values)
-        if found is not None:
-            if found[0]:
-                statistic.report(found[0], nan_policy)
+        if found is not None and not found[0]:
+            return plan.finish(found[1])
+        if found is not None and not found[0] & OUT_OF_RANGE:
+            statistic.report(found[0], nan_policy)
             return plan.finish(found[1])
     if defer := DEFERRED[type(x)]:
         return defer(reduce, locals())

@@ -59,7 +59,7 @@ class Summary(Tabular, Generic[Value]):
     median: Value
 
 
-@declare(gives=LOCATION, cost=1, sliding=sliding.MEAN)
+@declare(gives=LOCATION, cost=1, sliding=sliding.MEAN, is_mean=True)
 def _mean(sample: Sample) -> Real:
     return mean_of(sample.moments())
 

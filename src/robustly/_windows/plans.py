@@ -21,10 +21,11 @@ from .._kernels.moments import NARROW
 from .._kernels.samples.ranktree import Ranked
 from .._kernels.status import OUT_OF_RANGE, UNCONVERGED
 from . import bounds
-from .kernels import band, ordered, ranking, strips, sums
+from .kernels import band, narrow_strips, ordered, ranking, strips, sums
 from .kernels.blocks import Cut, Windows, block_space, reach_of, roll
 
 SORTED_STRIPS = 224  # Up to here, count windows are kept in order eight at a time.
+NARROW_STRIPS = 16  # From here, narrow data is kept so in its own width, and up to longer ones.
 SORTED_ROW = 80  # Up to here, other windows are kept in order; past both, a rank tree.
 ITERATED_ROW = 600  # The same for a formula that iterates, as the tree's sums cost more.
 SUMMED_STRIPS = 2048  # Up to here, moments slide along eight strips at once.
@@ -42,7 +43,15 @@ def _rank_tree(estimator: Estimator) -> Entry:
     return ordered.bind_rank_tree(estimator.run, with_sums, "mean_deviation" in estimator.questions)
 
 
-@family(those(lambda estimator: estimator.branch_free and not estimator.sliding))
+_in_strips = those(lambda estimator: estimator.branch_free and not estimator.sliding)
+
+
+@family(lambda: [(*one, cells) for one in _in_strips() for cells in narrow_strips.CELLS])
+def _narrow_strips(estimator: Estimator, cells: narrow_strips.Cells) -> Entry:
+    return narrow_strips.bind_narrow_strips(estimator.run, cells)
+
+
+@family(_in_strips)
 def _sorted_strips(estimator: Estimator) -> Entry:
     return strips.bind_sorted_strips(estimator.run)
 
@@ -121,6 +130,7 @@ def _method(
     least: int,
     step: int,
     rescaled: bool,
+    dtype: np.dtype,
 ) -> _Method:
     # A block, or a strip, reads its first window's values too, so it is several windows long.
     block = min(max(BLOCK, min(4 * reach, max(reach, -(-length // 2)))), length)
@@ -135,6 +145,15 @@ def _method(
         job, block = job._replace(slots=form.width), striped if in_strips else block
         space = sums.sliding_space(accumulator, job, block, reach, in_strips)
         return _Method(_sliding(estimator, rescaled, in_strips), job, block, space, 5, True)
+    cells = narrow_strips.cells_for(dtype)
+    picks = not estimator.questions & {"rank_sum", "deviation_pair"}  # Those read every row.
+    narrow = cells and NARROW_STRIPS <= reach <= SORTED_STRIPS * (cells.groups if picks else 1)
+    if cells and narrow and by_count and estimator.branch_free and length >= cells.groups * striped:
+        space, block = (
+            narrow_strips.narrow_space(job, cells, striped, reach),
+            cells.groups * striped,
+        )
+        return _Method(_narrow_strips(estimator, cells), job, block, space, 12, True)
     if by_count and estimator.branch_free and 0 < reach <= SORTED_STRIPS:
         space = strips.sorted_strips_space(job, striped, reach)
         return _Method(_sorted_strips(estimator), job, striped, space, 20, True)
@@ -179,7 +198,7 @@ def _plan(
     if banded and isinstance(form, Form):
         method = _band_method(form.estimator, length, least)
     else:
-        method = _method(form, reach, by_count, length, least, step, rescaled)
+        method = _method(form, reach, by_count, length, least, step, rescaled, layout.dtype)
     room, count = block_space(method.block, reach), -(-length // step)
     cut = Cut(method.entry.address, -(-method.block // step), room, method.borrows)
     shards, cost = layout.lanes * -(-count // cut.length), layout.lanes * count * method.cost

@@ -139,9 +139,9 @@ def lay_out(
     return layout._replace(weights=weighting.table)
 
 
-def open_vector(dtype: np.dtype, shape: Shape, strides: Shape) -> np.ndarray:
-    """The table for a class of aligned vectors. Those that are read in place need no loader."""
-    if dtype == np.float64 and strides == (8,):
+def open_vector(dtype: np.dtype, shape: Shape, strides: Shape, gathers: bool) -> np.ndarray:
+    """The table for a class of aligned vectors. One that nothing ``gathers`` needs no loader."""
+    if dtype == np.float64 and strides == (8,) and not gathers:
         return np.array([[1, OPEN, True, 1, 0], [0, 0, 0, 0, 8]], np.int64)
     return lay_out((shape, dtype, strides, ()), (0,)).open_ended()[0]
 

@@ -1,4 +1,4 @@
-"""Reads any dtype, byte order and stride into float64 blocks; the only code that sees them.
+"""Reads any dtype, byte order and stride into float64 blocks.
 
 A *layout* is a table. Its first row holds the number of outer dimensions (which count lanes), the
 lane length, whether lanes can be read in place, and the shape. Each other row is an operand: its
@@ -14,12 +14,10 @@ from ..._jit.instructions.simd import minimum, store
 from ..._jit.types import (
     HEADER,
     IN_PLACE,
-    LENGTH,
     OUTER_DIMENSIONS,
     Floats,
     Ints,
     IntTable,
-    Singles,
     Triple,
 )
 from ..._jit.words import by_address
@@ -163,38 +161,6 @@ def address_at(layout: IntTable, lane: int, position: int) -> int:
     return strides[_ADDRESS] + base + offset
 
 
-def _singles_prototype(layout: IntTable, lane: int, lanes: int, pitch: int, tile: Singles) -> bool:
-    """Read some lanes into the columns of a tile. Gives whether none has a NaN."""
-    raise NotImplementedError
-
-
-read_singles = by_address(_singles_prototype)
-
-
 def in_one_block(layout: IntTable, dtype: np.dtype) -> bool:
     """Whether it is a plain matrix whose lanes lie side by side."""
     return layout.shape == (2, HEADER + 2) and layout[1, HEADER] == dtype.itemsize
-
-
-@family(lambda: [(dtype,) for dtype in READABLE if np.can_cast(dtype, np.float32)])
-def singles_loader(dtype: np.dtype) -> Entry:
-    """`read_singles` for a dtype that float32 holds, on data `in_one_block`."""
-    size = dtype.itemsize
-    read = reader(dtype.kind, size, not dtype.isnative)
-
-    def load(layout: IntTable, lane: int, lanes: int, pitch: int, tile: Singles) -> bool:
-        missing = False
-        for row in range(layout[0, LENGTH]):
-            source = layout[1, _ADDRESS] + lane * size + row * layout[1, HEADER + 1]
-            cells = span(tile, row * pitch, pitch)
-            for line in range(0, lanes * size, 64):
-                prefetch_at(source + lanes * size + line)
-            for i in range(lanes):
-                value = np.float32(read(source, i * size))
-                store(cells, i, value)
-                missing |= value != value
-            for i in range(lanes, pitch):
-                store(cells, i, 0.0)
-        return not missing
-
-    return Entry(load, f"{dtype.name}_singles")

@@ -23,10 +23,10 @@ from ..._jit.instructions.memory import (
 )
 from ..._jit.instructions.records import read_record, write_record
 from ..._jit.instructions.simd import WIDTH, count_true, load_padded, maximum, minimum, store, where
-from ..._jit.types import Floats, FloatTable, IntTable, LaidOut, ShortInts, Singles, Spaces
+from ..._jit.types import LENGTH, Floats, FloatTable, IntTable, LaidOut, ShortInts, Singles, Spaces
 from ..._jit.words import by_address
 from ..._kernels.status import ALARM, OK
-from .loading import LENGTH, block_address, gather
+from .loading import block_address, gather
 from .shards import Task
 
 BLOCK = 512

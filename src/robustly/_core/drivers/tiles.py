@@ -28,12 +28,12 @@ from ..._kernels.networks import (
     block_network,
     columns_to_rows,
     sort_columns,
-    sort_singles,
     tally_columns,
 )
 from ..._kernels.status import HAS_NAN, NEEDS_ROWS
 from .binding import Job, Output, Rows, call_columns, call_rows, emit, signed_count
-from .loading import gather, read_singles
+from .loading import gather
+from .narrow_tiles import read_sorted
 from .shards import Task
 
 SHORT_LANE = 256  # The longest that a tile takes.
@@ -52,7 +52,7 @@ class Tiling(NamedTuple):
     network: Ints
     must_sort: bool  # Whether the formula needs order even when nothing is missing.
     narrow: bool  # Whether float32 holds the data exactly.
-    singles_loader: int = 0  # If so, it may be read as that.
+    narrow_sorter: int = 0  # If so, it may be read and sorted in its own width.
 
 
 def tile_pitch(size: int) -> int:
@@ -154,20 +154,20 @@ def reduce_tile(
 
 
 @kernel
-def _reduce_as_singles(
+def _reduce_narrow(
     job: Job, tiling: Tiling, layout: IntTable, space: Floats, lane: int, output: Output
 ) -> int:
     """A status; or -1 if a value is missing, which leaves the tile to `reduce_tile`."""
     size, pitch, cells = tiling.size, tiling.pitch, _tile_cells(tiling)
-    tile, results = span(space, 0, cells), rest(space, 2 * cells)
-    singles, columns = (
-        singles_at(address_of(rest(space, cells)), cells),
+    tile, results, columns = (
+        span(space, 0, cells),
+        rest(space, 2 * cells),
         minimum(pitch, output.plane - lane),
     )
-    if not read_singles(tiling.singles_loader, layout, lane, columns, pitch, singles):
+    shape, room = (pitch, columns, size), address_of(rest(space, cells))
+    if not read_sorted(tiling.narrow_sorter, layout, lane, shape, tiling.network, room, tile):
         return -1
-    sort_singles(singles, pitch, columns, size, tiling.network, tile)
-    status = call_columns(job.columns, tile, (pitch, columns, size), job.params, results)
+    status = call_columns(job.columns, tile, shape, job.params, results)
     emit(results, 1, pitch, columns, output, lane)
     return status
 
@@ -183,9 +183,9 @@ def reduce_short_lanes(
     output: Output,
 ) -> int:
     space, pitch, size, status = row_of(spaces, worker), tiling.pitch, tiling.size, 0
-    first, narrow = shard * TILES_PER_SHARD * pitch, tiling.singles_loader != 0
+    first, narrow = shard * TILES_PER_SHARD * pitch, tiling.narrow_sorter != 0
     for lane in range(first, minimum(first + TILES_PER_SHARD * pitch, output.plane), pitch):
-        flags = _reduce_as_singles(job, tiling, layout, space, lane, output) if narrow else -1
+        flags = _reduce_narrow(job, tiling, layout, space, lane, output) if narrow else -1
         narrow = flags >= 0  # Where one tile has gaps, the next ones probably do.
         if narrow:
             status |= flags

@@ -1,23 +1,17 @@
 """One quantile of windows that have nothing missing, in the data's own width."""
 
-from typing import Any
-
 import numpy as np
 
 from ..._core.drivers.binding import Job
-from ..._jit.compile import kernel
 from ..._jit.entry import Entry
-from ..._jit.instructions.memory import address_of, bytes_at, cell, shorts_at, span
+from ..._jit.instructions.memory import address_of, span
 from ..._jit.instructions.selectors import Selection, selector, vector_bytes
 from ..._jit.instructions.simd import WIDTH, load, maximum, minimum, store
-from ..._jit.types import Bytes, Floats
+from ..._jit.types import Floats
 from ..._jit.words import by_address
 from ..._kernels.ranks import interpolate
 from .reading import Grid, convert
 from .sweep import Patch, Window
-
-LEVELS = 256  # Of a byte.
-_NOTHING: Any = np.uint8(0)  # No level is below it.
 
 
 def _prototype(cells: int, rows: int, columns: int, results: int, result_pitch: int) -> int:
@@ -68,51 +62,3 @@ def _by_network(job: Job, grid: Grid, window: Window, patch: Patch, space: Float
 
 
 by_network = Entry(_by_network)
-
-
-def histogram_space(grid: Grid) -> int:
-    return (grid.pitch + 3) * LEVELS // 8
-
-
-@kernel
-def _exchange(counts: Bytes, leaving: int, entering: int) -> None:
-    """``counts`` holds, for each level, how many values of a column are above it."""
-    for level in range(LEVELS):
-        gained, lost = np.uint8(level) < np.uint8(entering), np.uint8(level) < np.uint8(leaving)
-        store(counts, level, cell(counts, level) + gained - lost)
-
-
-def _by_histogram(job: Job, grid: Grid, window: Window, patch: Patch, space: Floats) -> int:
-    """For bytes in a rectangle, at a cost that does not grow with it.
-
-    Perreault and Hebert (2007), "Median filtering in constant time", with cumulative counts.
-    """
-    tall, wide = grid.extent[-2], grid.extent[-1]
-    cells = bytes_at(address_of(patch.cells), grid.height * grid.pitch)
-    results = bytes_at(address_of(patch.results), grid.rows * grid.columns)
-    above = shorts_at(address_of(space), LEVELS)
-    columns = bytes_at(address_of(space) + 2 * LEVELS, (patch.columns + wide) * LEVELS)
-    higher = np.uint16(window.size - 1 - int(window.position))  # The ranks after the wanted one.
-    for i in range(len(columns)):
-        columns[i] = 0
-    for row in range(1 - tall, patch.rows):
-        for level in range(LEVELS):
-            above[level] = 0
-        for column in range(patch.columns + wide - 1):
-            leaving = cell(cells, (row - 1) * grid.pitch + column) if row > 0 else _NOTHING
-            joining = span(columns, (column + 1) * LEVELS, LEVELS)
-            _exchange(joining, leaving, cell(cells, (row + tall - 1) * grid.pitch + column))
-            if row < 0:
-                continue
-            parting = span(columns, max(column + 1 - wide, 0) * LEVELS, LEVELS)  # At first, zeros.
-            value = np.uint16(0)
-            for level in range(LEVELS):
-                count = np.uint16(cell(above, level) + cell(joining, level) - cell(parting, level))
-                store(above, level, count)
-                value = np.uint16(value + (count > higher))
-            if column >= wide - 1:
-                store(results, row * grid.columns + column + 1 - wide, value)
-    return 0
-
-
-by_histogram = Entry(_by_histogram)

@@ -104,7 +104,7 @@ def _promote(
 
 
 def _is_float(value: Value) -> bool:
-    return isinstance(getattr(value.type, "element", value.type), ir.DoubleType)
+    return isinstance(getattr(value.type, "element", value.type), ir.DoubleType | ir.FloatType)
 
 
 def _operate(builder: Builder, instruction: str, left: Value, right: Value) -> Any:
@@ -180,7 +180,8 @@ def negated(context: Context, builder: Builder, signature: Signature, args: Valu
 
 
 def _chosen_type(condition: Any, *choices: Any) -> Any:
-    return FLOATS if isinstance(condition, Vector) else _common(*choices)
+    common = _common(*choices)
+    return FLOATS if isinstance(condition, Vector) and not isinstance(common, Vector) else common
 
 
 def _choose(condition: Any, a: Value, b: Value) -> Any:
@@ -199,6 +200,11 @@ def where(context: Context, builder: Builder, signature: Signature, args: Values
 def splat(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
     """A vector of one float, or of one integer; adding a mask to integers counts its lanes."""
     return _broadcast(builder, args[0], WIDTH)
+
+
+@builtin(types.int64)
+def lanes_of(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    return WORD(signature.args[0].count)
 
 
 class _WholeStore(ir.StoreInstr):

@@ -13,7 +13,7 @@ from numba import types
 from ..compile import Builder, Context, Signature, Value, Values, builtin
 from .memory import WORD, element_pointer
 from .shuffles import QUAD, pointer_to, transposed
-from .simd import Vector, load_up_to, part_count, shuffle, store_part
+from .simd import load_up_to, part_count, shuffle, store_part
 
 Network = Sequence[tuple[int, int]]
 
@@ -35,6 +35,9 @@ def comparators(size: int) -> list[tuple[int, int]]:
 
 
 def _ordered(builder: Builder, a: Value, b: Value) -> tuple[Any, Any]:
+    if isinstance(a.type.element, ir.IntType):
+        first = builder.icmp_signed("<", a, b)
+        return builder.select(first, a, b), builder.select(first, b, a)
     # Two comparisons compile to min and max; one would give two slower blends.
     low = builder.select(builder.fcmp_ordered("<", b, a), b, a)
     return low, builder.select(builder.fcmp_ordered(">", a, b), a, b)
@@ -46,17 +49,23 @@ def _run(builder: Builder, network: Network, registers: list[Value]) -> None:
 
 
 def across_rows(network: Network) -> Callable[..., None]:
-    """``run(tile, pitch, start, ...)``: a network over four rows from each start, a vector wide."""
+    """``run(tile, pitch, start, ...)``: a network over four rows from each start, a vector wide.
+
+    Of int16 it takes half a vector, which is as many as of float32.
+    """
 
     @builtin(types.none)
     def run(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         tile, pitch, *starts = args
         dtype = signature.args[0].dtype
-        part = context.get_value_type(Vector(dtype, 512 // dtype.bitwidth)).element
+        lanes = 512 // max(dtype.bitwidth, 32)
+        part = ir.VectorType(
+            context.get_value_type(dtype), min(lanes, 512 // part_count() // dtype.bitwidth)
+        )
         rows = [
             builder.add(start, builder.mul(pitch, WORD(i))) for start in starts for i in range(4)
         ]
-        for lane in range(0, part_count() * part.count, part.count):
+        for lane in range(0, lanes, part.count):
             cells = [builder.add(row, WORD(lane)) for row in rows]
             pointers = [
                 pointer_to(context, builder, signature.args[0], tile, at, part) for at in cells

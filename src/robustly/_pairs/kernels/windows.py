@@ -4,12 +4,12 @@ from math import nan
 from typing import NamedTuple
 
 from ..._core.drivers.binding import Output, emit
-from ..._core.drivers.loading import LENGTH, gather
+from ..._core.drivers.loading import gather
 from ..._core.drivers.shards import Task
 from ..._jit.compile import kernel, routine
 from ..._jit.instructions.memory import cell, rest, row_of, span
 from ..._jit.instructions.simd import maximum, minimum, store
-from ..._jit.types import Floats, Ints, IntTable, LaidOut, Spaces
+from ..._jit.types import LENGTH, Floats, Ints, IntTable, LaidOut, Spaces
 from ..._jit.words import by_address
 from ..._windows.kernels.blocks import Block, Windows
 from ..._windows.kernels.listing import STARTS, STOPS

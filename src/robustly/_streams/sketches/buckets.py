@@ -13,7 +13,7 @@ from numba import types
 from ..._core.data.arrays import Array
 from ..._core.data.gate import admit
 from ..._core.drivers.binding import NO_INTS
-from ..._core.drivers.loading import LENGTH, block_address
+from ..._core.drivers.loading import block_address
 from ..._core.drivers.shards import Task, workers_for
 from ..._jit.compile import kernel
 from ..._jit.instructions.bits import bits_of, shift_right
@@ -29,7 +29,7 @@ from ..._jit.instructions.simd import (
     splat,
     store,
 )
-from ..._jit.types import Floats, FloatTable, Ints, IntTable, LaidOut
+from ..._jit.types import LENGTH, Floats, FloatTable, Ints, IntTable, LaidOut
 from ..._kernels.missing import true_nans
 
 TALLIED_VALUES, TALLIED_BITS = 1 << 13, 10  # With fewer values or more bits, keys are sorted.

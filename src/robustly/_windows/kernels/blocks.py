@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._core.drivers import points
 from ..._core.drivers.binding import Job, Output
-from ..._core.drivers.loading import LENGTH, block_address, gather
+from ..._core.drivers.loading import block_address, gather
 from ..._core.drivers.points import Scoring
 from ..._core.drivers.shards import Task
 from ..._jit.compile import kernel, routine
@@ -23,6 +23,7 @@ from ..._jit.instructions.memory import (
 )
 from ..._jit.instructions.simd import WIDTH, count_true, load, maximum, minimum, store
 from ..._jit.types import (
+    LENGTH,
     Floats,
     Ints,
     LaidOut,

@@ -41,13 +41,19 @@ def _add_square(state: _Squares, x: Real) -> _Squares:
 
 
 @kernel
-def _finish_spread(a: _Squares, b: _Squares, ddof: float, root: bool) -> tuple[Real, Real]:
+def _merge_squares(a: _Squares, b: _Squares) -> _Squares:
     """Chan's merge."""
     size, pairs = a.size + b.size, a.size * b.size
     gap = where(pairs > 0, b.shift - a.shift, 0.0)
     excess = gap * pairs + (b.total * a.size - a.total * b.size)
     m2 = a.m2 + b.m2 + excess * (excess / maximum(pairs * size, 1.0))
-    mean = where(a.size > 0, a.shift, b.shift) + (a.total + b.total + gap * b.size) / size
+    return _Squares(size, where(a.size > 0, a.shift, b.shift), a.total + b.total + gap * b.size, m2)
+
+
+@kernel
+def _finish_spread(a: _Squares, b: _Squares, ddof: float, root: bool) -> tuple[Real, Real]:
+    size, shift, total, m2 = _merge_squares(a, b)
+    mean = shift + total / size
     # An infinite value leaves m2 infinite or NaN, depending on its place in the window.
     variance = where(absolute(mean) < inf, m2 / (size - ddof), nan)
     variance = where(size > ddof, variance, NO_RESULT)
@@ -89,13 +95,20 @@ def _add_root(state: _Roots, x: Real) -> _Roots:
 
 
 @kernel
-def _finish_roots(a: _Roots, b: _Roots, ddof: float, root: bool) -> tuple[Real, Real]:
+def _merge_roots(a: _Roots, b: _Roots) -> _Roots:
     size = a.size + b.size
-    share_a, share_b = a.size / size, b.size / size
+    share_a, share_b = a.size / maximum(size, 1.0), b.size / maximum(size, 1.0)
     gap = where(a.size * b.size > 0, (b.shift - a.shift) + (b.offset - a.offset), 0.0)
     within = _hypotenuse(a.root * sqrt(share_a), b.root * sqrt(share_b))
     whole = _hypotenuse(within, absolute(gap) * sqrt(share_a * share_b))
-    mean = 2 * where(a.size > 0, a.shift + (a.offset + gap * share_b), b.shift + b.offset)
+    offset = where(a.size > 0, a.offset + gap * share_b, b.offset)
+    return _Roots(size, where(a.size > 0, a.shift, b.shift), offset, whole)
+
+
+@kernel
+def _finish_roots(a: _Roots, b: _Roots, ddof: float, root: bool) -> tuple[Real, Real]:
+    size, shift, offset, whole = _merge_roots(a, b)
+    mean = 2 * (shift + offset)
     std = where(absolute(mean) < inf, 2 * (whole * sqrt(size / (size - ddof))), nan)
     std = where(size > ddof, std, NO_RESULT)
     return std if root else std * std, mean
@@ -122,21 +135,25 @@ def _add_term(state: _Sum, x: Real) -> _Sum:
 
 
 @kernel
+def _merge_sums(a: _Sum, b: _Sum) -> _Sum:
+    total, lost = two_sum(a.total, b.total)
+    return _Sum(a.size + b.size, total, lost + a.error + b.error, a.shrunk + b.shrunk)
+
+
+@kernel
 def _finish_mean(a: _Sum, b: _Sum) -> tuple[Real, Real]:
     """Correcting by the remainder makes the mean of equal values exact."""
-    size = a.size + b.size
-    total, lost = two_sum(a.total, b.total)
+    size, total, error, shrunk = _merge_sums(a, b)
     inverse = 1.0 / size
     rough = total * inverse
-    mean = rough + (fma(0.0 - rough, size, total) + (lost + a.error + b.error)) * inverse
-    return where(absolute(mean) < inf, mean, (a.shrunk + b.shrunk) * inverse * (1 / SHRINK)), size
+    mean = rough + (fma(0.0 - rough, size, total) + error) * inverse
+    return where(absolute(mean) < inf, mean, shrunk * inverse * (1 / SHRINK)), size
 
 
 @kernel
 def _finish_sum(a: _Sum, b: _Sum) -> tuple[Real, Real]:
-    total, lost = two_sum(a.total, b.total)
-    total += lost + a.error + b.error
-    return where(absolute(total) < inf, total, (a.shrunk + b.shrunk) * (1 / SHRINK)), a.size
+    size, total, error, shrunk = _merge_sums(a, b)
+    return where(absolute(total + error) < inf, total + error, shrunk * (1 / SHRINK)), size
 
 
 class _Extremes(NamedTuple):
@@ -154,6 +171,11 @@ def _no_extremes(zero: Real) -> _Extremes:
 def _add_extreme(state: _Extremes, x: Real) -> _Extremes:
     size = where(x == x, state.size + 1, state.size)
     return _Extremes(size, minimum(x, state.low), maximum(x, state.high))
+
+
+@kernel
+def _merge_extremes(a: _Extremes, b: _Extremes) -> _Extremes:
+    return _Extremes(a.size + b.size, minimum(a.low, b.low), maximum(a.high, b.high))
 
 
 @kernel
@@ -195,8 +217,10 @@ def _finish_range(a: _Range, b: _Range, size: float, greatest: bool) -> Real:
 
 _FULL_MEAN = Accumulator(_no_total, accumulate, _finish_full_mean)
 _FULL_RANGE = Accumulator(_no_range, _widen, _finish_range)
-_ROOTS = Accumulator(_no_roots, _add_root, _finish_roots)
-SPREAD = Accumulator(_no_squares, _add_square, _finish_spread, _ROOTS)
-MEAN = Accumulator(_no_sum, _add_term, _finish_mean, complete=_FULL_MEAN)
-SUM = Accumulator(_no_sum, _add_term, _finish_sum)
-EXTREME = Accumulator(_no_extremes, _add_extreme, _finish_extreme, None, _FULL_RANGE, extremes=True)
+_ROOTS = Accumulator(_no_roots, _add_root, _finish_roots, merge=_merge_roots)
+SPREAD = Accumulator(_no_squares, _add_square, _finish_spread, _ROOTS, merge=_merge_squares)
+MEAN = Accumulator(_no_sum, _add_term, _finish_mean, complete=_FULL_MEAN, merge=_merge_sums)
+SUM = Accumulator(_no_sum, _add_term, _finish_sum, merge=_merge_sums)
+EXTREME = Accumulator(
+    _no_extremes, _add_extreme, _finish_extreme, None, _FULL_RANGE, True, _merge_extremes
+)

@@ -4,7 +4,7 @@ from math import inf
 
 from ..._jit.compile import kernel
 from ..._jit.instructions.shuffles import predecessors, successors
-from ..._jit.instructions.simd import WIDTH, load, maximum, minimum, splat, store, where
+from ..._jit.instructions.simd import WIDTH, lanes_of, load, maximum, minimum, splat, store, where
 from ..._jit.types import Floats, Real
 
 
@@ -24,10 +24,11 @@ def replace(window: Floats, old: float, new: float, target: Floats) -> None:
 
 @kernel
 def replace_in_columns(windows: Floats, old: Real, new: Real) -> None:
-    """`replace` in place, for eight windows side by side. The last row is always infinity."""
-    before, current = splat(-inf), load(windows, 0)
-    for i in range(0, len(windows) - WIDTH, WIDTH):
-        following = load(windows, i + WIDTH)
+    """`replace` in place, for a vector of windows, of any type. The last row has no values."""
+    current, step = load(windows, 0), lanes_of(old)
+    before = minimum(current, new)
+    for i in range(0, len(windows) - step, step):
+        following = load(windows, i + step)
         remaining = where(current < old, current, following)
         store(windows, i, maximum(before, minimum(remaining, new)))
         before, current = remaining, following

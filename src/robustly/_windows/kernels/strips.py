@@ -1,5 +1,6 @@
 """A block of count windows cut into eight strips, which then advance together as one vector."""
 
+from collections.abc import Callable
 from math import inf, nan
 
 from ..._core.drivers.binding import Job, Output, emit
@@ -18,7 +19,7 @@ from ..._jit.instructions.simd import (
     store,
     where,
 )
-from ..._jit.types import Floats
+from ..._jit.types import Floats, Real
 from ..._kernels.missing import NO_RESULT
 from ..._kernels.samples.listed import Columns
 from .blocks import Block
@@ -75,12 +76,43 @@ def sorted_strips_space(job: Job, length: int, reach: int) -> int:
     return strip_space(job, length, reach) + (reach + 1 + job.slots) * WIDTH
 
 
+@kernel
+def _of_size(columns: Columns, size: int) -> Columns:
+    return Columns(columns.tile, columns.pitch, size)
+
+
+def evaluator(run: Runner, of_size: Callable[..., object]) -> Callable[..., None]:
+    @kernel
+    def evaluate(
+        job: Job, full: Columns, counts: Real, trial: Floats, results: Floats, pitch: int
+    ) -> None:
+        """Once for each distinct count of eight sorted windows; with nothing missing, just once."""
+        for slot in range(job.slots):
+            store(results, slot * pitch, splat(NO_RESULT))
+        waiting, size = where(counts >= job.least, counts, 0.0), full.length
+        while count_true(waiting > 0):
+            count = size if count_true(waiting == size) else int(lane_max(waiting))
+            run(of_size(full, count), job.params, trial)
+            for slot in range(job.slots):
+                earlier = load(results, slot * pitch)
+                store(
+                    results,
+                    slot * pitch,
+                    where(counts == count, load(trial, slot * WIDTH), earlier),
+                )
+            waiting = where(counts == count, 0.0, waiting)
+
+    return evaluate
+
+
 def bind_sorted_strips(run: Runner) -> Entry:
+    evaluate = evaluator(run, _of_size)
+
     def by_sorted_strips(job: Job, block: Block, space: Floats, output: Output) -> int:
         strips, results, spare = into_strips(job, block, space)
         steps, size = len(strips.starts), block.stops[0]
         windows = span(spare, 0, (size + 1) * WIDTH)
-        trial, params = span(spare, len(windows), job.slots * WIDTH), job.params
+        trial, full = span(spare, len(windows), job.slots * WIDTH), Columns(windows, WIDTH, size)
         for i in range(0, len(windows), WIDTH):
             store(windows, i, splat(inf))
         counts, old = splat(0.0), splat(nan)
@@ -89,21 +121,9 @@ def bind_sorted_strips(run: Runner) -> Entry:
             counts += where(new == new, 1.0, 0.0) - where(old == old, 1.0, 0.0)
             filled = span(windows, 0, minimum(step + size + 1, size + 1) * WIDTH)
             replace_in_columns(filled, minimum(old, inf), minimum(new, inf))
-            if step < 0:
-                continue
-            old = load(strips.values, step * WIDTH)
-            for slot in range(job.slots):
-                store(results, (slot * steps + step) * WIDTH, splat(NO_RESULT))
-            # One evaluation for each distinct count; without missing values, one in all.
-            waiting = where(counts >= job.least, counts, 0.0)
-            while count_true(waiting > 0):
-                count = size if count_true(waiting == size) else int(lane_max(waiting))
-                run(Columns(windows, WIDTH, count), params, trial)
-                for slot in range(job.slots):
-                    at = (slot * steps + step) * WIDTH
-                    chosen = where(counts == count, load(trial, slot * WIDTH), load(results, at))
-                    store(results, at, chosen)
-                waiting = where(counts == count, 0.0, waiting)
+            if step >= 0:
+                old = load(strips.values, step * WIDTH)
+                evaluate(job, full, counts, trial, rest(results, step * WIDTH), steps * WIDTH)
         emit_strips(job, block, steps, space, output)
         return 0
 

@@ -106,7 +106,7 @@ def _complete_slider(
 
 def bind_sliding(accumulator: Accumulator, like: tuple[object, ...], in_strips: bool) -> Entry:
     """``like`` has a value of each parameter's type."""
-    empty, add, finish, rescaled, complete, extremes = accumulator
+    empty, add, finish, rescaled, complete, extremes, _ = accumulator
     slide_complete = (
         _complete_slider(complete, like, not extremes) if complete and in_strips else _decline
     )

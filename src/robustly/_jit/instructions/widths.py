@@ -1,0 +1,139 @@
+"""Instructions that read narrow data where it lies, at any alignment, and work in its own width."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from ..compile import Builder, Context, Signature, Value, Values, builtin
+from ..types import Real
+from .memory import WORD
+from .shuffles import pointer_to
+from .simd import FLOATS, INDEX, WIDTH, Vector, call_llvm, part_count, parts, repeat, shuffle
+
+KEYS = 32  # In a vector of them.
+SCREENED = 64  # The values that `sides` takes at once.
+_SHORT = ir.IntType(16)
+
+
+def _loaded(builder: Builder, address: Value, dtype: np.dtype, count: int) -> Value:
+    floats = {"f": ir.FloatType(), "d": ir.DoubleType()}
+    kind = ir.VectorType(floats.get(dtype.char, ir.IntType(8 * dtype.itemsize)), count)
+    values = builder.load(builder.inttoptr(address, kind.as_pointer()), align=1)
+    return builder.icmp_unsigned("!=", values, kind(None)) if dtype.kind == "b" else values
+
+
+def _cast(builder: Builder, values: Value, dtype: np.dtype, element: ir.Type) -> Value:
+    kind = ir.VectorType(element, values.type.count)
+    if dtype.kind == "f":
+        return builder.fpext(values, kind)
+    if isinstance(element, ir.IntType):
+        return (builder.sext if dtype.kind == "i" else builder.zext)(values, kind)
+    return (builder.sitofp if dtype.kind == "i" else builder.uitofp)(values, kind)
+
+
+def _in_parts(builder: Builder, whole: Value) -> Value:
+    step = whole.type.count // part_count()
+    starts = range(0, whole.type.count, step)
+    return cgutils.pack_array(
+        builder, [shuffle(builder, whole, whole, range(i, i + step)) for i in starts]
+    )
+
+
+@functools.cache
+def row_adder(dtype: np.dtype, rows: int) -> Callable[[int, int], Real]:
+    """``add(address, stride)``: the pairwise sum of vectors, whose number is a power of two.
+
+    That is exact for integers, and for equal values.
+    """
+    short = dtype.itemsize <= 2
+
+    @builtin(FLOATS)
+    def add(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+        starts = [builder.add(args[0], builder.mul(args[1], WORD(row))) for row in range(rows)]
+        element, plus = (INDEX, builder.add) if short else (ir.DoubleType(), builder.fadd)
+        terms = [
+            _cast(builder, _loaded(builder, at, dtype, WIDTH), dtype, element) for at in starts
+        ]
+        while len(terms) > 1:
+            terms = [plus(*terms[i : i + 2]) for i in range(0, len(terms), 2)]
+        wide = ir.VectorType(ir.DoubleType(), WIDTH)
+        return _in_parts(builder, builder.sitofp(terms[0], wide) if short else terms[0])
+
+    return add
+
+
+def _eight_at(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    kind = signature.args[0]
+    vector = ir.VectorType(context.get_value_type(kind.dtype), WIDTH)
+    return pointer_to(context, builder, kind, args[0], args[1], vector)
+
+
+@builtin(FLOATS)
+def load_widened(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    """``load_widened(array, index)``: eight values of float32 or of int16."""
+    values = builder.load(_eight_at(context, builder, signature, args), align=1)
+    dtype = np.dtype(signature.args[0].dtype.name)
+    return _in_parts(builder, _cast(builder, values, dtype, ir.DoubleType()))
+
+
+@builtin(types.none)
+def store_narrowed(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    """``store_narrowed(array, index, vector)``: the reverse, for values that the array holds."""
+    halves, at = parts(builder, args[2]), _eight_at(context, builder, signature, args)
+    whole = shuffle(builder, halves[0], halves[-1], range(WIDTH))
+    narrow = builder.fptosi if signature.args[0].dtype == types.int16 else builder.fptrunc
+    builder.store(narrow(whole, at.type.pointee), at, 1)
+    return context.get_dummy_value()
+
+
+@functools.cache
+def key_reader(dtype: np.dtype) -> Callable[[int, int, int], Real]:
+    """``read(address, floor, ceiling)``: max(x, ceiling) - min(x, floor) - 2**15, as int16."""
+    sign = "s" if dtype.kind == "i" else "u"
+
+    @builtin(Vector(types.int16, KEYS))
+    def read(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+        x = _cast(builder, _loaded(builder, args[0], dtype, KEYS), dtype, _SHORT)
+        floor, ceiling = (repeat(builder, builder.trunc(arg, _SHORT), KEYS) for arg in args[1:])
+        low = call_llvm(builder, f"llvm.{sign}min.v{KEYS}i16", x.type, x, floor)
+        high = call_llvm(builder, f"llvm.{sign}max.v{KEYS}i16", x.type, x, ceiling)
+        return _in_parts(builder, builder.xor(builder.sub(high, low), x.type([-(1 << 15)] * KEYS)))
+
+    return read
+
+
+@builtin(types.int64)
+def key_sum(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    """The sum of a vector of int16, which cannot overflow."""
+    halves = parts(builder, args[0])
+    wide = ir.VectorType(INDEX, halves[0].type.count)
+    total = functools.reduce(builder.add, [builder.sext(half, wide) for half in halves])
+    name = f"llvm.vector.reduce.add.v{wide.count}i32"
+    return builder.sext(call_llvm(builder, name, INDEX, total), WORD)
+
+
+@functools.cache
+def sides(dtype: np.dtype, measured: bool) -> Callable[..., tuple[int, int]]:
+    """``sides(address, center, low, high)``: a bit for each value below, and for each above.
+
+    All is rounded to float32. If ``measured``, a value stands for its distance from the centre.
+    """
+
+    @builtin(types.UniTuple(types.int64, 2))
+    def compare(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+        single = ir.FloatType()
+        x = _cast(builder, _loaded(builder, args[0], dtype, SCREENED), dtype, single)
+        center, low, high = (
+            repeat(builder, builder.fptrunc(a, single), SCREENED) for a in args[1:]
+        )
+        if measured:
+            x = call_llvm(builder, f"llvm.fabs.v{SCREENED}f32", x.type, builder.fsub(x, center))
+        masks = builder.fcmp_ordered("<", x, low), builder.fcmp_ordered(">", x, high)
+        words = [builder.bitcast(mask, WORD) for mask in masks]
+        return context.make_tuple(builder, signature.return_type, words)
+
+    return compare
