@@ -118,6 +118,28 @@ def test_the_mean_of_integers_is_correctly_rounded(dtype, length):
         assert rb.mean(x) == float(Fraction(int(x.sum(dtype=np.int64)), length))
 
 
+@pytest.mark.parametrize(
+    "length", [63, 64, 79, 513, 9000, plans.LONG_SAMPLE - 1, plans.LONG_SAMPLE]
+)
+@pytest.mark.parametrize("dtype", "?bBhHiIf")
+def test_the_variance_of_narrow_data(dtype, length):
+    for x in integers(dtype.replace("f", "h"), (2, length), np.random.default_rng(length)):
+        x[1, :8] = x[1, -8:] = x.max()  # A poor guess at the mean.
+        whole = x[1].astype(object)
+        exact = Fraction(length * (whole * whole).sum() - whole.sum() ** 2, length * (length - 1))
+        x = x.astype(dtype)
+        for found in (rb.var(x[1]), rb.var(x, axis=1)[1]):
+            assert abs(found - float(exact)) <= 4 * np.spacing(found)
+
+
+@pytest.mark.parametrize("place", [0, 50, 98])
+def test_gaps_in_narrow_moments(place):
+    x = np.arange(99, dtype=np.float32)
+    expected, x[place] = np.var(np.delete(x, place).astype(float), ddof=1), np.nan
+    assert np.isnan(rb.var(x))
+    assert rb.var(x, nan_policy="omit") == np.float32(expected)
+
+
 def test_long_sums_neither_overflow_nor_drift():
     top = np.iinfo(np.uint32).max
     assert rb.mean(np.broadcast_to(np.uint32(top), 1 << 26)) == top

@@ -15,7 +15,7 @@ from .._jit.instructions.memory import cell, prefetch_at, reader, rest, row_of, 
 from .._jit.instructions.records import read_record
 from .._jit.instructions.simd import absolute, minimum, store
 from .._jit.instructions.widths import SCREENED, sides
-from .._jit.types import HEADER, LENGTH, Floats, FloatTable, Ints, LaidOut
+from .._jit.types import LENGTH, Floats, FloatTable, Ints, LaidOut
 from .._jit.words import by_address
 from . import scans
 from .scans import BLOCK
@@ -78,10 +78,7 @@ def _screen(dtype: np.dtype) -> Entry:
 
 def screen_for(layout: Layout) -> int:
     """The address that `screen_and_tally` takes, or 0 if it cannot read these lanes."""
-    table = layout.table[0]
-    if layout.dtype not in _DTYPES or len(table) > 2:
-        return 0
-    return _screen(layout.dtype).address if table[1, HEADER + table[0, 0] :].tolist() == [4] else 0
+    return _screen(layout.dtype).address if layout.dtype in _DTYPES and layout.in_runs else 0
 
 
 @kernel

@@ -7,9 +7,9 @@ import numpy as np
 from .._core.data.gate import FLOAT64
 from .._core.data.layout import NO_LAYOUT, Arrays, Layout
 from .._core.drivers.binding import NO_SINGLES
+from .._core.drivers.loading import in_one_block
 from .._core.statistic import Statistic
 from .._jit.instructions.simd import WIDTH
-from .._jit.types import HEADER
 from .totals import ADDED_IN_PLACE, FIELDS, Averaging, adder, average, averaging_space, join_pieces
 
 SHORT = 48  # Lanes of fewer values are added side by side.
@@ -22,14 +22,12 @@ _GATHERED_PITCH, _PITCH, _ROWS = 248, 512, 16
 def averaging(layout: Layout, omit: bool) -> Averaging:
     (table,), lanes, length, size = layout.table, layout.lanes, layout.length, layout.dtype.itemsize
     across = lanes >= WIDTH and (layout.interleaved or length < SHORT)
-    outer, strides = int(table[0, 0]), table[1, HEADER:].tolist()
-    in_rows = strides[0] == size and outer == 1 if across else strides[-1] == size
-    plain = len(table) == 2 and not len(layout.weights) and len(strides) == outer + 1
-    in_place = plain and in_rows and layout.dtype in ADDED_IN_PLACE
+    in_rows = in_one_block(table, layout.dtype) and not len(layout.weights)
+    in_place = (in_rows if across else layout.in_runs) and layout.dtype in ADDED_IN_PLACE
     if across:
         pitch = min(lanes + -lanes % WIDTH, _PITCH if in_place else _GATHERED_PITCH)
         depth = max(_BLOCK // pitch & -8, _ROWS * in_place)
-        stride, piece = strides[-1], max(PIECE_ROWS, PIECE // pitch)
+        stride, piece = int(table[1, -1]), max(PIECE_ROWS, PIECE // pitch)
     else:
         pitch = WIDTH * max(min(PIECE // 2 // max(WIDTH * length, 1), lanes // 64), 1)
         depth = min(length // WIDTH + 1, _BLOCK // WIDTH)

@@ -48,7 +48,7 @@ from .._passes.sample import run_in_passes, runs_in_passes
 from .._passes.sources import LaneSource
 from .._passes.steps import Lane
 from .._passes.weighted import weighted_runner
-from . import means, streamed
+from . import means, narrow_moments, streamed
 from .ascending import run_ascending, runs_ascending
 from .counting import plans as counted
 from .lanes import reduce_each_lane, space_for_one
@@ -225,6 +225,8 @@ def _way_for(form: Form, layout: Layout, omit: bool, small: bool) -> Run:
         first = means.by_totals(layout, omit, _table_of(layout))
     elif _counts(form, layout):
         first = counted.by_counts(form, layout, _table_of(layout))
+    elif layout.length < LONG_SAMPLE and narrow_moments.suits(form, layout):
+        first = narrow_moments.by_sums(form, layout, omit, _table_of(layout))
     else:
         return _widened(form, layout, omit, small)
 
@@ -308,6 +310,10 @@ def _at_once(
     if dtype.itemsize <= 2 and _counts(form, lay_out(storage, (0,))):
         space, *fixed = counted.counting(form, dtype)
         return counted.count_lanes.at_once((1, space), *fixed, 1, (0, 1), statistic.params, *given)
+    if dtype.itemsize <= 4 and narrow_moments.suits(form, lay_out(storage, (0,))):
+        space, *addresses, job = narrow_moments.summing(form, dtype, omit)
+        job = job._replace(params=statistic.params)
+        return narrow_moments.sum_lanes.at_once((1, space), *addresses, 1, job, *given)
     job, borrows = _job_for_one(form, longest, omit)
     spaces, job = (1, space_for_one(job, longest)), job._replace(params=statistic.params)
     return reduce_each_lane.at_once(spaces, 1, borrows, _TOGETHER, job, *given)

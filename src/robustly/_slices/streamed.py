@@ -22,13 +22,13 @@ PIECE_ROWS = 4096  # Longer lanes are summed in pieces, which bounds the roundin
 
 
 @family(those(lambda estimator: estimator.streams))
-def _finisher(estimator: Estimator) -> Entry:
+def finisher_of(estimator: Estimator) -> Entry:
     return running_sums.bind_sums(estimator.run, estimator.slot_of(Count))
 
 
 def _job(statistic: Statistic, omit: bool) -> tuple[int, Job]:
     job = Job(0, 0, statistic.slots, 0, omit, 1, statistic.params)
-    return _finisher(statistic.estimator).address, job
+    return finisher_of(statistic.estimator).address, job
 
 
 def padded_table(rows: int, count: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ..._jit.instructions.memory import data_address
-from ..._jit.types import IN_PLACE, LENGTH, OPEN
+from ..._jit.types import HEADER, IN_PLACE, LENGTH, OPEN, OUTER_DIMENSIONS
 from ..drivers.loading import ABSENT_IF_FALSE, ABSENT_IF_TRUE, DATA, gatherer, loader
 
 Shape: TypeAlias = tuple[int, ...]
@@ -43,6 +43,13 @@ class Layout(NamedTuple):
     shape: Shape
     dtype: np.dtype
     interleaved: bool  # Whether neighbouring lanes lie closer together than the values of one do.
+
+    @property
+    def in_runs(self) -> bool:
+        """Whether each lane is one contiguous run of values, with no masks or weights."""
+        table = self.table[0]
+        strides = table[1, HEADER + table[0, OUTER_DIMENSIONS] :].tolist()
+        return len(table) == 2 and not len(self.weights) and strides == [self.dtype.itemsize]
 
     def of(self, arrays: Arrays, weights: np.ndarray | None = None) -> "Layout":
         weighting = NO_LAYOUT if weights is None else (self.weights[0], weights)

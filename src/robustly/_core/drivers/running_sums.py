@@ -96,7 +96,7 @@ def _finisher(job: Job, table: Floats, pitch: int, count: int, results: Floats) 
     raise NotImplementedError
 
 
-_call_finisher = by_address(_finisher)
+call_finisher = by_address(_finisher)
 
 
 def bind_sums(run: Runner, count_slot: int) -> Entry:
@@ -268,7 +268,7 @@ def sum_across(
     status = _sum_tile(layout, pieces, piece, lane, job.omit, space)
     results = rest(space, FIELDS * pitch) if finisher else space
     if finisher:
-        status |= _call_finisher(finisher, job, space, pitch, count, results)
+        status |= call_finisher(finisher, job, space, pitch, count, results)
     emit(results, 1, pitch, count, output, piece * pieces.lanes + lane)
     return status
 
@@ -293,7 +293,7 @@ def merge_pieces(sums: Floats, pieces: int, lanes: int, table: FloatTable) -> No
 
 @Entry
 def finish_sums(finisher: int, job: Job, table: FloatTable, count: int, results: Floats) -> int:
-    return _call_finisher(finisher, job, span(table, 0, table.size), table.shape[1], count, results)
+    return call_finisher(finisher, job, span(table, 0, table.size), table.shape[1], count, results)
 
 
 # A group's sums lie together, so that a value touches one cache line.

@@ -15,7 +15,7 @@ from ..._jit.entry import Entry, family
 from ..._jit.instructions.memory import address_of, ints_at, rest, row_of, span
 from ..._jit.instructions.simd import minimum
 from ..._jit.interrupts import interruptible
-from ..._jit.types import HEADER, LENGTH, Floats, LaidOut, Spaces
+from ..._jit.types import LENGTH, Floats, LaidOut, Spaces
 from ..._jit.words import by_address
 from ..._kernels.status import OUT_OF_RANGE
 from . import keys
@@ -87,12 +87,9 @@ def _tallies(form: Form) -> bool:
 
 def counts(form: Form, layout: Layout) -> bool:
     """Whether lanes are runs of narrow integers, and the statistic asks only what counts answer."""
-    (table,), estimator = layout.table, form.estimator
-    strides = table[1, HEADER + table[0, 0] :].tolist()
-    plain = len(table) == 2 and not len(layout.weights) and strides == [layout.dtype.itemsize]
     few = not _tallies(form) or 256**layout.dtype.itemsize <= TALLIED * layout.length
     fits = layout.dtype in keys.COUNTED and layout.length >= SHORTEST and not form.per_slice
-    return plain and few and fits and _suits(estimator)
+    return fits and few and _suits(form.estimator) and layout.in_runs
 
 
 def counting(form: Form, dtype: np.dtype, workers: int = 1) -> tuple[int, int, Counter]:
