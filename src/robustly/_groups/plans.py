@@ -55,7 +55,7 @@ def deal(layout: Layout, lane: int, groups: Grouping) -> tuple[np.ndarray, Deali
     dealt, places = np.empty(layout.length), groups.dealing()
     arguments = layout.table, lane, groups.codes, places.cursors, dealt
     dealing.deal_values.run(len(groups.counts), 0, 2 * len(dealt), *arguments)
-    return dealt, places
+    return dealt, places._replace(cursors=NO_INTS)  # They are spent, and many groups have many.
 
 
 _job = functools.lru_cache(MOST_KEPT)(Form.job)

@@ -292,7 +292,7 @@ def paired(
     whole = (firsts < len(first.keys)) & (seconds < len(second.keys))
     if not whole.all():
         found = from_ranks(found.codes, np.where(whole, whole.cumsum() - 1, -1), found.keys[whole])
-    return found, firsts[whole], seconds[whole]
+    return found, firsts[whole].astype(np.int32), seconds[whole].astype(np.int32)
 
 
 def combined(named: Mapping[Hashable, Grouping]) -> Grouping:
@@ -303,7 +303,7 @@ def combined(named: Mapping[Hashable, Grouping]) -> Grouping:
     found, *others = named.values()
     if not others:
         return found
-    codes = [np.arange(len(found.keys))]
+    codes: list[np.ndarray] = [np.arange(len(found.keys), dtype=np.int32)]
     for other in others:
         found, earlier, latest = paired(found, other, spends_first=True)
         codes = [*[own[earlier] for own in codes], latest]
