@@ -57,7 +57,7 @@ from .seasons import Decomposition, decompose
 
 _fingerprint.note_sources()
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Background",
