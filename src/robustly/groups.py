@@ -81,7 +81,7 @@ class GroupBy(
         pct: bool = False,
         nan_policy: NanPolicy | None = None,
     ) -> Results:
-        """Returns the `rank` of each point within its group."""
+        """Returns the `rank` of each point within its group. NaN is omitted by default."""
         return ranks.rank(self._scoped.scoring(nan_policy), method, pct)
 
     def agg(self, **named: Aggregate) -> Labelled:

@@ -69,7 +69,10 @@ class DaskData(Data):
 
     def with_shape(self) -> "DaskData":
         if math.isnan(self.array.size):
-            raise ValueError("this needs the chunk sizes of x; call x.compute_chunk_sizes() first")
+            raise ValueError(
+                "this needs the chunk sizes of x; call x.compute_chunk_sizes() first, or pass a "
+                "Series as x.to_dask_array(lengths=True)"
+            )
         return self
 
     def blocks(self) -> Iterable[Array]:

@@ -15,7 +15,10 @@ _REMEDIES = {
     "M": "dates are not numbers; subtract a start and divide by np.timedelta64(1, 's')",
     "m": "durations have a unit; divide by np.timedelta64(1, 's') first",
     "V": "pass one field of a structured array",
-    **dict.fromkeys("UST", "strings are not numbers; convert with .astype(float)"),
+    **dict.fromkeys(
+        "UST",
+        "strings are not numbers; convert with .astype(float), or pass the column for its name",
+    ),
 }
 
 
