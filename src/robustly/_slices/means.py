@@ -16,16 +16,19 @@ SHORT = 48  # Lanes of fewer values are added side by side.
 PIECE = 1 << 16  # The most values of one lane that a shard takes,
 PIECE_ROWS = 1 << 11  # or about as many of each, across lanes.
 _BLOCK = 2048  # Gathered values, which stay in the first-level cache.
-_GATHERED_PITCH, _PITCH, _ROWS = 248, 512, 16
+_GATHERED_PITCH, _PITCH, _ROWS = 248, 2040, 16
 
 
 def averaging(layout: Layout, omit: bool) -> Averaging:
     (table,), lanes, length, size = layout.table, layout.lanes, layout.length, layout.dtype.itemsize
     across = lanes >= WIDTH and (layout.interleaved or length < SHORT)
-    in_rows = in_one_block(table, layout.dtype) and not len(layout.weights)
+    in_rows = in_one_block(table, layout.dtype) and table[1, -1] >= 0 and table[1, -1] % size == 0
     in_place = (in_rows if across else layout.in_runs) and layout.dtype in ADDED_IN_PLACE
     if across:
-        pitch = min(lanes + -lanes % WIDTH, _PITCH if in_place else _GATHERED_PITCH)
+        pitch = min(
+            lanes + -lanes % WIDTH,
+            _PITCH if in_place and not len(layout.weights) else _GATHERED_PITCH,
+        )
         depth = max(_BLOCK // pitch & -8, _ROWS * in_place)
         stride, piece = int(table[1, -1]), max(PIECE_ROWS, PIECE // pitch)
     else:

@@ -15,9 +15,11 @@ from .._core.drivers.loading import address_at, block_address, gather
 from .._core.drivers.shards import Task
 from .._jit.compile import kernel, routine
 from .._jit.entry import Entry, family
+from .._jit.instructions.bits import small_floats
 from .._jit.instructions.memory import (
     address_of,
     floats_at,
+    prefetch,
     prefetch_at,
     rest,
     row_of,
@@ -32,8 +34,8 @@ from .._jit.instructions.simd import (
     fma,
     load,
     load_padded,
+    maximum,
     minimum,
-    negated,
     splat,
     store,
     where,
@@ -47,6 +49,7 @@ from .._kernels.status import BAD_WEIGHT, HAS_NAN, OK, OUT_OF_RANGE, TOO_FEW
 
 ADDED_IN_PLACE = [np.dtype(code) for code in "df?bBhHiI"]
 FIELDS = 4
+_AHEAD = 256  # Bytes.
 _SPOILT = -1  # In place of a status: the plain sums met a value that is not finite.
 _LEAST_TERM = 1e-280  # A smaller product may have lost digits.
 _lane_totals = stack_array(types.float64, FIELDS * WIDTH)
@@ -88,7 +91,7 @@ def adder(dtype: np.dtype) -> Entry:
                 read_record(_no_sum(), rest(table, column), pitch),
             )
             for row in range(rows if count > WIDTH and column * size & 63 == 0 else 0):
-                prefetch_at(start + row * stride + count * size)  # Too many streams for the CPU.
+                prefetch_at(start + row * stride + _AHEAD)  # Too many streams for the CPU.
             for row in range(0, rows & -8, 8):
                 sums = sums.plus(eight(start + row * stride, stride), -0.0)
             if rows & 4:
@@ -105,35 +108,74 @@ def adder(dtype: np.dtype) -> Entry:
     return Entry(add, dtype.name)
 
 
+class _Tile(NamedTuple):
+    cells: Floats
+    pitch: int
+
+    @kernel
+    def row(self, number: int) -> Real:
+        return load(self.cells, number * self.pitch)
+
+
 @kernel
-def _with_gaps(totals: Totals, tile: Floats, pitch: int, rows: int, omit: bool) -> Totals:
-    values, size, spoils = totals.values, totals.weights.total, splat(0.0) > 0
+def _with_gaps(totals: Totals, tile: _Tile, rows: int, omit: bool) -> Totals:
+    values, present, nans = totals.values, splat(0), splat(0)
+    for row in range(0, rows - 1, 2):
+        a, b = tile.row(row), tile.row(row + 1)
+        values = values.plus(where(a == a, a, 0.0) + where(b == b, b, 0.0), -0.0)
+        present = present + (a == a) + (b == b)
+    if rows & 1:
+        a = tile.row(rows - 1)
+        values, present = values.plus(where(a == a, a, 0.0), -0.0), present + (a == a)
+    for row in range(0 if omit else rows):
+        nans += is_true_nan(tile.row(row))
+    size = where(nans > 0, nan, totals.weights.total + small_floats(present))
+    return Totals(values, Compensated(size, splat(0.0)))
+
+
+@kernel
+def _screen(tile: _Tile, factors: _Tile, rows: int, kept: _Tile, weights: _Tile) -> Real:
+    """What does not count gets a value and a weight of 0. Gives how many NaNs had a weight."""
+    nans = splat(0)
     for row in range(rows):
-        x = load(tile, row * pitch)
-        values, size = values.plus(where(x == x, x, 0.0), -0.0), size + where(x == x, 1.0, 0.0)
-        spoils |= is_true_nan(x)
-    return Totals(values, Compensated(size if omit else where(spoils, nan, size), splat(0.0)))
+        x, weight = tile.row(row), factors.row(row)
+        nans += is_true_nan(x) & (weight != 0)
+        store(kept.cells, row * kept.pitch, where((x == x) & (weight != 0), x, 0.0))
+        store(
+            weights.cells,
+            row * weights.pitch,
+            where(x == x, where(weight < inf, weight, -1.0), 0.0),
+        )
+    return nans
 
 
 @kernel
 def _with_weights(
-    totals: Totals, tile: Floats, factors: Floats, pitch: int, rows: int, omit: bool
+    totals: Totals, tile: _Tile, factors: _Tile, rows: int, omit: bool, room: Floats
 ) -> tuple[Totals, int]:
-    """Ogita, Rump and Oishi (2005), algorithm Dot2."""
-    values, weights = totals
-    spoils = bad = tiny = splat(0.0) > 0
+    """The corrected two-pass mean of these rows, times their weight. Only ``room`` is written."""
+    nans, screened = splat(0), False
+    while True:
+        moment, mass, least = splat(0.0), splat(0.0), splat(0.0)
+        for row in range(rows):
+            weight = factors.row(row)
+            moment, mass = fma(weight, tile.row(row), moment), mass + weight
+            least = minimum(weight, least)
+        if screened or count_true((absolute(moment) < inf) & (least == 0)) == WIDTH:
+            break
+        kept, weights = _Tile(room, WIDTH), _Tile(rest(room, rows * WIDTH), WIDTH)
+        nans = _screen(tile, factors, rows, kept, weights)
+        tile, factors, screened = kept, weights, True
+    anchor, excess, reach = where(mass > 0, moment / mass, 0.0), splat(0.0), splat(0.0)
     for row in range(rows):
-        x, weight = load(tile, row * pitch), load(factors, row * pitch)
-        spoils |= is_true_nan(x) & (weight != 0)
-        weight = where(x == x, weight, 0.0)
-        x = where(weight != 0, x, 0.0)
-        term = weight * x
-        bad |= negated((weight >= 0) & (weight < inf))
-        tiny |= (absolute(term) < _LEAST_TERM) & (x != 0)
-        values, weights = values.plus(term, fma(weight, x, 0.0 - term)), weights.plus(weight, -0.0)
-    size = weights.total if omit else where(spoils, nan, weights.total)
-    status = BAD_WEIGHT * (count_true(bad) > 0) | OUT_OF_RANGE * (count_true(tiny) > 0)
-    return Totals(values, Compensated(size, weights.lost)), status
+        x = tile.row(row)
+        excess, reach = fma(factors.row(row), x - anchor, excess), maximum(absolute(x), reach)
+    moment = anchor * mass
+    values = totals.values.plus(moment, fma(anchor, mass, 0.0 - moment) + excess)
+    size, lost = totals.weights.plus(mass, -0.0)
+    tiny = (reach > 0) & (mass > 0) & (minimum(reach, 1.0) * mass < _LEAST_TERM)
+    status = BAD_WEIGHT * (count_true(least < 0) > 0) | OUT_OF_RANGE * (count_true(tiny) > 0)
+    return Totals(values, Compensated(size if omit else where(nans > 0, nan, size), lost)), status
 
 
 class Averaging(NamedTuple):
@@ -148,8 +190,13 @@ class Averaging(NamedTuple):
     omit: bool
 
 
+@kernel
+def _block_size(plan: Averaging) -> int:
+    return plan.depth * (plan.pitch if plan.across else WIDTH)
+
+
 def averaging_space(plan: Averaging) -> int:
-    return FIELDS * plan.pitch + 2 * plan.depth * (plan.pitch if plan.across else WIDTH)
+    return FIELDS * plan.pitch + 2 * _block_size(plan) + 2 * plan.depth * WIDTH
 
 
 @routine
@@ -185,6 +232,7 @@ def _add_blocks(
     """Unless it is ``careful``, every value counts, and a missing one gives `_SPOILT`."""
     (lane, count), (start, stop), status = lanes, stretch, OK
     width, pitch = (count + WIDTH - 1) & -WIDTH, len(table) // FIELDS
+    half = _block_size(plan)
     for column in range(0, width, WIDTH):
         write_record(rest(table, column), pitch, _no_totals())
     while start < stop:
@@ -200,23 +248,31 @@ def _add_blocks(
                 return _SPOILT
             start += length
             continue
-        address = _block(layout, plan.across, lane, count, start, length, room)
-        tile = factors = floats_at(address, rows * width)
+        in_place = plan.adder == plan.wide_adder and plan.across and count == width
+        step = plan.stride >> 3 if in_place else width
+        address = (
+            address_at(layout, lane, start)
+            if in_place
+            else _block(layout, plan.across, lane, count, start, length, room)
+        )
+        cells = factors = floats_at(address, (rows - 1) * step + width)
         if plain and _call_adder(plan.wide_adder, address, rows, 8 * width, width, table, pitch):
             return _SPOILT
         if len(weighting):
-            spare = rest(room, len(room) >> 1)
+            spare = rest(room, half)
             address = _block(weighting, plan.across, lane, count, start, length, spare)
             factors = floats_at(address, rows * width)
         for column in range(0, 0 if plain else width, WIDTH):
             totals = read_record(_no_totals(), rest(table, column), pitch)
+            tile = _Tile(rest(cells, column), step)
+            for row in range(rows if in_place else 0):
+                prefetch(cells, row * step + column + 4 * WIDTH)
             if len(weighting):
-                totals, flags = _with_weights(
-                    totals, rest(tile, column), rest(factors, column), width, rows, plan.omit
-                )
+                weights, spare = _Tile(rest(factors, column), width), rest(room, 2 * half)
+                totals, flags = _with_weights(totals, tile, weights, rows, plan.omit, spare)
                 status |= flags
             else:
-                totals = _with_gaps(totals, rest(tile, column), width, rows, plan.omit)
+                totals = _with_gaps(totals, tile, rows, plan.omit)
             write_record(rest(table, column), pitch, totals)
         start += length
     return status
