@@ -33,8 +33,10 @@ from .steps import Lane
 
 LONGEST = 1 << 22
 MOST_FRACTIONS = 12
-MARGIN = 3.2  # Standard deviations of a sample rank.
+MARGIN = 2.8  # Standard deviations of a sample rank.
 _MOST_RANKS = 4 * MOST_FRACTIONS
+_DRAWN_TOGETHER = 512
+_SCREENED_RATE = 1.6  # A screen pays more for each value in its bracket, so it draws more.
 _ROW = 64  # Room for any visitor's results, in whole cache lines.
 
 # The places in `Scanned.notes`. Then come the ranks that were anticipated, and their values.
@@ -170,6 +172,14 @@ def _add_up(table: FloatTable) -> None:
             table[0, i] += table[shard, i]
 
 
+@kernel
+def _run(sample: Scanned, task: int, shards: int, arguments: Ints) -> None:
+    status, serial, elapsed = run_shards(sample.pool, task, sample.workers, 0, shards, arguments)
+    sample.notes[GAVE_UP] += status
+    sample.notes[SERIAL_TICKS] += serial
+    sample.notes[TICKS] += elapsed
+
+
 def _scan_all(sample: Scanned, visitor: int, params: Floats, cursors: Ints) -> int:
     table, notes = sample.table, sample.notes
     for shard in range(len(table)):
@@ -178,17 +188,16 @@ def _scan_all(sample: Scanned, visitor: int, params: Floats, cursors: Ints) -> i
     if not notes[GAVE_UP]:
         reading = sample.layout, sample.lane, sample.shard_length
         arguments = _scan_arguments(0, 0, visitor, *reading, params, table, sample.kept, cursors)
-        task = sample.call.tally_task if len(cursors) else sample.call.task
-        status, serial, elapsed = run_shards(
-            sample.pool, task, sample.workers, 0, len(table), arguments
+        _run(
+            sample,
+            sample.call.tally_task if len(cursors) else sample.call.task,
+            len(table),
+            arguments,
         )
-        notes[GAVE_UP] = status
-        notes[SERIAL_TICKS] += serial
-        notes[TICKS] += elapsed
     return 0
 
 
-_scan_arguments, _call_draw = packer(scans.scan.function), by_address(scans.draw.function)
+_scan_arguments, _draw_arguments = packer(scans.scan.function), packer(scans.draw.function)
 _call_scan = by_address(_scan_all)
 
 
@@ -198,11 +207,9 @@ def _have_sample(sample: Scanned) -> bool:
     size = len(sample.drawn) >> 1
     if not sample.notes[DRAWN]:
         sample.notes[DRAWN] = 1
-        for part in range((size + scans.BLOCK - 1) // scans.BLOCK):
-            drawn = span(sample.drawn, 0, size)
-            reading = sample.layout, sample.lane, sample.seed
-            if _call_draw(sample.call.draw, part, 0, *reading, scans.BLOCK, drawn):
-                sample.notes[GAVE_UP] = 1
+        reading, drawn = (sample.layout, sample.lane, sample.seed), span(sample.drawn, 0, size)
+        arguments = _draw_arguments(0, 0, *reading, _DRAWN_TOGETHER, drawn)
+        _run(sample, sample.call.draw, (size - 1) // _DRAWN_TOGETHER + 1, arguments)
     return not sample.notes[GAVE_UP]
 
 
@@ -319,7 +326,8 @@ def run_compiled(statistic: Statistic, lane: Lane, omit: bool) -> tuple[np.ndarr
     screen = screening.screen_for(lane.layout) if estimator.needs_order else 0
     entry, addresses = _in_scans(estimator), _addresses(estimator.questions, screen)
     (shards, shard_length), notes = lane.shards(), np.zeros(_NOTES)
-    size = int(steps.sampling_rate(length) * length) if addresses.select else 0
+    rate = steps.sampling_rate(length) * (_SCREENED_RATE if screen else 1)
+    size = int(rate * length) if addresses.select else 0
     # A bracket keeps about MARGIN / sqrt(size) of the values. Pages that stay unused cost nothing.
     room = int(1.5 * MARGIN * length / size**0.5) * max(statistic.width, 2) if size else 0
     arrays = np.empty((shards, _ROW)), notes, np.empty(2 * size), np.empty(room)

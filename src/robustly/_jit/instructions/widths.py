@@ -12,7 +12,18 @@ from ..compile import Builder, Context, Signature, Value, Values, builtin
 from ..types import Real
 from .memory import WORD
 from .shuffles import pointer_to
-from .simd import FLOATS, INDEX, WIDTH, Vector, call_llvm, part_count, parts, repeat, shuffle
+from .simd import (
+    FLOATS,
+    INDEX,
+    WIDTH,
+    Vector,
+    call_llvm,
+    mask_bits,
+    part_count,
+    parts,
+    repeat,
+    shuffle,
+)
 
 KEYS = 32  # In a vector of them.
 SCREENED = 64  # The values that `sides` takes at once.
@@ -117,23 +128,30 @@ def key_sum(context: Context, builder: Builder, signature: Signature, args: Valu
 
 
 @functools.cache
-def sides(dtype: np.dtype, measured: bool) -> Callable[..., tuple[int, int]]:
-    """``sides(address, center, low, high)``: a bit for each value below, and for each above.
+def sides(dtype: np.dtype, measured: bool) -> Callable[..., tuple[Real, int]]:
+    """``sides(address, center, low, high)``: counts of the values below; a bit for each between.
 
     All is rounded to float32. If ``measured``, a value stands for its distance from the centre.
     """
+    counts = Vector(types.int32, 16)
 
-    @builtin(types.UniTuple(types.int64, 2))
+    @builtin(types.Tuple([counts, types.int64]))
     def compare(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
-        single = ir.FloatType()
-        x = _cast(builder, _loaded(builder, args[0], dtype, SCREENED), dtype, single)
-        center, low, high = (
-            repeat(builder, builder.fptrunc(a, single), SCREENED) for a in args[1:]
-        )
-        if measured:
-            x = call_llvm(builder, f"llvm.fabs.v{SCREENED}f32", x.type, builder.fsub(x, center))
-        masks = builder.fcmp_ordered("<", x, low), builder.fcmp_ordered(">", x, high)
-        words = [builder.bitcast(mask, WORD) for mask in masks]
-        return context.make_tuple(builder, signature.return_type, words)
+        single, step, belows, word = ir.FloatType(), 16 // part_count(), [], WORD(0)
+        center, low, high = (repeat(builder, builder.fptrunc(a, single), step) for a in args[1:])
+        for first in range(0, SCREENED, step):
+            values = _loaded(builder, builder.add(args[0], WORD(4 * first)), dtype, step)
+            x = _cast(builder, values, dtype, single)
+            if measured:
+                x = call_llvm(builder, f"llvm.fabs.v{step}f32", x.type, builder.fsub(x, center))
+            below = builder.fcmp_ordered("<", x, low)
+            between = builder.xor(builder.fcmp_unordered("<=", x, high), below)
+            word = builder.or_(word, builder.shl(mask_bits(builder, between), WORD(first)))
+            belows.append(builder.zext(below, ir.VectorType(INDEX, step)))
+        sums = [
+            functools.reduce(builder.add, belows[i :: part_count()]) for i in range(part_count())
+        ]
+        found = [cgutils.pack_array(builder, sums), word]
+        return context.make_tuple(builder, signature.return_type, found)
 
     return compare
