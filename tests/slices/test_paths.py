@@ -22,14 +22,14 @@ from oracles import (
 
 import robustly as rb
 from robustly._core.data.arrays import Array
-from robustly._core.drivers.tiles import SHORT_LANE
+from robustly._core.drivers.tiles import MANY_LANES, SHORT_LANE
 from robustly._core.statistic import SIFTED_LENGTH
 from robustly._jit.entry import Entry
 from robustly._jit.types import Floats
 from robustly._kernels import selection
 from robustly._passes import compiled, narrowing, steps
 from robustly._slices import plans as reduction
-from robustly._slices.plans import LONG_PLACED, LONG_SAMPLE, MANY_LANES, MANY_RANKS
+from robustly._slices.plans import LONG_PLACED, LONG_SAMPLE, MANY_RANKS
 from robustly._statistics import order
 
 

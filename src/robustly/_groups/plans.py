@@ -10,6 +10,7 @@ from .._core.data.arrays import Array
 from .._core.data.layout import MOST_KEPT, Layout, Shape, Storage, lay_out, order_of
 from .._core.drivers.binding import NO_FLOATS, NO_INTS, output_for
 from .._core.drivers.lanes import SHARD_VALUES, Segments, plan_rows
+from .._core.drivers.tiles import MANY_LANES, SHORT_LANE, TILED_VALUES, plan_tiles
 from .._core.labels.groups import Dealing, Grouping, Runs
 from .._core.statistic import Form, Statistic
 from .._core.user_functions import with_function
@@ -30,6 +31,7 @@ class _Plan(NamedTuple):
     order: Shape | None  # What puts planes in the order of their axes.
     streams: bool  # Whether running sums serve, which keep no extremes.
     one_by_one: bool
+    tiles: bool  # Whether they serve, if no group is long.
     fill: Callable[..., int]
 
 
@@ -40,13 +42,15 @@ def _plan(form: Form, storage: Storage, axis: int, weights: Storage | None) -> _
     kept, order = tuple(layout.shape[a] for a in layout.kept), order_of((axis, *layout.kept))
     streams = form.estimator.streams and not (sliding and sliding.extremes)
     one_by_one = layout.lanes <= FEW_LANES or (not layout.interleaved and layout.length >= 1024)
+    plain = weights is None and not form.estimator.keeps_order
+    tiles = plain and layout.lanes >= MANY_LANES
     cost = layout.length * form.sorting_cost
-    return _Plan(layout, kept, order, streams, one_by_one, interruptible(cost, _fill))
+    return _Plan(layout, kept, order, streams, one_by_one, tiles, interruptible(cost, _fill))
 
 
-def _batches_of(bounds: np.ndarray) -> np.ndarray:
-    """The groups at which shards begin, and the end."""
-    marks = range(SHARD_VALUES, bounds[-1], SHARD_VALUES)
+def _batches_of(bounds: np.ndarray, rows: int = SHARD_VALUES) -> np.ndarray:
+    """The groups at which shards of about this many rows begin, and the end."""
+    marks = range(rows, bounds[-1], rows)
     return np.array(sorted({0, *(marks and bounds.searchsorted(marks).tolist()), len(bounds) - 1}))
 
 
@@ -104,6 +108,20 @@ def _in_rows(
     return launch(statistic.params, *reading, segments, output_for(planes))
 
 
+def _in_tiles(
+    statistic: Statistic, layout: Layout, groups: Grouping, omit: bool, planes: np.ndarray
+) -> int:
+    """Each group is a stack, whose lanes are sorted side by side."""
+    order, bounds = NO_INTS if groups.lie_in_order else groups.order, groups.bounds
+    batches = _batches_of(bounds, 1 + TILED_VALUES // layout.lanes)
+    sizes, segments = (
+        (int(groups.sizes.min()), int(groups.sizes.max())),
+        Segments(order, bounds, batches),
+    )
+    run = plan_tiles(statistic.form, layout, omit, sizes, segments)
+    return run(statistic.params, layout.table, output_for(planes))
+
+
 def _are_long_runs(groups: Grouping) -> bool:
     return isinstance(groups, Runs) and groups.bounds[-1] >= LONG_RUN * len(groups.keys)
 
@@ -122,6 +140,12 @@ def _fill(
         status = streamed.across_lanes(statistic, layout, planes, omit, groups)
         if not status & OUT_OF_RANGE:
             return status
+    if (
+        plan.tiles
+        and (not one_by_one or groups.lie_in_order)
+        and 0 < groups.sizes.max() <= SHORT_LANE
+    ):
+        return _in_tiles(statistic, layout, groups, omit, planes)
     if not one_by_one or (type(groups) is Runs and _are_long_runs(groups)):
         return _in_rows(statistic, layout, groups, omit, planes)
     status = 0

@@ -11,7 +11,7 @@ from .._jit.instructions.memory import cell, span
 from .._jit.instructions.shuffles import transpose_block
 from .._jit.instructions.simd import WIDTH, load, minimum, splat, store
 from .._jit.instructions.sorters import across_rows, comparators
-from .._jit.types import Floats, Ints, Shorts, Singles
+from .._jit.types import Floats, Ints, Shorts, Singles, Triple
 from .missing import is_true_nan
 
 NAN_TALLY = 1 << 16
@@ -68,16 +68,17 @@ def sort_shorts(
 
 @kernel
 def sort_columns(
-    tile: Floats, pitch: int, columns: int, size: int, network: Ints, singles: Singles
+    tile: Floats, shape: Triple, network: Ints, singles: Singles, complete: bool
 ) -> None:
     """Missing values become infinity. If float32 can hold the data, ``singles`` is room for it."""
+    pitch, columns, size = shape
     cells, values = ((size + 3) & -4) * pitch, span(tile, 0, size * pitch)
     if len(singles):
         for i in range(len(values)):
             singles[i] = minimum(values[i], inf)
         sort_singles(singles, pitch, columns, size, network, tile)
     else:
-        for i in range(0, cells, WIDTH):
+        for i in range(len(values) * complete, cells, WIDTH):
             store(tile, i, minimum(load(tile, i), inf) if i < len(values) else splat(inf))
         _run_network(span(tile, 0, cells), pitch, columns, WIDTH, network)
 

@@ -2,6 +2,7 @@
 
 from .._core.drivers.loading import gather
 from .._core.drivers.shards import Task
+from .._jit.compile import kernel
 from .._jit.instructions.memory import cell, rest, row_of, span
 from .._jit.instructions.simd import WIDTH, lane_sum, load, maximum, minimum, splat, store
 from .._jit.types import LENGTH, Floats, FloatTable, IntTable, LaidOut, Spaces, StridedFloats
@@ -117,6 +118,12 @@ def loss_terms(shard: int, worker: int, r: Floats, scale: float, loss: Psi, out:
     return 0
 
 
+@kernel
+def _first_count(start: int, counts: Floats, unweighted: bool) -> int:
+    """Memory is the limit, so ones are read where they are cached. The last shard has padding."""
+    return 0 if unweighted and start + SHARD < len(counts) else start
+
+
 @Task
 def equations(
     shard: int,
@@ -124,23 +131,32 @@ def equations(
     table: FloatTable,
     errors: Floats,
     counts: Floats,
+    unweighted: bool,
     loss: Psi,
     scale: float,
     sums: FloatTable,
 ) -> int:
     start = shard * SHARD
     part = span(errors, start, minimum(len(errors) - start, SHARD))
-    s_steps.add_equations(table, start, part, rest(counts, start), loss, scale, row_of(sums, shard))
+    own = rest(counts, _first_count(start, counts, unweighted))
+    s_steps.add_equations(table, start, part, own, loss, scale, row_of(sums, shard))
     return 0
 
 
 @Task
 def losses_and_slopes(
-    shard: int, worker: int, errors: Floats, counts: Floats, v: float, sums: FloatTable
+    shard: int,
+    worker: int,
+    errors: Floats,
+    counts: Floats,
+    unweighted: bool,
+    v: float,
+    sums: FloatTable,
 ) -> int:
     start = shard * SHARD
     part = span(errors, start, minimum(len(errors) - start, SHARD))
-    sums[shard, 0], sums[shard, 1] = s_steps.loss_and_slope(part, rest(counts, start), v)
+    own = rest(counts, _first_count(start, counts, unweighted))
+    sums[shard, 0], sums[shard, 1] = s_steps.loss_and_slope(part, own, v)
     return 0
 
 

@@ -54,18 +54,19 @@ class Problem(NamedTuple):
     loss: Psi
     tol: float
     max_iter: int
+    unweighted: bool = False
 
-    def residuals(self, coef: np.ndarray) -> np.ndarray:
-        out = np.empty(len(self.counts))
+    def residuals(self, coef: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """A loop hands the last ones back, since fresh pages cost more than filling them."""
+        out = np.empty(len(self.counts)) if out is None else out
         self.design.over_observations(fitting.residuals, 2 * len(coef), coef, out)
         return out
 
     def step(self, residuals: np.ndarray, scale: float) -> np.ndarray:
         size = self.design.size
         sums = np.zeros((self.design.shards, size * (size + 1)))
-        self.design.over_observations(
-            fitting.equations, size**2, residuals, self.counts, self.loss, scale, sums
-        )
+        arguments = residuals, self.counts, self.unweighted, self.loss, scale, sums
+        self.design.over_observations(fitting.equations, size**2, *arguments)
         total = sums.sum(axis=0)
         _solve.call(total[size:], total[:size])
         return total[:size]
@@ -90,10 +91,10 @@ def _stretched(stretch: float, last: np.ndarray, step: np.ndarray) -> float:
 
 
 def reweight(problem: Problem, coef: np.ndarray, scale_of: Callable[[np.ndarray], float]) -> Fit:
-    iterations, converged = 0, False
+    iterations, converged, residuals = 0, False, None
     stretch, last = 1.0, np.zeros(len(coef))
     while True:
-        residuals, rounding = problem.residuals(coef), rounding_of(coef)
+        residuals, rounding = problem.residuals(coef, residuals), rounding_of(coef)
         scale = scale_of(residuals)
         if converged or iterations == problem.max_iter:
             scale = 0.0 if is_exact(scale, coef) else scale

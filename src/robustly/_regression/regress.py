@@ -155,7 +155,7 @@ def fit_regression(
     def solved() -> tuple[Design, irls.Fit, Uncertainty]:
         observed = matrix[rows], response[rows]
         design = _whitened(box, *observed, intercept, counts.sum())
-        problem = irls.Problem(design, padded(counts), psi, *limits)
+        problem = irls.Problem(design, padded(counts), psi, *limits, sample_weight is None)
         if method == "mm":
             fit = fit_mm(problem, *observed, generator)
         else:

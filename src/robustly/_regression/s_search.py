@@ -1,5 +1,7 @@
 """The S-estimate, from which MM regression starts."""
 
+from functools import partial
+
 import numpy as np
 
 from . import fitting
@@ -46,9 +48,11 @@ def search(problem: Problem, rng: np.random.Generator) -> np.ndarray:
     return settled(problem, states, FINE)
 
 
-def _loss_and_slope(residuals: np.ndarray, counts: np.ndarray, v: float) -> tuple[float, float]:
+def _loss_and_slope(
+    unweighted: bool, residuals: np.ndarray, counts: np.ndarray, v: float
+) -> tuple[float, float]:
     sums = np.empty((-(-len(counts) // fitting.SHARD), 2))
-    fitting.losses_and_slopes.run(len(sums), 0, len(counts), residuals, counts, v, sums)
+    fitting.losses_and_slopes.run(len(sums), 0, len(counts), residuals, counts, unweighted, v, sums)
     loss, slope = sums.sum(axis=0)
     return loss, slope
 
@@ -57,10 +61,11 @@ def _refine_by_rows(
     problem: Problem, target: float, steps: int, tol: float, state: np.ndarray
 ) -> None:
     """`refine`, with threads that share the observations, since the candidates are few."""
+    summed, residuals = partial(_loss_and_slope, problem.unweighted), None
     state[SETTLED] = False
     for done in range(steps + 1):
-        residuals = problem.residuals(state[BODY:])
-        state[OBJECTIVE] = m_scale(_loss_and_slope, residuals, problem.counts, target, state, tol)
+        residuals = problem.residuals(state[BODY:], residuals)
+        state[OBJECTIVE] = m_scale(summed, residuals, problem.counts, target, state, tol)
         if done == steps or state[SETTLED]:
             break
         take_step(state, problem.step(residuals, state[OBJECTIVE]), tol)

@@ -27,22 +27,14 @@ from .._core.data.layout import (
 )
 from .._core.drivers.binding import NO_FLOATS, NO_INTS, NO_SINGLES, Job
 from .._core.drivers.lanes import SHARD_VALUES, Segments, plan_rows
-from .._core.drivers.loading import in_one_block
-from .._core.drivers.narrow_tiles import narrow_sorter
 from .._core.drivers.shards import PARALLEL_COST
-from .._core.drivers.tiles import (
-    SHORT_LANE,
-    TILES_PER_SHARD,
-    reduce_short_lanes,
-    tile_space,
-    tiling_for,
-)
+from .._core.drivers.tiles import MANY_LANES, SHORT_LANE, plan_tiles
 from .._core.estimator import FOR_EACH
 from .._core.statistic import Form, Statistic
 from .._core.types import Axis, Labelled
 from .._core.user_functions import with_function
 from .._jit.programs import Vector
-from .._kernels.status import NEEDS_ROWS, OK, OUT_OF_RANGE
+from .._kernels.status import OK, OUT_OF_RANGE
 from .._passes import compiled
 from .._passes.sample import run_in_passes, runs_in_passes
 from .._passes.sources import LaneSource
@@ -59,8 +51,7 @@ LONG_SAMPLE = 1 << 18  # From here, a lane is read in parallel passes,
 LONG_WEIGHTED = 1 << 16  # or from here with weights,
 MANY_RANKS = compiled.MOST_FRACTIONS  # unless it has more quantiles: then it is partly sorted,
 LONG_PLACED = CLASSED  # in parallel from here.
-MANY_LANES = 32  # From here, short lanes are sorted side by side,
-SMALL, MOST_SMALL_LANES = 1 << 12, 512  # unless there are no more values and lanes than this.
+SMALL, MOST_SMALL_LANES = 1 << 12, 512  # No more values and lanes than this are never tiled.
 COUNTED_AMONG_MANY = 96  # Narrow integers are counted instead from this length.
 ACROSS_LANES, ACROSS_LENGTH = 8, 8  # From here, moments of interleaved lanes are streamed.
 _TOGETHER = np.empty((0, 0, 0), np.int64)
@@ -104,10 +95,13 @@ def _for_each_lane(statistic: Statistic, layout: Layout) -> np.ndarray:
     return np.transpose(statistic.given.values, [ascending.index(a) for a in layout.kept]).flatten()
 
 
+def _whole(layout: Layout) -> Segments:
+    return Segments(NO_INTS, np.array([0, layout.length]), np.arange(2))
+
+
 def _by_rows(form: Form, layout: Layout, omit: bool) -> Run:
     """The general way, which copies out each lane."""
-    whole = Segments(NO_INTS, np.array([0, layout.length]), np.arange(2))
-    launch = plan_rows(form, layout, omit, layout.length, 1)
+    whole, launch = _whole(layout), plan_rows(form, layout, omit, layout.length, 1)
 
     def run(statistic: Statistic, arrays: Arrays, weights: np.ndarray | None, out: tuple) -> int:
         weighting = NO_LAYOUT if weights is None else (layout.weights[0], weights)
@@ -171,24 +165,8 @@ def one_at_a_time(form: Form, layout: Layout, omit: bool, apart: np.ndarray = _T
 
 
 def _in_tiles(form: Form, layout: Layout, omit: bool) -> Run:
-    """A formula that runs side by side is not compiled for rows until some tile has needed that."""
-    dtype, job = layout.dtype, form.job(layout.length, omit, tiled=True, rows=False)
-    tiling = tiling_for(layout.length, form.estimator.needs_order, dtype)
-    if tiling.narrow and tiling.must_sort and job.columns and in_one_block(layout.table[0], dtype):
-        tiling = tiling._replace(narrow_sorter=narrow_sorter(dtype).address)
-    shards = -(-layout.lanes // (tiling.pitch * TILES_PER_SHARD))
-    cost = layout.lanes * layout.length * form.estimator.cost
-    launch = reduce_short_lanes.planned(shards, cost, tile_space(job, tiling), tiling)
-
-    def run(statistic: Statistic, arrays: Arrays, _: np.ndarray | None, out: tuple) -> int:
-        nonlocal job
-        while (
-            status := launch((*job[:-1], statistic.params), layout.table + arrays, out)
-        ) & NEEDS_ROWS:
-            job = form.job(layout.length, omit, tiled=True)
-        return status
-
-    return run
+    launch = plan_tiles(form, layout, omit, (layout.length, layout.length), _whole(layout))
+    return lambda statistic, arrays, _, out: launch(statistic.params, layout.table + arrays, out)
 
 
 def _widened(form: Form, layout: Layout, omit: bool, small: bool) -> Run:

@@ -79,9 +79,9 @@ class XarrayBox(Box):
         named = given_name(other.dimension_name(0)) if other is not None else None
         return self.one_axis(named if axis is FIRST_AXIS and named in self.dims else axis)
 
-    @property
-    def indexes(self) -> Sequence[Keys]:  # type: ignore[override]
-        return [self.source.indexes.get(dim) for dim in self.dims]
+    @lazy
+    def indexes(self) -> Sequence[Keys]:
+        return list(map(self.source.indexes.get, self.dims))
 
     def dimension_name(self, axis: int) -> str | None:
         return str(self.dims[axis]) if axis < len(self.dims) else None

@@ -44,8 +44,8 @@ class XarrayLabeller(Labeller):
         q: np.ndarray | None,
         **added: Keys,
     ) -> Labelled:
-        gone = {self.dims[axis] for axis in lost}
-        coords = {name: c for name, c in self.source.coords.items() if not gone & set(c.dims)}
+        gone, own = {self.dims[axis] for axis in lost}, self.source.coords
+        coords = {name: own[name] for name, c in own.variables.items() if gone.isdisjoint(c.dims)}
         if q is not None:
             leading = ["quantile"] if q.ndim == 1 else [f"quantile_{i}" for i in range(q.ndim)]
             dims, coords["quantile"] = leading + dims, (leading, q)

@@ -10,15 +10,18 @@ from ..._jit.instructions.simd import store
 from ..._jit.types import HEADER, Floats, Ints, IntTable, Triple
 from ..._jit.words import by_address
 from ..._kernels.networks import sort_shorts, sort_singles
-from .loading import READABLE, address_at
+from .loading import READABLE
 
 _shorts_at = array_at(types.int16)
 
 
 def _prototype(
-    layout: IntTable, lane: int, shape: Triple, network: Ints, room: int, tile: Floats
+    layout: IntTable, first: int, shape: Triple, network: Ints, room: int, tile: Floats
 ) -> bool:
-    """``shape`` is (pitch, columns, sample size). Gives False, and no tile, if there is a NaN."""
+    """From the address ``first``, with a ``shape`` of (pitch, columns, sample size).
+
+    Gives False, and no tile, if there is a NaN.
+    """
     raise NotImplementedError
 
 
@@ -48,10 +51,10 @@ def narrow_sorter(dtype: np.dtype) -> Entry:
     narrowed = np.float32 if floats else as_short
 
     def load(
-        layout: IntTable, lane: int, shape: Triple, network: Ints, room: int, tile: Floats
+        layout: IntTable, first: int, shape: Triple, network: Ints, room: int, tile: Floats
     ) -> bool:
         (pitch, lanes, size), missing = shape, False
-        first, cells = address_at(layout, lane, 0), cells_at(room, len(tile))
+        cells = cells_at(room, len(tile))
         for row in range(size):
             source, own = first + row * layout[1, HEADER + 1], span(cells, row * pitch, pitch)
             for line in range(0, lanes * step, 64):

@@ -1,6 +1,7 @@
-"""Many short samples at once, side by side in a tile: image stacks."""
+"""Many short samples at once, side by side in a tile: image stacks, and groups in a cube."""
 
 import functools
+from collections.abc import Callable
 from math import inf, nan
 from typing import NamedTuple
 
@@ -31,16 +32,21 @@ from ..._kernels.networks import (
     tally_columns,
 )
 from ..._kernels.status import HAS_NAN, NEEDS_ROWS
+from ..data.layout import Layout
+from ..statistic import Form
 from .binding import Job, Output, Rows, call_columns, call_rows, emit, signed_count
-from .loading import gather
-from .narrow_tiles import read_sorted
+from .lanes import Segments
+from .loading import address_at, gather, in_one_block
+from .narrow_tiles import narrow_sorter, read_sorted
 from .shards import Task
 
 SHORT_LANE = 256  # The longest that a tile takes.
+MANY_LANES = 32  # Fewer do not repay one.
 MOST_COLUMNS = 256
 TILES_PER_SHARD = 16
 _MOST_SIZES = 8  # With more sample sizes than this in a tile, each is reduced alone.
 _TILE_VALUES = 3072  # Fits the first-level cache.
+TILED_VALUES = TILES_PER_SHARD * _TILE_VALUES  # About what a shard holds.
 
 _column_counts = stack_array(types.float64, MOST_COLUMNS)
 _row_counts = stack_array(types.int64, MOST_COLUMNS)
@@ -52,7 +58,15 @@ class Tiling(NamedTuple):
     network: Ints
     must_sort: bool  # Whether the formula needs order even when nothing is missing.
     narrow: bool  # Whether float32 holds the data exactly.
-    narrow_sorter: int = 0  # If so, it may be read and sorted in its own width.
+
+
+class _Tilings(NamedTuple):
+    """For samples of several sizes. The network of ``largest`` is all of theirs, end to end."""
+
+    largest: Tiling
+    starts: Ints  # Of the network for each number of blocks of four rows.
+    lanes: int
+    narrow_sorter: int  # Unless it is 0, a tile may be read and sorted in its own width.
 
 
 def tile_pitch(size: int) -> int:
@@ -126,7 +140,7 @@ def reduce_tile(
         smallest, largest, has_nan = _size_range(tallies)
     if tiling.must_sort or not complete:
         singles = singles_at(address_of(rows), cells * tiling.narrow)
-        sort_columns(tile, pitch, columns, size, tiling.network, singles)
+        sort_columns(tile, (pitch, columns, size), tiling.network, singles, complete)
     if job.columns and complete and size >= job.least:
         status = call_columns(job.columns, tile, (pitch, columns, size), job.params, results)
         emit(results, 1, pitch, columns, output, at)
@@ -155,21 +169,22 @@ def reduce_tile(
 
 @kernel
 def _reduce_narrow(
-    job: Job, tiling: Tiling, layout: IntTable, space: Floats, lane: int, output: Output
+    job: Job, tiling: Tiling, sorter: int, layout: IntTable, first: int, space: Floats, columns: int
 ) -> int:
     """A status; or -1 if a value is missing, which leaves the tile to `reduce_tile`."""
-    size, pitch, cells = tiling.size, tiling.pitch, _tile_cells(tiling)
-    tile, results, columns = (
-        span(space, 0, cells),
-        rest(space, 2 * cells),
-        minimum(pitch, output.plane - lane),
-    )
-    shape, room = (pitch, columns, size), address_of(rest(space, cells))
-    if not read_sorted(tiling.narrow_sorter, layout, lane, shape, tiling.network, room, tile):
+    cells, shape = _tile_cells(tiling), (tiling.pitch, columns, tiling.size)
+    tile, room = span(space, 0, cells), address_of(rest(space, cells))
+    if not read_sorted(sorter, layout, first, shape, tiling.network, room, tile):
         return -1
-    status = call_columns(job.columns, tile, shape, job.params, results)
-    emit(results, 1, pitch, columns, output, lane)
-    return status
+    return call_columns(job.columns, tile, shape, job.params, rest(space, 2 * cells))
+
+
+@kernel
+def _tiling_of(tilings: _Tilings, size: int) -> Tiling:
+    largest, blocks = tilings.largest, (size + 3) >> 2
+    start = tilings.starts[blocks]
+    network = span(largest.network, start, tilings.starts[blocks + 1] - start)
+    return Tiling(size, largest.pitch, network, largest.must_sort, largest.narrow)
 
 
 @Task
@@ -177,24 +192,70 @@ def reduce_short_lanes(
     shard: int,
     worker: int,
     spaces: Spaces,
-    tiling: Tiling,
+    tilings: _Tilings,
     job: Job,
     layout: LaidOut,
+    segments: Segments,
     output: Output,
 ) -> int:
-    space, pitch, size, status = row_of(spaces, worker), tiling.pitch, tiling.size, 0
-    first, narrow = shard * TILES_PER_SHARD * pitch, tiling.narrow_sorter != 0
-    for lane in range(first, minimum(first + TILES_PER_SHARD * pitch, output.plane), pitch):
-        flags = _reduce_narrow(job, tiling, layout, space, lane, output) if narrow else -1
-        narrow = flags >= 0  # Where one tile has gaps, the next ones probably do.
-        if narrow:
-            status |= flags
-            continue
-        columns = minimum(pitch, output.plane - lane)
-        gather(layout, (lane, columns, 1), (0, size, pitch), span(layout, 0, 0), space)
-        if columns < pitch:  # Unused columns must not look as if values were missing.
-            for row in range(size):
-                for column in range(columns, pitch):
-                    space[row * pitch + column] = 0.0
-        status |= reduce_tile(job, tiling, space, columns, output, lane)
+    space, pitch, status = row_of(spaces, worker), tilings.largest.pitch, 0
+    batches, sorter = len(segments.batches) - 1, tilings.narrow_sorter
+    first, batch = shard // batches * TILES_PER_SHARD * pitch, shard % batches
+    for segment in range(segments.batches[batch], segments.batches[batch + 1]):
+        start = segments.bounds[segment]
+        size = segments.bounds[segment + 1] - start
+        tiling, narrow = _tiling_of(tilings, size), sorter != 0 and size >= job.least
+        for lane in range(first, minimum(first + TILES_PER_SHARD * pitch, tilings.lanes), pitch):
+            columns, at = minimum(pitch, tilings.lanes - lane), segment * tilings.lanes + lane
+            if narrow:
+                address = address_at(layout, lane, start)
+                flags = _reduce_narrow(job, tiling, sorter, layout, address, space, columns)
+                narrow = flags >= 0  # Where one tile has gaps, the next ones probably do.
+                if narrow:
+                    emit(rest(space, 2 * _tile_cells(tiling)), 1, pitch, columns, output, at)
+                    status |= flags
+                    continue
+            gather(layout, (lane, columns, 1), (start, size, pitch), segments.order, space)
+            if columns < pitch:  # Unused columns must not look as if values were missing.
+                for row in range(size):
+                    for column in range(columns, pitch):
+                        space[row * pitch + column] = 0.0
+            status |= reduce_tile(job, tiling, space, columns, output, at)
     return status
+
+
+@functools.lru_cache(SHORT_LANE)
+def _networks(fewest: int, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each of these numbers of blocks, end to end; and where each starts."""
+    networks = [block_network(4 * blocks) if blocks >= fewest else [] for blocks in range(most + 1)]
+    pairs = np.array([row for network in networks for row in network], np.int64)
+    return pairs, np.cumsum([0, *map(len, networks)])
+
+
+def plan_tiles(
+    form: Form, layout: Layout, omit: bool, sizes: tuple[int, int], segments: Segments
+) -> Callable[[np.ndarray, tuple, tuple], int]:
+    """For segments within these ``sizes``: from parameters, a table and an `Output`, to a status.
+
+    A formula that runs side by side is not compiled for rows until some tile has needed that.
+    """
+    dtype, longest, lanes = layout.dtype, sizes[1], layout.lanes
+    job = form.job(longest, omit, tiled=True, rows=False)
+    pairs, starts = _networks(*[-(-size // 4) for size in sizes])
+    tiling = tiling_for(longest, form.estimator.needs_order, dtype)._replace(network=pairs)
+    narrow = tiling.narrow and tiling.must_sort and job.columns and not len(segments.order)
+    sorter = narrow_sorter(dtype).address if narrow and in_one_block(layout.table[0], dtype) else 0
+    shards = -(-lanes // (tiling.pitch * TILES_PER_SHARD)) * (len(segments.batches) - 1)
+    cost, tilings = (
+        lanes * layout.length * form.estimator.cost,
+        _Tilings(tiling, starts, lanes, sorter),
+    )
+    launch = reduce_short_lanes.planned(shards, cost, tile_space(job, tiling), tilings)
+
+    def run(params: np.ndarray, table: tuple, output: tuple) -> int:
+        nonlocal job
+        while (status := launch((*job[:-1], params), table, segments, output)) & NEEDS_ROWS:
+            job = form.job(longest, omit, tiled=True)
+        return status
+
+    return run

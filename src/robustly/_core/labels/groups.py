@@ -50,6 +50,10 @@ class Grouping:
         return self.dealing().bounds
 
     @lazy
+    def lie_in_order(self) -> bool:
+        return bool((self.codes[:-1] <= self.codes[1:]).all())
+
+    @lazy
     def order(self) -> np.ndarray:
         order, cursors = np.empty(len(self.codes), np.int64), self.dealing().cursors
         coding.deal_positions.run(len(self.counts), 0, 2 * len(order), self.codes, cursors, order)
@@ -58,6 +62,8 @@ class Grouping:
 
 class Runs(Grouping):
     """Groups whose rows lie together and in order, so that they need no gathering."""
+
+    lie_in_order = True
 
     def __init__(self, keys: Keys, bounds: np.ndarray) -> None:
         self.keys, self.bounds, self.rows = keys, bounds, int(bounds[-1])
