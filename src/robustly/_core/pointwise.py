@@ -93,7 +93,9 @@ class Pointwise(NamedTuple):
     def scoring(self, dtype: np.dtype, shape: Shape) -> tuple[tuple, list[np.ndarray]]:
         """A `Scoring`, and the new arrays that it fills."""
         address, table, dtypes = self.declared.target(dtype)
-        results = list(map(np.empty, (shape,) * len(dtypes), dtypes))
+        results = []
+        for own in dtypes:  # Quicker than a comprehension, which is a call.
+            results.append(np.empty(shape, own))
         return (address, self.params, (table, *results)), results
 
     def report(self, status: int) -> None:

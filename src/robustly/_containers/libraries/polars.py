@@ -36,7 +36,9 @@ class PolarsLabeller(ColumnarLabeller):
 
     def after_keys(self, result: Labelled, keys: Mapping[str, Labelled]) -> Labelled:
         if isinstance(result, pl.DataFrame) and keys.keys().isdisjoint(result.columns):
-            return _frame(*keys.values(), *result.get_columns())
+            for at, column in enumerate(keys.values()):
+                result.insert_column(at, column)  # In place, as the frame is our own.
+            return result
         return super().after_keys(result, keys)
 
     def table(self, columns: list[pl.Series]) -> pl.DataFrame:
@@ -100,7 +102,7 @@ class PolarsBox(ColumnarBox):
     def picked(self, positions: Sequence[int]) -> "PolarsBox":
         if not positions:
             return PolarsBox(self.source.drop(self.source.columns), self.name)
-        return PolarsBox(_frame(*map(self.columns.__getitem__, positions)), self.name)
+        return _Picked(self, positions)
 
     def key_column(self, found: groups.Grouping, alone: bool) -> pl.Series:
         """Gathering goes through polars' query engine, which takes longer than a small call."""
@@ -166,6 +168,21 @@ class PolarsBox(ColumnarBox):
             return found  # Python's dates would lose the nanoseconds.
         keys = pl.Series(found.keys).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
         return found.with_keys(np.array(keys.to_list(), object))
+
+
+class _Picked(PolarsBox):
+    """Some columns of a frame, which become a frame again only if they must."""
+
+    def __init__(self, whole: PolarsBox, at: Sequence[int]) -> None:
+        self.name, self.library = whole.name, PolarsBox
+        self.default_axis, self.extent = 0, (whole.extent[0], len(at))
+        self.columns = list(map(whole.columns.__getitem__, at))
+        self.column_names = list(map((whole.column_names or []).__getitem__, at))
+        self.column_types = list(map(whole.column_types.__getitem__, at))
+
+    @lazy
+    def source(self) -> pl.DataFrame:
+        return _frame(*self.columns)
 
 
 def _hashes(labels: pl.Series) -> np.ndarray:

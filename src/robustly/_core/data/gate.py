@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-FLOAT64 = np.dtype(np.float64)
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 PLAIN_DTYPES = "dfe?" + np.typecodes["AllInteger"]  # Those that the loaders read.
 _REMEDIES = {
     "c": "complex numbers have no order; pass .real or abs() of it",
@@ -29,7 +29,7 @@ class Mask(NamedTuple):
 
 @functools.cache
 def result_dtype(dtype: np.dtype) -> np.dtype:
-    return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
+    return FLOAT32 if dtype.char in "ef" else FLOAT64
 
 
 def refuse_dtype(dtype: np.dtype, name: str) -> None:
