@@ -53,14 +53,11 @@ class ColumnarLabeller(Labeller):
         """
         values = np.ascontiguousarray(values)
         nulls = values != values
-        if like is None and not np.count_nonzero(nulls):
-            return self.with_nulls(values, None)
-        if values.dtype.kind == "f":
-            unknown = np.flatnonzero(nulls)
+        if values.dtype.kind == "f" and len(unknown := nulls.nonzero()[0]):
             nulls[unknown] = is_no_result(values[unknown])
         if like is not None and self.null_count(like):
             nulls |= np.asarray(like.is_null())
-        return self.with_nulls(values, nulls if nulls.any() else None)
+        return self.with_nulls(values, nulls if np.count_nonzero(nulls) else None)
 
     def _rebuilt(self, result: np.ndarray, keep_missing: bool = False) -> Labelled:
         models = self.columns if keep_missing else [None] * len(self.columns)
