@@ -16,7 +16,7 @@ from ..columnar import ColumnarBox
 from ..columnar_labeller import ColumnarLabeller
 
 _INTEGERS = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
-_SLICE = 1 << 16  # Text is taken in so many rows at a time, since polars keeps what it has freed.
+_SLICE = 1 << 16  # Text is hashed so many rows at a time, since polars keeps what it has freed.
 _PLAIN = {pl.Float64, pl.Float32, *_INTEGERS}
 # Gives None where a copy is needed. `to_numpy` takes as long as a small median.
 _view_of = getattr(type(pl.Series()._s), "to_numpy_view", lambda _: None)
@@ -193,11 +193,12 @@ def _hashes(labels: pl.Series) -> np.ndarray:
 
 
 def _decodes_to(found: groups.Grouping, labels: pl.Series) -> bool:
-    keys = pl.lit(pl.Series([*found.keys.tolist(), None], dtype=pl.String))
+    keys = pl.lit(labels.gather(found.examples()).extend_constant(None, 1).rechunk())
     rows = pl.LazyFrame({"label": labels, "code": found.codes.view(np.uint32)})
     same = keys.gather(pl.col("code")).eq_missing(pl.col("label"))
-    slices = (rows.slice(start, _SLICE) for start in range(0, len(labels), _SLICE))
-    return all(own.select(same.all()).collect().item() for own in slices)
+    step = max(_SLICE // 2, len(labels) // 32 + 1)  # polars' own batches would hold megabytes.
+    slices = [rows.slice(start, step) for start in range(0, len(labels), step)]
+    return not slices or pl.concat(slices).select(same.all()).collect(engine="streaming").item()
 
 
 def _by_number(labels: pl.Series, numbers: np.ndarray) -> groups.Grouping:
@@ -209,6 +210,7 @@ def _by_number(labels: pl.Series, numbers: np.ndarray) -> groups.Grouping:
     ranks = distinct.rank("dense").fill_null(0).to_numpy().astype(np.int64)
     count = ranks.max()
     final = np.where(ranks > 0, ranks - 1, count)  # A null's code comes after the last.
-    keys = np.empty(count + 1, object)
-    keys[final] = distinct.cast(pl.String).to_numpy()
-    return groups.from_parts(codes, firsts, keys[:count], final)
+    examples = np.empty(count + 1, np.int64)
+    examples[final] = np.arange(len(final))
+    keys = distinct.gather(examples[:count]).cast(pl.String).to_numpy()
+    return groups.from_parts(codes, firsts, keys, final)
