@@ -66,6 +66,15 @@ def test_large_integers_lose_no_digits(offset):
     assert_close(rb.std(frame), [rb.std(TICKS), rb.std(TICKS) / 8])
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_the_offset_of_masked_integers_comes_from_those_present(order):
+    x = np.ma.array(np.zeros((300, 7), np.int64, order), mask=True)
+    with pytest.warns(rb.SmallSampleWarning):
+        assert np.isnan(rb.std(x))
+    x[-1] = TICKS + 2**62
+    assert_close(rb.std(x), rb.std(TICKS))
+
+
 def test_small_integers_beside_large_ones_keep_theirs():
     assert rb.groupby([2**62, 2**62, 3, 5], [0, 0, 1, 1]).median()[1] == 4
 

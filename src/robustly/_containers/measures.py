@@ -196,9 +196,11 @@ def has_large_integers(data: Data) -> bool:
         return any(map(has_large_integers, data.columns))
     if not isinstance(data, Array) or data.values.dtype.char not in "lLqQ":
         return False
-    if data.masks:
-        return starts_large(np.ma.compressed(data.as_masked()))
-    return starts_large(data.values)
+    if not (data.masks and data.values.size):
+        return starts_large(data.values)
+    hidden = np.asarray(data.hidden())
+    first = int(hidden.argmin())
+    return not hidden.item(first) and abs(data.values.item(first)) > LARGE
 
 
 def starts_large(integers: np.ndarray) -> bool:

@@ -22,6 +22,7 @@ from .scans import BLOCK
 _DTYPES = [np.dtype(code) for code in "fiI"]
 _PART = BLOCK // 2
 _USUAL = 4  # So many of the values that are screened together are kept without a branch.
+_CROWD = SCREENED // 3  # With more left, as among ties, it is quicker to widen them all.
 _survivor_space = stack_array(types.float64, BLOCK + SCREENED)
 _NONE = np.zeros(16, np.int32)
 _CENTER, _BOUNDS = scans.Center(), scans.Bounds()
@@ -30,9 +31,9 @@ _CENTER, _BOUNDS = scans.Center(), scans.Bounds()
 def _prototype(
     address: int, count: int, center: float, low: float, high: float, kept: Floats
 ) -> int:
-    """Widen all but the values that are surely outside a bracket.
+    """Widen the values, but for most of those that are surely outside a bracket.
 
-    Gives how many were kept, and 2**32 for each that was surely below.
+    Gives how many were kept, and 2**32 for each of the others that was below.
     """
     raise NotImplementedError
 
@@ -60,6 +61,11 @@ def _screen(dtype: np.dtype) -> Entry:
                 if center == center
                 else plain(start, center, low, high)
             )
+            if count_bits(left) > _CROWD:
+                for i in range(SCREENED):
+                    store(kept, taken + i, read(start, 4 * i))
+                taken += SCREENED
+                continue
             below, at, taken = below + under, taken, taken + count_bits(left)
             while True:
                 for i in range(_USUAL):

@@ -1,7 +1,7 @@
 """Unlabelled data. It knows how it lies, and how to run a scope's function over its blocks."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
 from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
@@ -159,10 +159,8 @@ class Array(Data):
 
     def hidden(self) -> np.ndarray | np.bool_:
         """Which values are masked; False if none can be."""
-        hidden: np.ndarray | np.bool_ = np.False_
-        for flags, hides_when in self.masks:
-            hidden = hidden | (flags if hides_when else ~flags)
-        return hidden
+        each = [flags.copy("K") if hides_when else ~flags for flags, hides_when in self.masks]
+        return reduce(np.logical_or, each) if each else np.False_
 
     def as_floats(self) -> np.ndarray:
         """The values as float64, copied only if need be, with NaN for the masked."""
