@@ -200,7 +200,7 @@ def has_large_integers(data: Data) -> bool:
         return starts_large(data.values)
     hidden = np.asarray(data.hidden())
     first = int(hidden.argmin())
-    return not hidden.item(first) and abs(data.values.item(first)) > LARGE
+    return not hidden.item(first) and starts_large(data.values.flat[first : first + 1])
 
 
 def starts_large(integers: np.ndarray) -> bool:
