@@ -15,8 +15,8 @@ from .._core.drivers.ordering import order_in_parallel
 from .._core.labels.groups import Grouping
 from .._core.types import Labelled
 from .._groups.scope import Grouped
+from .._kernels.block_order import position_bits
 from .._kernels.missing import NO_RESULT
-from .._kernels.samples.ranktree import position_bits
 from .._kernels.status import HAS_NAN, OK
 from .._scopes.scoped import Scoped, by_part
 from .._slices.scope import Slices

@@ -16,10 +16,10 @@ from .._jit.instructions.bits import bits_of
 from .._jit.instructions.memory import address_of, cell, fetch_add, ints_at, rest, row_of, span
 from .._jit.instructions.simd import WIDTH, load_padded, minimum, splat, store
 from .._jit.types import LENGTH, Floats, FloatTable, Ints, IntTable, LaidOut, Spaces
+from .._kernels.block_order import order_block, position_bits
 from .._kernels.compensated import Compensated, across_lanes
 from .._kernels.missing import NO_RESULT
 from .._kernels.samples.listed import as_it_is, scalar_slot
-from .._kernels.samples.ranktree import order_block, position_bits
 from .._kernels.samples.weighted import GREATEST_TOTAL, LEAST_TOTAL, Weighted, locate, middle
 from .._kernels.selection import count_below
 from .._kernels.status import FRACTIONAL, HAS_NAN, OUT_OF_RANGE, TOO_FEW

@@ -25,8 +25,8 @@ from .._jit.instructions.simd import (
     store,
 )
 from .._jit.types import Floats, Ints
+from .._kernels.block_order import order_block, position_bits
 from .._kernels.ranks import EPSILON
-from .._kernels.samples.ranktree import order_block, position_bits
 from .._kernels.selection import count_below, sort
 
 # Fitting a line to n values hides (2 + 4 r) / n of r, and about three times that share of r where

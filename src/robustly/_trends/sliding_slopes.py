@@ -25,8 +25,8 @@ from .._jit.instructions.simd import (
     where,
 )
 from .._jit.types import Floats, ShortInts
+from .._kernels.block_order import position_bits
 from .._kernels.ranks import midpoint
-from .._kernels.samples.ranktree import position_bits
 from .._kernels.selection import place_pair
 from .._pairs.kernels.concordance import against_point, sign_of
 from .._pairs.kernels.formulas import PairJob

@@ -20,8 +20,9 @@ from ..._jit.instructions.memory import (
 )
 from ..._jit.instructions.simd import WIDTH, store
 from ..._jit.types import Floats, IntTable, ShortInts
+from ..._kernels.block_order import order_block, position_bits
 from ..._kernels.missing import NO_RESULT
-from ..._kernels.samples.ranktree import Ranked, order_block, position_bits
+from ..._kernels.samples.ranktree import Ranked
 from .copying import put_results
 from .flagged import RANKS_AT_ONCE, Flagged
 from .reading import Grid

@@ -9,11 +9,9 @@ import sys
 from math import inf
 from typing import Any, NamedTuple
 
-from ..._jit.compile import kernel, routine
+from ..._jit.compile import kernel
 from ..._jit.instructions.bits import (
-    bits_of,
     count_bits,
-    float_of,
     lowest_bit,
     nth_set_bit,
     shift_right,
@@ -35,82 +33,12 @@ from ..._jit.types import Floats, Ints, Real, ShortInts
 from .. import ranks
 from ..compensated import Compensated
 from ..moments import SHRINK, summable_scale
-from ..selection import count_below, ordered_bits, sort
+from ..selection import count_below
 from .listed import as_it_is, ignore_hint, scalar_slot
 
 _LARGEST = sys.float_info.max
-_KEY_BITS = 62
-_NORMAL_FLOAT = 1 << 52  # Added to a key, so that its bits are a positive normal float.
-_SIGN = -(1 << 63)
 ORIGIN = 0  # A tree's first cell is free. In that of distances, it is what they are from, or NaN.
 _WALKED = 32  # In a shorter window, distances are added one by one.
-
-
-@kernel
-def _key(value: float) -> int:
-    """An unsigned word that sorts as the value does."""
-    return ordered_bits(bits_of(value)) ^ _SIGN
-
-
-@kernel
-def position_bits(count: int) -> int:
-    width = 1
-    while (1 << width) < count:
-        width += 1
-    return width
-
-
-@kernel
-def tagged(value: float, position: int, width: int) -> float:
-    """The vector sort moves single floats: this is the top of a key, with a position below it."""
-    top = shift_right(_key(value), 64 - _KEY_BITS + width)
-    return float_of((top << width | position) + _NORMAL_FLOAT)
-
-
-@kernel
-def settle_runs(values: Floats, ordered: Floats, width: int) -> None:
-    """Sort the runs of `tagged` values that agree in their top bits again, by the other bits."""
-    positions, dropped, count = (1 << width) - 1, 64 - _KEY_BITS + width, len(ordered)
-    start = 0
-    while start < count - 1:
-        top, stop = bits_of(cell(ordered, start)) >> width, start + 1
-        while stop < count and bits_of(cell(ordered, stop)) >> width == top:
-            stop += 1
-        if stop - start > 1:
-            previous, shuffled = 0, False
-            for rank in range(start, stop):
-                i = bits_of(ordered[rank]) & positions
-                packed = (_key(values[i]) & ((1 << dropped) - 1)) << width | i
-                ordered[rank] = float_of(packed + _NORMAL_FLOAT)
-                shuffled, previous = shuffled | (packed < previous), packed
-            if shuffled:
-                sort(span(ordered, start, stop - start))
-        start = stop
-
-
-@routine
-def order_block(values: Floats, ordered: Floats) -> int:
-    """Order the positions of the values present, as the low bits of floats. Gives their count."""
-    width, count = position_bits(len(values)), 0
-    for i in range(len(values)):
-        store(ordered, count, tagged(cell(values, i), i, width))
-        count += cell(values, i) == cell(values, i)
-    sort(span(ordered, 0, count))
-    settle_runs(values, span(ordered, 0, count), width)
-    return count
-
-
-@kernel
-def rank_block(values: Floats, ordered: Floats, rank_of: Ints) -> int:
-    """Sort the values present into ``ordered``, note each one's rank or -1, and count them."""
-    count, positions = order_block(values, ordered), (1 << position_bits(len(values))) - 1
-    for i in range(len(values) if count < len(values) else 0):
-        store(rank_of, i, -1)
-    for rank in range(count):
-        i = bits_of(cell(ordered, rank)) & positions
-        store(ordered, rank, cell(values, i))
-        store(rank_of, i, rank)
-    return count
 
 
 @kernel

@@ -26,6 +26,7 @@ from ..._jit.instructions.simd import (
     where,
 )
 from ..._jit.types import Floats
+from ..block_order import order_block, position_bits
 from ..moments import (
     BLOCK,
     NARROW,
@@ -42,7 +43,6 @@ from ..moments import (
 from ..ranks import AVERAGED, EPSILON, fraction_at_step, locate_among
 from ..selection import choose_pivot
 from .listed import scalar_slot
-from .ranktree import order_block, position_bits
 
 SPARE = 3  # The sample lengths of working space that it needs, beside two vectors.
 FEW_FRACTIONS = 4  # More quantiles are quicker from one sort.

@@ -15,7 +15,7 @@ from ..._jit.instructions.memory import WORD, cell, prefetch, span, view_of
 from ..._jit.instructions.records import as_number
 from ..._jit.instructions.simd import minimum, store, where
 from ..._jit.types import Floats, Ints
-from ..._kernels.samples.ranktree import order_block, position_bits, settle_runs, tagged
+from ..._kernels.block_order import order_block, position_bits, settle_runs, tagged
 
 # The methods. A centred rank is twice its distance from the mean rank.
 AVERAGE, MIN, MAX, DENSE, ORDINAL, CENTRED = range(6)

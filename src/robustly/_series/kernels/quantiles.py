@@ -27,10 +27,10 @@ from ..._jit.instructions.memory import (
 from ..._jit.instructions.records import as_number
 from ..._jit.instructions.simd import absolute, fma, maximum, minimum, store
 from ..._jit.types import Floats, Ints, IntTable, LaidOut, Spaces
+from ..._kernels.block_order import rank_block
 from ..._kernels.missing import NO_RESULT, count_present
 from ..._kernels.order import NORMAL_IQR, NORMAL_MAD, median_of, quantile_of, raw_mad_of
 from ..._kernels.ranks import AVERAGED
-from ..._kernels.samples.ranktree import rank_block
 from ..._statistics.scoring.scores import score_of
 from . import weight_tree
 from .decay import Decay, Sharing

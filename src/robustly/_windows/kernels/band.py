@@ -14,8 +14,9 @@ from ..._jit.entry import Entry
 from ..._jit.instructions.memory import address_of, cell, ints_at, rest, span
 from ..._jit.instructions.simd import WIDTH, maximum, minimum, store, where
 from ..._jit.types import Floats
+from ..._kernels.block_order import rank_block
 from ..._kernels.missing import NO_RESULT, keep_present
-from ..._kernels.samples.ranktree import Ranked, RankSet, rank_block
+from ..._kernels.samples.ranktree import Ranked, RankSet
 from ..._kernels.selection import place_pair
 from .blocks import Block
 from .ordered import empty_set, rank_tree_space, toggled

@@ -20,9 +20,10 @@ from ..._jit.instructions.memory import (
 from ..._jit.instructions.records import as_flag
 from ..._jit.instructions.simd import WIDTH, maximum, minimum
 from ..._jit.types import Floats
+from ..._kernels.block_order import rank_block
 from ..._kernels.missing import NO_RESULT, keep_present
 from ..._kernels.moments import summable_scale
-from ..._kernels.samples.ranktree import LATEST, ORIGIN, Ranked, RankSet, rank_block, tree_shape
+from ..._kernels.samples.ranktree import LATEST, ORIGIN, Ranked, RankSet, tree_shape
 from ..._kernels.selection import sort
 from .blocks import Block
 from .sorted_window import replace

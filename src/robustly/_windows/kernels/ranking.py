@@ -9,8 +9,8 @@ from ..._jit.instructions.bits import small_floats
 from ..._jit.instructions.memory import address_of, cell, ints_at, rest, span
 from ..._jit.instructions.simd import WIDTH, count_true, load, load_padded, splat, store, where
 from ..._jit.types import Floats, Ints, Real
+from ..._kernels.block_order import rank_block
 from ..._kernels.missing import NO_RESULT, count_present
-from ..._kernels.samples.ranktree import rank_block
 from .blocks import Block
 from .ordered import empty_set, toggled
 
