@@ -24,8 +24,8 @@ def test_groups_equal_their_stacks(name, longest, missing, rng):
         assert_close(ours, each_group(name, x, labels, nan_policy="omit"), 1e-11)
 
 
-@pytest.mark.parametrize("dtype", ["f8", "f4", ">f4", "u2", "i1", "i8"])
-@pytest.mark.parametrize("lanes", [MANY_LANES - 1, MANY_LANES, 2000])
+@pytest.mark.parametrize("dtype", ["f8", ">f8", "f4", ">f4", "u2", "i1", "i4", "i8"])
+@pytest.mark.parametrize("lanes", [MANY_LANES - 1, MANY_LANES, 227, 2000])
 @pytest.mark.parametrize("shuffled", [False, True])
 def test_medians_of_any_layout(dtype, lanes, shuffled, rng):
     labels = np.repeat(np.arange(60), rng.integers(10, 33, 60))

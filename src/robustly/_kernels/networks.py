@@ -3,15 +3,13 @@
 from math import inf
 from typing import Any
 
-import numpy as np
-
-from .._jit.compile import kernel, routine
+from .._jit.compile import kernel
 from .._jit.instructions.bits import small_floats
-from .._jit.instructions.memory import cell, span
+from .._jit.instructions.memory import address_of, cell, prefetch_at, span
 from .._jit.instructions.shuffles import transpose_block
 from .._jit.instructions.simd import WIDTH, load, minimum, splat, store
 from .._jit.instructions.sorters import across_rows, comparators
-from .._jit.types import Floats, Ints, Shorts, Singles, Triple
+from .._jit.types import Floats, Ints, Singles, Triple
 from .missing import is_true_nan
 
 NAN_TALLY = 1 << 16
@@ -26,44 +24,31 @@ def block_network(size: int) -> list[int]:
 
 
 @kernel
-def _run_network(tile: Any, pitch: int, columns: int, step: int, network: Ints) -> None:
+def _fetch(upcoming: Triple, first: int, second: int, column: int) -> None:
+    address, stride, itemsize = upcoming
+    prefetch_at(address + first * stride + column * itemsize)
+    prefetch_at(address + second * stride + column * itemsize)
+
+
+@kernel
+def run_network(tile: Any, shape: Triple, step: int, network: Ints, upcoming: Triple) -> None:
     """A network stays one when its wires are sorted blocks and its comparators merge them.
 
     Blocks of four rows halve the stores. Knuth, The Art of Computer Programming, exercise 5.3.4-38.
+    Meanwhile the ``upcoming`` tile arrives, from its address, the stride of its rows and itemsize.
     """
+    (pitch, columns, size), row = shape, 0
     for start in range(0, len(tile), 4 * pitch):
         for column in range(0, columns, step):
+            _fetch(upcoming, row, row, column)
             _sort_four_rows(tile, pitch, start + column)
+        row += 1
     for pair in range(0, len(network), 2):
-        lows, highs = network[pair] * pitch, network[pair + 1] * pitch
+        lows, highs = cell(network, pair) * pitch, cell(network, pair + 1) * pitch
         for column in range(0, columns, step):
+            _fetch(upcoming, minimum(row, size - 1), minimum(row + 1, size - 1), column)
             _merge_four_with_four(tile, pitch, lows + column, highs + column)
-
-
-@routine
-def sort_singles(
-    singles: Singles, pitch: int, columns: int, size: int, network: Ints, tile: Floats
-) -> None:
-    """Sort twice as many columns at a time, and widen them into ``tile``."""
-    cells = ((size + 3) & -4) * pitch
-    for i in range(size * pitch, cells):
-        store(singles, i, inf)
-    _run_network(span(singles, 0, cells), pitch, columns, 2 * WIDTH, network)
-    for i in range(size * pitch):
-        store(tile, i, cell(singles, i))
-
-
-@routine
-def sort_shorts(
-    shorts: Shorts, pitch: int, columns: int, size: int, network: Ints, tile: Floats, shift: int
-) -> None:
-    """The same, in half the bytes again. The values are ``shift`` more than the ``shorts``."""
-    cells = ((size + 3) & -4) * pitch
-    for i in range(size * pitch, cells):
-        store(shorts, i, (1 << 15) - 1)
-    _run_network(span(shorts, 0, cells), pitch, columns, 2 * WIDTH, network)
-    for i in range(size * pitch):
-        store(tile, i, np.int32(cell(shorts, i) + shift))
+        row += 2
 
 
 @kernel
@@ -71,16 +56,20 @@ def sort_columns(
     tile: Floats, shape: Triple, network: Ints, singles: Singles, complete: bool
 ) -> None:
     """Missing values become infinity. If float32 can hold the data, ``singles`` is room for it."""
-    pitch, columns, size = shape
+    (pitch, _, size), nothing = shape, (address_of(tile), 0, 0)
     cells, values = ((size + 3) & -4) * pitch, span(tile, 0, size * pitch)
     if len(singles):
         for i in range(len(values)):
-            singles[i] = minimum(values[i], inf)
-        sort_singles(singles, pitch, columns, size, network, tile)
+            store(singles, i, minimum(cell(values, i), inf))
+        for i in range(len(values), cells):
+            store(singles, i, inf)
+        run_network(span(singles, 0, cells), shape, 2 * WIDTH, network, nothing)
+        for i in range(len(values)):
+            store(tile, i, cell(singles, i))
     else:
         for i in range(len(values) * complete, cells, WIDTH):
             store(tile, i, minimum(load(tile, i), inf) if i < len(values) else splat(inf))
-        _run_network(span(tile, 0, cells), pitch, columns, WIDTH, network)
+        run_network(span(tile, 0, cells), shape, WIDTH, network, nothing)
 
 
 @kernel

@@ -22,7 +22,7 @@ from ..._jit.instructions.simd import (
     store,
     where,
 )
-from ..._jit.types import Floats, Ints, IntTable, LaidOut, Real, Spaces
+from ..._jit.types import HEADER, Floats, Ints, LaidOut, Real, Spaces, Triple
 from ..._kernels.missing import count_present
 from ..._kernels.networks import (
     NAN_TALLY,
@@ -37,8 +37,8 @@ from ..statistic import Form
 from .binding import Job, Output, Rows, call_columns, call_rows, emit, signed_count
 from .lanes import Segments
 from .loading import address_at, gather, in_one_block
-from .narrow_tiles import narrow_sorter, read_sorted
 from .shards import Task
+from .sorted_tiles import read_sorted, tile_sorter
 
 SHORT_LANE = 256  # The longest that a tile takes.
 MANY_LANES = 32  # Fewer do not repay one.
@@ -66,7 +66,7 @@ class _Tilings(NamedTuple):
     largest: Tiling
     starts: Ints  # Of the network for each number of blocks of four rows.
     lanes: int
-    narrow_sorter: int  # Unless it is 0, a tile may be read and sorted in its own width.
+    sorter: int  # Unless it is 0, a tile may be read and sorted in its own width.
 
 
 def tile_pitch(size: int) -> int:
@@ -168,13 +168,13 @@ def reduce_tile(
 
 
 @kernel
-def _reduce_narrow(
-    job: Job, tiling: Tiling, sorter: int, layout: IntTable, first: int, space: Floats, columns: int
+def _reduce_sorted(
+    job: Job, tiling: Tiling, sorter: int, source: Triple, space: Floats, columns: int
 ) -> int:
     """A status; or -1 if a value is missing, which leaves the tile to `reduce_tile`."""
     cells, shape = _tile_cells(tiling), (tiling.pitch, columns, tiling.size)
     tile, room = span(space, 0, cells), address_of(rest(space, cells))
-    if not read_sorted(sorter, layout, first, shape, tiling.network, room, tile):
+    if not read_sorted(sorter, source, shape, tiling.network, room, tile):
         return -1
     return call_columns(job.columns, tile, shape, job.params, rest(space, 2 * cells))
 
@@ -199,27 +199,30 @@ def reduce_short_lanes(
     output: Output,
 ) -> int:
     space, pitch, status = row_of(spaces, worker), tilings.largest.pitch, 0
-    batches, sorter = len(segments.batches) - 1, tilings.narrow_sorter
+    batches, sorter = len(segments.batches) - 1, tilings.sorter
     first, batch = shard // batches * TILES_PER_SHARD * pitch, shard % batches
     for segment in range(segments.batches[batch], segments.batches[batch + 1]):
         start = segments.bounds[segment]
         size = segments.bounds[segment + 1] - start
-        tiling, narrow = _tiling_of(tilings, size), sorter != 0 and size >= job.least
+        tiling, direct = _tiling_of(tilings, size), sorter != 0 and size >= job.least
         for lane in range(first, minimum(first + TILES_PER_SHARD * pitch, tilings.lanes), pitch):
             columns, at = minimum(pitch, tilings.lanes - lane), segment * tilings.lanes + lane
-            if narrow:
-                address = address_at(layout, lane, start)
-                flags = _reduce_narrow(job, tiling, sorter, layout, address, space, columns)
-                narrow = flags >= 0  # Where one tile has gaps, the next ones probably do.
-                if narrow:
+            if direct:
+                ahead = (lane + pitch, start) if lane + pitch < tilings.lanes else (0, start + size)
+                here, upcoming = address_at(layout, lane, start), address_at(layout, *ahead)
+                source = here, upcoming, layout[1, HEADER + 1]
+                flags = _reduce_sorted(job, tiling, sorter, source, space, columns)
+                direct = flags >= 0  # Where one tile has gaps, the next ones probably do.
+                if direct:
                     emit(rest(space, 2 * _tile_cells(tiling)), 1, pitch, columns, output, at)
                     status |= flags
                     continue
             gather(layout, (lane, columns, 1), (start, size, pitch), segments.order, space)
             if columns < pitch:  # Unused columns must not look as if values were missing.
                 for row in range(size):
-                    for column in range(columns, pitch):
-                        space[row * pitch + column] = 0.0
+                    unused = span(space, row * pitch + columns, pitch - columns)
+                    for column in range(len(unused)):
+                        store(unused, column, 0.0)
             status |= reduce_tile(job, tiling, space, columns, output, at)
     return status
 
@@ -243,8 +246,8 @@ def plan_tiles(
     job = form.job(longest, omit, tiled=True, rows=False)
     pairs, starts = _networks(*[-(-size // 4) for size in sizes])
     tiling = tiling_for(longest, form.estimator.needs_order, dtype)._replace(network=pairs)
-    narrow = tiling.narrow and tiling.must_sort and job.columns and not len(segments.order)
-    sorter = narrow_sorter(dtype).address if narrow and in_one_block(layout.table[0], dtype) else 0
+    direct = tiling.must_sort and job.columns and not len(segments.order)
+    sorter = tile_sorter(dtype).address if direct and in_one_block(layout.table[0], dtype) else 0
     shards = -(-lanes // (tiling.pitch * TILES_PER_SHARD)) * (len(segments.batches) - 1)
     cost, tilings = (
         lanes * layout.length * form.estimator.cost,
