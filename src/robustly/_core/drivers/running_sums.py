@@ -1,4 +1,4 @@
-"""Moments that are summed as the values stream by: across neighbouring lanes, or by group.
+"""Moments that are summed as the values stream by: across neighbouring lanes.
 
 Sums are of deviations from an anchor near the mean, and are corrected at the end (Chan, Golub and
 LeVeque 1983). Data whose squares could leave float64 is reported, and left to the general path.
@@ -7,45 +7,35 @@ LeVeque 1983). Data whose squares could leave float64 is reported, and left to t
 from math import inf, nan
 from typing import NamedTuple
 
-from numba import types
-
 from ..._jit.compile import kernel
 from ..._jit.entry import Entry
 from ..._jit.instructions.bits import bits_of
 from ..._jit.instructions.memory import (
     cell,
     floats_at,
-    prefetch,
     prefetch_at,
     rest,
     row_of,
     span,
-    stack_array,
 )
 from ..._jit.instructions.records import read_record, write_record
 from ..._jit.instructions.simd import (
     WIDTH,
-    absolute,
     count_true,
-    lane_max,
-    lane_min,
-    lane_sum,
     load,
-    load_padded,
     maximum,
     minimum,
     splat,
     store,
     where,
 )
-from ..._jit.types import Floats, FloatTable, Ints, LaidOut, Real, ShortInts, Spaces
+from ..._jit.types import Floats, FloatTable, Ints, LaidOut, Real, Spaces
 from ..._jit.words import by_address
 from ..._kernels.missing import NO_RESULT, NO_RESULT_BITS, is_true_nan
-from ..._kernels.moments import NARROW, WIDE, Moments, corrected, square_scale
+from ..._kernels.moments import WIDE, Moments, corrected, square_scale
 from ..._kernels.status import HAS_NAN, OK, OUT_OF_RANGE, TOO_FEW
-from ..._kernels.weights import faults_of
 from .binding import Job, Output, emit
-from .loading import address_at, block_address, gather
+from .loading import address_at, gather
 from .runners import Runner
 from .shards import Task
 
@@ -53,8 +43,6 @@ MOST_LANES = 248  # In a tile: an odd number of cache lines, so its rows use dif
 BLOCK = 2048
 _ROWS = 8  # At least this many are summed in registers.
 _ATTEMPTS = 4
-_block_space = stack_array(types.float64, BLOCK + WIDTH)
-_weight_space = stack_array(types.float64, BLOCK + WIDTH)
 
 
 class Sums(NamedTuple):
@@ -294,79 +282,3 @@ def merge_pieces(sums: Floats, pieces: int, lanes: int, table: FloatTable) -> No
 @Entry
 def finish_sums(finisher: int, job: Job, table: FloatTable, count: int, results: Floats) -> int:
     return call_finisher(finisher, job, span(table, 0, table.size), table.shape[1], count, results)
-
-
-# A group's sums lie together, so that a value touches one cache line.
-SIZE, ANCHOR, LINEAR, SQUARE, BIN = range(5)
-
-
-@kernel
-def _add_to_bin(bins: Floats, code: int, x: float, weight: float) -> None:
-    own = span(bins, BIN * code, BIN)
-    deviation = x - cell(own, ANCHOR)
-    store(own, LINEAR, cell(own, LINEAR) + weight * deviation)
-    store(own, SQUARE, cell(own, SQUARE) + weight * deviation * deviation)
-
-
-@kernel
-def _screen(values: Floats, weights: Floats, omit: bool, kept: Floats, factors: Floats) -> None:
-    """Whatever does not count gets a value and a weight of 0. ``weights`` may be empty."""
-    for i in range(0, len(values), WIDTH):
-        x = load_padded(values, i, 0.0)
-        weight = load_padded(weights, i, 0.0) if len(weights) else splat(1.0)
-        counts = (x == x) & (weight > 0)
-        spoils = counts if omit else is_true_nan(x) & (weight != 0)
-        store(kept, i, where(counts | spoils, x, 0.0))
-        store(factors, i, where(counts, weight, where(spoils, 1.0, 0.0)))
-
-
-@Task
-def sum_groups(
-    shard: int,
-    worker: int,
-    layout: LaidOut,
-    weighting: LaidOut,
-    lane: int,
-    codes: ShortInts,
-    rows: int,
-    anchors: Floats,
-    omit: bool,
-    tables: FloatTable,
-) -> int:
-    """Without weights, `SIZE` only counts down the rows that are left out."""
-    bins, status, stop = row_of(tables, shard), OK, minimum((shard + 1) * rows, len(codes))
-    for code in range(len(anchors)):
-        write_record(rest(bins, BIN * code), 1, (0.0, anchors[code], 0.0, 0.0))
-    kept, factors = _block_space(), _weight_space()
-    for start in range(shard * rows, stop, BLOCK):
-        count = minimum(BLOCK, stop - start)
-        values = floats_at(block_address(layout, lane, start, span(kept, 0, count)), count)
-        own, weights = span(codes, start, count), span(factors, 0, 0)
-        if len(weighting):
-            weights = floats_at(
-                block_address(weighting, lane, start, span(factors, 0, count)), count
-            )
-            status |= faults_of(values, weights)
-        least, greatest, total = _sizes_of(values)
-        status |= OUT_OF_RANGE * (least < 1e16 * NARROW or greatest > WIDE / 2)
-        if len(weights) or total != total:
-            _screen(values, weights, omit, kept, factors)
-            for i in range(count):
-                _add_to_bin(bins, cell(own, i), cell(kept, i), cell(factors, i))
-                bins[BIN * cell(own, i) + SIZE] += cell(factors, i) - (len(weights) == 0)
-        else:
-            for i in range(count):
-                prefetch(values, i + BLOCK)
-                _add_to_bin(bins, cell(own, i), cell(values, i), 1.0)
-    return status
-
-
-@kernel
-def _sizes_of(values: Floats) -> tuple[float, float, float]:
-    """The least size but 0, the greatest, and a sum that is NaN if any value is."""
-    least, greatest, total = splat(1.0), splat(1.0), splat(0.0)
-    for i in range(0, len(values), WIDTH):
-        size = absolute(load_padded(values, i, 1.0))
-        least, greatest = minimum(where(size > 0, size, 1.0), least), maximum(size, greatest)
-        total += size
-    return lane_min(least), lane_max(greatest), lane_sum(total)

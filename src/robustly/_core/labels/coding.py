@@ -35,13 +35,21 @@ def bounds_of(part: int, parts: int, rows: int) -> tuple[int, int]:
 
 
 @kernel
+def _add_one(counts: Ints, code: int) -> None:
+    store(counts, code, cell(counts, code) + 1)
+
+
+@kernel
 def _count(codes: ShortInts, counts: Ints, upcoming: int, step: int) -> None:
     """Meanwhile fetches the next block, from the address ``upcoming``."""
     for i in range(len(codes) if len(counts) > CACHED_BINS else 0):
         prefetch(counts, cell(codes, i))
-    for i in range(len(codes)):
-        prefetch_at(upcoming + i * step)
-        store(counts, cell(codes, i), cell(counts, cell(codes, i)) + 1)
+    for first in range(0, len(codes) & -8, 8):
+        prefetch_at(upcoming + first * step)
+        for i in range(8):
+            _add_one(counts, cell(codes, first + i))
+    for i in range(len(codes) & -8, len(codes)):
+        _add_one(counts, cell(codes, i))
 
 
 @family(lambda: [(np.dtype(code),) for code in "bBhHiIqQ"])

@@ -93,6 +93,17 @@ def deal(context: Context, builder: Builder, signature: Signature, args: Values)
     return context.make_tuple(builder, signature.return_type, (left, right))
 
 
+@builtin(types.none)
+def add_pair(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    """``add_pair(array, at, first, second)``: add to two neighbours, with one store."""
+    pair = ir.VectorType(ir.DoubleType(), 2)(ir.Undefined)
+    for lane, term in enumerate(args[2:]):
+        pair = builder.insert_element(pair, term, INDEX(lane))
+    cells = pointer_to(context, builder, signature.args[0], args[0], args[1], pair.type)
+    builder.store(builder.fadd(builder.load(cells, align=8), pair), cells, 8)
+    return context.get_dummy_value()
+
+
 def _window_of_pair(offset: int) -> Callable[..., Any]:
     @builtin(FLOATS)
     def window(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
