@@ -1,7 +1,7 @@
 """What the sketches share: contents that join, and single values that wait for a batch."""
 
 import math
-from array import array
+import struct
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
@@ -45,7 +45,7 @@ class Sketch(Stored, Generic[Contents]):
         super().__init__()
         self.nan_policy = checks.choice("nan_policy", nan_policy, checks.NAN_POLICIES)
         self._contents = self._contents_of(np.empty(0), 0)
-        self._pending = array("d")
+        self._pending: list[float] = []
 
     def _contents_of(self, values: np.ndarray, nans: int) -> Contents:
         raise NotImplementedError
@@ -65,8 +65,8 @@ class Sketch(Stored, Generic[Contents]):
         vars(twin).update(vars(self), _pending=self._pending[:])
         return twin
 
-    def _with(self, contents: Contents, pending: array) -> Contents:
-        values = np.frombuffer(pending)
+    def _with(self, contents: Contents, pending: list[float]) -> Contents:
+        values = np.frombuffer(struct.pack(f"{len(pending)}d", *pending))
         present = values[values == values]
         return contents.joined(self._contents_of(present, len(values) - len(present)))
 
@@ -84,8 +84,9 @@ class Sketch(Stored, Generic[Contents]):
             if number != number and self.nan_policy != "propagate":
                 return refuse_nan("value") if self.nan_policy == "raise" else self
             value = number
-        self._pending.append(value)  # One step for any thread, so it needs no lock.
-        if len(self._pending) >= _MOST_PENDING:
+        pending = self._pending
+        pending.append(value)  # One step for any thread, so it needs no lock.
+        if len(pending) >= _MOST_PENDING:
             self._take_in_pending()
         return self
 

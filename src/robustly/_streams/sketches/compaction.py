@@ -63,4 +63,6 @@ def compacted(levels: Levels, width: float, seed: int, low: float, high: float) 
             thin.run(blocks, 0, cost, *arguments, space=block)
             levels[height] = values[blocks * block :]
             levels = joined(levels, [NO_FLOATS] * (height + halvings) + [kept])
-    return [np.fmin(np.fmax(level, low), high) for level in levels]
+    # Only the first may be the caller's memory, and have changed since its extremes were found.
+    first = [np.fmin(np.fmax(level, low), high) for level in levels[:1]]
+    return first + [level.copy() for level in levels[1:]]

@@ -165,7 +165,7 @@ class QuantileSketch(Sketch[_Contents]):
             "nans": nans,
             "extremes": encode_floats([low, high]),
             "levels": list(map(encode_floats, levels)),
-            "pending": encode_floats(self._pending.tolist()),
+            "pending": encode_floats(self._pending[:]),
             **({"origin": origin} if origin else {}),
         }
 
