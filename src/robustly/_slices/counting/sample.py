@@ -196,12 +196,16 @@ def _interpolated(levels: _Levels, rank: int) -> Triple:
 def _search_lane(
     sample: Counted, keying: Keying, levels: _Levels, rank: int, room: Shorts
 ) -> _Levels:
-    probes = _drawn_probes(sample, keying, rank, room)
+    probes, first = _drawn_probes(sample, keying, rank, room), as_flag(True)
     while levels.first < levels.last:
         probes, reach = _within(levels, probes), levels.last - levels.first
         levels = _counted(levels, rank, probes, _in_shards(sample, keying, AT_MOST, probes))
         smooth = 5 * (levels.last - levels.first) < reach and levels.last - levels.first > 3
         probes = _interpolated(levels, rank) if smooth else _quarters(levels)
+        if first and 4 * (levels.through - levels.before) > sample.length:
+            # So many keys can only lie at an end of the bracket, which the subsample found there.
+            probes = levels.first, _quarters(levels)[1], levels.last - 1
+        first = False
     return levels
 
 
