@@ -1,6 +1,7 @@
 import itertools
 import pickle
 import tracemalloc
+from functools import partial
 
 import dask.array as da
 import numpy as np
@@ -255,6 +256,57 @@ def test_memory_beyond_the_result_does_not_follow_the_length(name, rng):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert size <= peak < 1.2 * size
+
+
+@pytest.mark.parametrize("name", ["mean", "median"])
+@pytest.mark.parametrize("dtype", ["M8[s]", "i8", "f8"])
+def test_nor_does_it_over_uneven_times(name, dtype, rng):
+    x, times = rng.standard_normal(300_000), uneven(rng, 300_000).view("i8").astype(dtype)
+
+    def call():
+        return getattr(rb.ewm(x, halflife="1h" if dtype[0] == "M" else 3600, times=times), name)()
+
+    size = call().nbytes
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert size <= peak < 1.2 * size
+
+
+@pytest.mark.parametrize("name", ["var", "median"])
+def test_times_are_read_however_they_lie(name, rng):
+    x, ticks = gappy(rng, 3000), uneven(rng, 3000).view("i8") // 60
+    frozen, shifted = ticks.copy(), np.frombuffer(b"\0" + ticks.tobytes(), "i8", offset=1)
+    frozen.flags.writeable = False
+    wanted = getattr(rb.ewm(x, halflife=90, times=ticks), name)()
+    others = [ticks.astype(dtype) for dtype in (">i8", "i4", "u8", "f8", ">f8")]
+    for times in (frozen, shifted, ticks.repeat(2)[::2], ticks - ticks[0] + -(2**63), *others):
+        assert_array_equal(getattr(rb.ewm(x, halflife=90, times=times), name)(), wanted)
+
+
+@pytest.mark.parametrize("junk", [np.nan, np.inf, -np.inf, -1e300, 0.0])
+def test_times_that_are_spoilt_later_lead_no_kernel_astray(junk, rng):
+    x, times = rng.standard_normal(5000), rng.exponential(1, 5000).cumsum()
+    windows = rb.ewm(x, halflife=3, times=times)
+    wanted = windows.median()
+    times[2000::3] = junk
+    assert_array_equal(windows.median()[:2000], wanted[:2000])
+    for found in (windows.median(), windows.mean()):
+        assert x.min() <= found.min() <= found.max() <= x.max()
+
+
+@pytest.mark.parametrize("row", [0, 1, 1023, 1024, 2999])
+@pytest.mark.parametrize("grouped", [False, True])
+def test_a_bad_time_is_found_wherever_it_is(row, grouped, rng):
+    x, times = rng.standard_normal(3000), np.arange(3000).astype("M8[s]")
+    make = rb.groupby(x, np.arange(3000) // 2000).ewm if grouped else partial(rb.ewm, x)
+    times[row] = "NaT"
+    with pytest.raises(ValueError, match=f"must be known, but .* {row}"):
+        make(halflife="9s", times=times)
+    times[row] = np.datetime64(-5 if row else 5, "s")
+    with pytest.raises(ValueError, match=f"must ascend, but .* {row or 1}"):
+        make(halflife="9s", times=times)
 
 
 def test_durations_as_data_and_lazy_pairs(rng):

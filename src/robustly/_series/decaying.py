@@ -11,7 +11,7 @@ import numpy as np
 from .._containers.box import Box
 from .._containers.labeller import Labeller
 from .._core import checks, durations
-from .._core.drivers.binding import NO_FLOATS, NO_INTS
+from .._core.drivers.binding import NO_INTS
 from .._core.labels.groups import Grouping
 from .._core.types import Container, Dimension, Labelled, Plane
 from .._groups import keys
@@ -19,14 +19,10 @@ from .._groups.scope import Grouped
 from .._scopes.scope import Scope
 from .._scopes.scoped import Scoped
 from .._windows import bounds, within
-from .kernels.decay import Decay
+from .kernels.decay import EVEN_MEMORY, SAMPLED, UNEVEN_MEMORY, Decay, survey_steps
 from .kernels.quantiles import SHORTEST_HALFLIFE
 
 RATES = "halflife", "span", "com", "alpha"
-# The half-lives after which all older values together cannot move a sum of the weights. Over
-# uneven times there may be many of those to one that is recent.
-_EVEN_MEMORY, _UNEVEN_MEMORY = 56, 80
-_SAMPLED = 64
 _LONGEST = 1e300  # A half-life, whose multiples must stay within float64.
 
 
@@ -109,70 +105,73 @@ def _halflife_in_ticks(options: Mapping[str, Any], times: np.ndarray) -> float:
     return float(durations.duration("halflife", given).nanoseconds / durations.tick_of(times.dtype))
 
 
-def _steps(times: np.ndarray, groups: Grouping | None) -> np.ndarray:
-    """From the time before, by position. That of a group's first row means nothing."""
-    runs = bounds.Runs(np.array([0, len(times)]))
-    if groups is not None:
-        _, times, runs = within.by_time(groups, times)
-    ticks = bounds.ascending(times, runs._replace(may_descend=False))
-    ticks, steps = ticks if ticks.dtype.kind == "f" else ticks.view(np.uint64), np.zeros(len(ticks))
-    np.subtract(ticks[1:], ticks[:-1], out=steps[1:], casting="unsafe")
-    return steps
-
-
-def _most_rows_within(steps: np.ndarray, reach: float) -> int:
-    """Or a few more."""
-    sums = np.add.reduceat(steps, np.arange(0, len(steps), _SAMPLED))
-    elapsed = np.minimum(sums, 2 * reach).cumsum()
-    blocks = np.searchsorted(elapsed, elapsed + reach, "right") - np.arange(len(elapsed))
-    return _SAMPLED * (int(blocks.max()) + 1)
-
-
-def _over_times(
-    clock: Box, options: Mapping[str, Any], groups: Grouping | None, edges: np.ndarray
-) -> tuple[float, float, np.ndarray, float]:
-    """A `Decay`'s half-life, alpha, steps and memory. Even steps are simply rows."""
+def _times_of(clock: Box) -> np.ndarray:
+    """As ticks of 64 bits or as float64, with no copy if they are that already."""
     given = clock.as_clock()
     if np.ma.is_masked(given):
         given = np.ma.filled(given.astype(np.float64), np.nan)
-    times = bounds.own_copy(np.asarray(given))
-    if times.shape != clock.shape or (groups is not None and len(times) != groups.rows):
-        raise ValueError("times changed their shape while they were read")
-    halflife, steps = _halflife_in_ticks(options, times), _steps(times, groups)[: edges[-1]]
-    firsts = edges[:-1]
-    steps[firsts] = np.nan
-    step = np.fmax.reduce(steps, initial=0.0)
-    if np.fmin.reduce(steps, initial=math.inf) >= step and (step or len(firsts) == len(steps)):
-        halflife, alpha = _by_halflife(halflife / (step or 1.0))
-        return halflife, alpha, NO_FLOATS, _EVEN_MEMORY * halflife
-    reach = _UNEVEN_MEMORY * halflife
-    steps[firsts] = np.ceil(2 * reach)
-    # With ignore_na the time before a missing value does not pass, so nothing need be forgotten.
-    return (
-        halflife,
-        0.5,
-        steps,
-        math.inf if options["ignore_na"] else _most_rows_within(steps, reach),
+    times = np.asarray(given).view()
+    even = (
+        durations.tick_of(times.dtype) > 0 if times.dtype.kind in "Mm" else times.dtype.kind != "u"
     )
+    usable = times.itemsize == 8 and times.dtype.isnative and times.flags.c_contiguous
+    return times if even and usable and times.flags.aligned else bounds.own_copy(times)
+
+
+def _refuse(times: np.ndarray, groups: Grouping | None) -> None:
+    """Name the first time that is missing or runs back."""
+    runs = bounds.Runs(np.array([0, len(times)]))
+    if groups is not None:
+        _, times, runs = within.by_time(groups, times)
+    bounds.ascending(times, runs._replace(may_descend=False))
+
+
+def _most_rows_within(sums: np.ndarray, reach: float) -> int:
+    """Or a few more."""
+    elapsed = np.minimum(sums, 2 * reach).cumsum()
+    blocks = np.searchsorted(elapsed, elapsed + reach, "right") - np.arange(len(elapsed))
+    return SAMPLED * (int(blocks.max()) + 1)
+
+
+def _over_times(
+    rows: Decay, times: np.ndarray, options: Mapping[str, Any], groups: Grouping | None
+) -> tuple[Decay, float]:
+    """Also its memory. Even steps are simply rows."""
+    halflife, length = _halflife_in_ticks(options, times), int(rows.edges[-1])
+    ticks, floating = times.view(np.int64), times.dtype.kind == "f"
+    decay = rows._replace(halflife=halflife, alpha=0.5, ticks=ticks, floating=floating)
+    sums = np.empty(-(-length // SAMPLED))
+    faults, least, step = survey_steps.call(decay, sums)
+    if faults:
+        _refuse(times, groups)
+    if least >= step and (step or len(rows.edges) - 1 == length):
+        halflife, alpha = _by_halflife(halflife / (step or 1.0))
+        return rows._replace(halflife=halflife, alpha=alpha), EVEN_MEMORY * halflife
+    # With ignore_na the time before a missing value does not pass, so nothing need be forgotten.
+    forgets = not options["ignore_na"]
+    return decay, _most_rows_within(sums, UNEVEN_MEMORY * halflife) if forgets else math.inf
 
 
 def scope_of(
     axis: int, length: int, options: Mapping[str, Any], clock: Box | None, grouped: Grouped | None
 ) -> Decaying:
     groups = None if grouped is None else grouped.groups
+    times = None if clock is None else _times_of(clock)
     order, edges = NO_INTS, np.array([0, length] if length else [0])
     if groups is not None:
         order, edges = groups.order, np.unique(groups.bounds)
-    longest = length if groups is None else int(np.diff(edges).max(initial=0))
-    if clock is None:
-        (halflife, alpha), steps = _by_rows(options), NO_FLOATS
-        memory = _EVEN_MEMORY * halflife
-    else:
-        halflife, alpha, steps, memory = _over_times(clock, options, groups, edges)
-    if edges[-1] > length or (clock is not None and clock.shape != (length,)):
+    if (groups and groups.rows != length) or (times is not None and times.shape != (length,)):
         raise ValueError("each row needs one time and one group")
+    longest = length if groups is None else int(np.diff(edges).max(initial=0))
     flags = options["adjust"], options["ignore_na"], clock is not None
-    decay = Decay(halflife, alpha, steps, *flags, int(min(memory, longest)) + 1, order, edges)
+    halflife, alpha = _by_rows(options) if times is None else (0.0, 0.0)
+    decay, memory = (
+        Decay(halflife, alpha, NO_INTS, False, *flags, 0, order, edges),
+        EVEN_MEMORY * halflife,
+    )
+    if times is not None:
+        decay, memory = _over_times(decay, times, options, groups)
+    decay = decay._replace(memory=int(min(memory, longest)) + 1)
     return Decaying((axis,), options, decay, length, longest, clock, grouped)
 
 

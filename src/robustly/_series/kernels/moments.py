@@ -32,7 +32,7 @@ from ..._jit.instructions.simd import (
 from ..._jit.types import Floats, FloatTable, LaidOut, Real
 from ..._kernels.missing import NO_RESULT
 from ..._statistics.scoring.scores import score_of
-from .decay import Decay, Sharing
+from .decay import Decay, Sharing, step_space
 from .lanes import Target, fetch, write
 
 MEAN, VARIANCE, DEVIATION, SCORE, COVARIANCE, CORRELATION = range(6)
@@ -165,7 +165,7 @@ def _one_by_one(
     state: _State,
     xs: Floats,
     ys: Floats,
-    position: int,
+    steps: Floats,
     decay: Decay,
     request: Request,
     results: Floats,
@@ -176,8 +176,8 @@ def _one_by_one(
     scores = tracks == SPREADS and request.result == SCORE
     for i in range(len(xs)):
         a, b = cell(xs, i), cell(ys, i) if tracks == PAIRS else 0.0
-        if len(decay.steps) and cell(decay.steps, position + i) != step:
-            step = cell(decay.steps, position + i)
+        if len(steps) and cell(steps, i) != step:
+            step = cell(steps, i)
             factor = np.exp2(-step / decay.halflife)
         if scores:
             store(results, i, _result(state, request, a, tracks))
@@ -275,7 +275,7 @@ def _advance(
     state: _State,
     xs: Floats,
     ys: Floats,
-    position: int,
+    steps: Floats,
     decay: Decay,
     request: Request,
     results: Floats,
@@ -283,9 +283,7 @@ def _advance(
 ) -> _State:
     """Through rows of one group: a few to get started, whole vectors, and the rest."""
     done, factor = 0, 1.0 - decay.alpha
-    may_hurry = (
-        tracks != PAIRS and request.result != SCORE and not len(decay.steps) and factor > 1e-6
-    )
+    may_hurry = tracks != PAIRS and request.result != SCORE and not len(steps) and factor > 1e-6
     while done < len(xs):
         count = len(xs) - done
         if may_hurry and count >= _LEAST_IN_VECTORS:
@@ -297,7 +295,8 @@ def _advance(
                 if may_hurry:
                     state, done, count = ahead, done + len(given), count - len(given)
         a, b, wanted = span(xs, done, count), span(ys, done, count), span(results, done, count)
-        state = _one_by_one(state, a, b, position + done, decay, request, wanted, tracks)
+        own = span(steps, done, count * (len(steps) > 0))
+        state = _one_by_one(state, a, b, own, decay, request, wanted, tracks)
         done += count
     x, y, product, room, weight, fading, seen = state
     seen = minimum(seen, float(request.least))
@@ -319,7 +318,7 @@ def follower(tracks: int) -> Task:
     ) -> int:
         """A piece of a lane leaves its first and its last state in its row of ``states``."""
         (start, stop), (first, last) = sharing.positions_of(shard), sharing.lanes_of(shard)
-        blocks, order, edges = _blocks(), decay.order, decay.edges
+        blocks, order, edges, uneven = _blocks(), decay.order, decay.edges, len(decay.ticks) > 0
         for lane in range(first, last):
             group, state = decay.group_at(start), _empty()
             at = maximum(cell(edges, group), start - request.lead)
@@ -338,7 +337,9 @@ def follower(tracks: int) -> Task:
                 in_place = at >= start and target.itemsize == 8 and not len(order)
                 if in_place:
                     results = floats_at(target.row(0, lane) + 8 * at, count)
-                done = 0
+                done, steps = 0, span(step_space(), 0, count * uneven)
+                if uneven:
+                    decay.read_steps(at, steps)
                 while done < count:
                     group += cell(edges, group + 1) == at + done
                     if cell(edges, group) == at + done:
@@ -349,7 +350,8 @@ def follower(tracks: int) -> Task:
                         span(ys, done, own),
                         span(results, done, own),
                     )
-                    state = _advance(state, a, b, at + done, decay, request, wanted, tracks)
+                    between = span(steps, done, own * uneven)
+                    state = _advance(state, a, b, between, decay, request, wanted, tracks)
                     done += own
                 if at >= start and not in_place:
                     write(target, 0, lane, at, order, results)

@@ -33,7 +33,7 @@ from ..._kernels.order import NORMAL_IQR, NORMAL_MAD, median_of, quantile_of, ra
 from ..._kernels.ranks import AVERAGED
 from ..._statistics.scoring.scores import score_of
 from . import weight_tree
-from .decay import Decay, Sharing
+from .decay import Decay, Sharing, step_space
 from .lanes import Target, fetch, write
 from .weight_tree import weighed, weightless
 
@@ -98,7 +98,7 @@ def _divided(space: Floats, request: Request, decay: Decay) -> _Space:
         span(by_value, room, room),
         span(by_value, 2 * room, room),
         ints_at(address_of(by_value) + 8 * 3 * room, room),
-        span(by_row, 0, 0 if len(decay.steps) else listed),
+        span(by_row, 0, 0 if len(decay.ticks) else listed),
         span(by_row, batch, batch),
         span(by_row, 2 * batch, batch),
         rest(by_row, 3 * batch),
@@ -138,19 +138,21 @@ def _weigh_batch(
 ) -> tuple[_Past, int, float]:
     """Append values and their weights. Also gives where it stopped, and how far weights grew."""
     held, count, gap, total, concentration = past
-    halflife, uneven = decay.halflife, len(decay.steps) > 0
+    halflife, uneven = decay.halflife, len(decay.ticks) > 0
     longest = _LONGEST_GAP * halflife if uneven else float(ceil(_LONGEST_GAP * halflife))
-    age, drift, grown, row, values = 0.0, 1.0, 1.0, 0, _block()
+    age, drift, grown, row, values, steps = 0.0, 1.0, 1.0, 0, _block(), step_space()
     while start + row < stop and age <= _LONGEST_BATCH * halflife:
         if row % _BLOCK == 0:
             buffer = span(_block(), 0, minimum(_BLOCK, stop - start - row))
             values = floats_at(fetch(layout, lane, start + row, decay.order, buffer), len(buffer))
+            if uneven:
+                decay.read_steps(start + row, span(steps, 0, len(buffer)))
         value = cell(values, row % _BLOCK)
         if earlier_only:
             store(space.ends, row, held * (count >= request.least))
             store(space.notes, row, value if request.width == 1 else 1 / concentration)
         if value == value or not decay.ignore_na:
-            gap += cell(decay.steps, start + row) if uneven else 1.0
+            gap += cell(steps, row % _BLOCK) if uneven else 1.0
         if value == value:
             age += minimum(gap, longest)
             listed = age < len(space.growths)
