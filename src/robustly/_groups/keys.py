@@ -52,12 +52,12 @@ def _grouped(
     box: Box, axis: Dimension, keys: Mapping[Hashable, Box], own: bool = False
 ) -> tuple[int, Grouping]:
     """A frame's ``own`` columns are sure to line up with its rows."""
-    along, found = box.axis_along(axis, next(iter(keys.values()))), {}
-    for name, key in keys.items():
-        if not (own and along == 0):
-            check_along(box, along, key)
-        found[name] = key.as_groups()
-    return along, groups.combined(found) if len(found) > 1 else found[name]
+    along = box.axis_along(axis, first := next(iter(keys.values())))
+    for key in () if own and along == 0 else keys.values():
+        check_along(box, along, key)
+    if len(keys) == 1:
+        return along, first.as_groups()
+    return along, groups.combined(list(keys), (key.as_groups() for key in keys.values()))
 
 
 def by_labels(box: Box, labels: Container, axis: Dimension) -> Keyed:

@@ -2,7 +2,7 @@
 
 import datetime
 import zoneinfo
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -157,12 +157,12 @@ class PolarsBox(ColumnarBox):
         if type(labels.dtype) in _PLAIN and not labels.null_count():
             return groups.from_labels(labels.to_numpy(), False)
         if labels.dtype in (pl.Categorical, pl.Enum):
-            return _by_number(labels, labels.to_physical().cast(pl.Int64).fill_null(-1).to_numpy())
+            return _by_number(labels, _category_numbers)
         if labels.dtype == pl.String:
-            found = _by_number(labels, _hashes(labels))
+            found = _by_number(labels, _hashes)
             if _decodes_to(found, labels):  # Otherwise two hashes clashed.
                 return found
-            return _by_number(labels, labels.rank("dense").cast(pl.Int64).fill_null(0).to_numpy())
+            return _by_number(labels, _ranks)
         found, zone = super().as_groups(), getattr(labels.dtype, "time_zone", None)
         if zone is None or (found.keys != found.keys.astype("M8[us]")).any():
             return found  # Python's dates would lose the nanoseconds.
@@ -185,6 +185,14 @@ class _Picked(PolarsBox):
         return _frame(*self.columns)
 
 
+def _category_numbers(labels: pl.Series) -> np.ndarray:
+    return labels.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def _ranks(labels: pl.Series) -> np.ndarray:
+    return labels.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+
+
 def _hashes(labels: pl.Series) -> np.ndarray:
     hashes = np.empty(len(labels), np.uint64)
     for start in range(0, len(labels), _SLICE):
@@ -201,13 +209,14 @@ def _decodes_to(found: groups.Grouping, labels: pl.Series) -> bool:
     return not slices or pl.concat(slices).select(same.all()).collect(engine="streaming").item()
 
 
-def _by_number(labels: pl.Series, numbers: np.ndarray) -> groups.Grouping:
+def _by_number(labels: pl.Series, numbers: Callable[[pl.Series], np.ndarray]) -> groups.Grouping:
     """Groups of the rows with equal ``numbers``, in the order of their labels."""
     if not len(labels):
         return groups.from_labels(np.empty(0, object), False)
-    codes, firsts = groups.number_words(np.ascontiguousarray(numbers), 1)
+    codes = groups.room_for_codes(len(labels))
+    firsts = groups.number_words(np.ascontiguousarray(numbers(labels)), codes)
     distinct = labels.gather(np.concatenate(firsts))
-    ranks = distinct.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+    ranks = _ranks(distinct)
     count = ranks.max()
     final = np.where(ranks > 0, ranks - 1, count)  # A null's code comes after the last.
     examples = np.empty(count + 1, np.int64)

@@ -1,7 +1,7 @@
 """Labels of any kind become sorted keys, and a code for each row."""
 
 import functools
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -115,13 +115,18 @@ def _no_counts(rows: int, bins: int, parts: int = 0) -> np.ndarray:
     return np.zeros((parts, bins + 9), np.int64)  # The padding keeps rows on their own cache lines.
 
 
+def room_for_codes(rows: int) -> np.ndarray:
+    """Taken before a wider array that is soon freed, so that this leaves no hole in the heap."""
+    return np.empty(rows, np.int32)
+
+
 def _encoded(
-    labels: np.ndarray, low: int, bins: int, in_place: bool = False
+    labels: np.ndarray, low: int, bins: int, codes: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    codes = labels if in_place else np.empty(len(labels), np.int32)
+    codes = np.empty(len(labels), np.int32) if codes is None else codes
     counts = _no_counts(len(labels), bins)
     coding.encoder(labels.dtype).run(
-        len(counts), 0, 2 * len(codes), labels, low, bins, codes, counts
+        len(counts), len(counts), 2 * len(codes), labels, low, bins, codes, counts
     )
     return codes, counts
 
@@ -219,17 +224,17 @@ def _dense(labels: np.ndarray) -> Grouping | None:
     return None
 
 
-def number_words(words: np.ndarray, width: int) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Codes within each part of the rows, and for each part the row where each code first is."""
-    rows, room = len(words) // width, FIRST_ROOM
-    codes, parts = np.empty(rows, np.int32), workers_for(max(rows >> 14, 1), 5 * rows)
+def number_words(words: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
+    """Fills in codes within each part of the rows. Gives for each the row where each first is."""
+    rows, width, room = len(codes), len(words) // len(codes), FIRST_ROOM
+    parts = workers_for(max(rows >> 14, 1), 5 * rows)
     while True:
         room = min(room, rows // parts + 2, _MOST_GROUPS)
         slots, found = np.full((parts, 4 * room), -1, np.int32), np.zeros(parts, np.int64)
         firsts, held = np.empty((parts, room), np.int64), np.empty((parts, room * width), np.int64)
         tables = coding.Dictionaries(slots, held, firsts, found)
         if not coding.number_distinct.run(len(found), 0, 2 * rows, words, width, tables, codes):
-            return codes, [own[:count] for own, count in zip(firsts, found, strict=True)]
+            return [own[:count] for own, count in zip(firsts, found, strict=True)]
         room *= 16
 
 
@@ -272,46 +277,58 @@ def from_labels(labels: np.ndarray, hidden: np.ndarray | np.bool_ | bool) -> Gro
         numbers = {label: number for number, label in enumerate(dict.fromkeys(listed))}
         codes = np.fromiter(map(numbers.__getitem__, listed), np.int32, len(listed))
         return from_dictionary(codes, np.fromiter(numbers, object, len(numbers)))
-    labels = _native(labels)
+    labels = labels.view()
+    if not (labels.flags.c_contiguous and labels.flags.aligned and labels.dtype.isnative):
+        labels = _native(labels)
     if labels.dtype.kind in "biu" and (dense := _dense(labels)):
         return dense
-    words = _words_of(labels)
-    codes, firsts = number_words(words, len(words) // len(labels))
+    codes = room_for_codes(len(labels))
+    firsts = number_words(_words_of(labels), codes)
     return from_parts(codes, firsts, *_sorted_keys(labels[np.concatenate(firsts)]))
 
 
-def paired(
-    first: Grouping, second: Grouping, spends_first: bool = False
-) -> tuple[Grouping, np.ndarray, np.ndarray]:
-    """The pairs of codes that occur, and each pair's two parts."""
+def _pair_codes(first: Grouping, second: Grouping, spends_first: bool) -> np.ndarray:
     width = len(second.keys) + 1
-    span = (len(first.keys) + 1) * width
-    kind = np.int32 if span < 2**31 else np.int64
+    kind = np.int32 if (len(first.keys) + 1) * width < 2**31 else np.int64
     pairs: np.ndarray = first.codes.astype(kind, copy=not spends_first)
     pairs *= width
     pairs += second.codes
+    return pairs
+
+
+def _of_pairs(
+    pairs: np.ndarray, earlier: int, latest: int
+) -> tuple[Grouping, np.ndarray, np.ndarray]:
+    """The two keys have this many groups."""
+    span = (earlier + 1) * (latest + 1)
     if pairs.itemsize == 4 and _are_dense(span, len(pairs)):
-        found = _occurring(*_encoded(pairs, 0, span, in_place=True), np.arange(span))
+        found = _occurring(*_encoded(pairs, 0, span, pairs), np.arange(span))
     else:
         found = from_labels(pairs, False)
-    firsts, seconds = np.divmod(found.keys, width)
-    whole = (firsts < len(first.keys)) & (seconds < len(second.keys))
+    firsts, seconds = np.divmod(found.keys, latest + 1)
+    whole = (firsts < earlier) & (seconds < latest)
     if not whole.all():
         found = from_ranks(found.codes, np.where(whole, whole.cumsum() - 1, -1), found.keys[whole])
     return found, firsts[whole].astype(np.int32), seconds[whole].astype(np.int32)
 
 
-def combined(named: Mapping[Hashable, Grouping]) -> Grouping:
+def paired(first: Grouping, second: Grouping) -> tuple[Grouping, np.ndarray, np.ndarray]:
+    """The pairs of codes that occur, and each pair's two parts."""
+    return _of_pairs(_pair_codes(first, second, False), len(first.keys), len(second.keys))
+
+
+def combined(names: Sequence[Hashable], each: Iterator[Grouping]) -> Grouping:
     """The groups of rows that agree in every key, in the order of the first, then the second...
 
-    The first key's codes are overwritten.
+    The first key's codes are overwritten, and no more than two keys' are held at a time.
     """
-    found, *others = named.values()
-    if not others:
-        return found
-    codes: list[np.ndarray] = [np.arange(len(found.keys), dtype=np.int32)]
-    for other in others:
-        found, earlier, latest = paired(found, other, spends_first=True)
+    found = next(each)
+    levels, codes = [found.keys], [np.arange(len(found.keys), dtype=np.int32)]
+    for other in each:
+        levels.append(other.keys)
+        pairs = _pair_codes(found, other, True)
+        del other  # Its memory serves what comes next.
+        found, earlier, latest = _of_pairs(pairs, len(found.keys), len(levels[-1]))
         codes = [*[own[earlier] for own in codes], latest]
-    names = [name.name if isinstance(name, Unnamed) else name for name in named]
-    return found.with_keys(Combinations(names, [g.keys for g in named.values()], codes))
+    names = [name.name if isinstance(name, Unnamed) else name for name in names]
+    return found.with_keys(Combinations(names, levels, codes))
