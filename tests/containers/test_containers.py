@@ -1,5 +1,7 @@
 """pandas, polars, Arrow and xarray, in and out."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,6 +11,7 @@ import xarray as xr
 from oracles import REDUCTIONS, along, assert_close, call, contaminated, expected
 
 import robustly as rb
+from robustly._containers.libraries import pandas_labeller
 from robustly._containers.unwrap import unwrap
 from robustly._slices.scope import LONG_COLUMN
 
@@ -148,3 +151,30 @@ def test_a_null_in_a_where_frame_leaves_the_value_out():
     assert rb.median(frame, where=frame > 1).tolist() == [4]
     frame = pl.DataFrame({"a": [1, None, 3, 5]})
     assert rb.median(frame, where=frame > 1).item() == 4
+
+
+@pytest.mark.parametrize("build", ["_bare_series", "_checked_series"])
+def test_a_series_is_the_same_however_it_is_built(build, monkeypatch, rng):
+    monkeypatch.setattr(pandas_labeller, "_series_of_numbers", getattr(pandas_labeller, build))
+    frame = pd.DataFrame(rng.standard_normal((9, 3)), columns=["a", "b", "c"])
+    pd.testing.assert_series_equal(rb.median(frame), frame.median())
+    result = rb.rolling(frame["b"], 3).median()
+    pd.testing.assert_series_equal(pickle.loads(pickle.dumps(result)), frame.b.rolling(3).median())
+    result.iloc[0], result.name = 4.0, "other"
+    assert (result.iloc[0], result.to_frame().columns[0], frame["b"].name) == (4.0, "other", "b")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"a": pd.array([1.0, None, 4.0], "Float64")},
+        {"a": pd.array([1.0, None, 4.0], "Float64"), "b": pd.array([1.0, 2.0, 5.0], "Float64")},
+        {"a": pd.array([1, None, 4], "Int64"), "b": [1.0, 2.0, 5.0]},
+        {"a": pd.array([1.0, None, 4.0], "float64[pyarrow]"), "b": np.float32([1, 2, 5])},
+        {"a": [1, 2, 4], "b": [7, 8, 9]},
+        {"a": [True, False, True], "b": [False, False, True]},
+    ],
+)
+def test_a_small_frame_is_taken_for_one_block_only_if_it_is(columns):
+    frame = pd.DataFrame(columns)
+    assert rb.median(frame).tolist() == frame.median().tolist()

@@ -20,6 +20,7 @@ from robustly._slices import plans
 PACKAGE = str(Path(rb.__file__).parent)
 X = np.random.default_rng(3).standard_normal(1000)
 TABLE = {"key": np.arange(1000) % 7, "value": X}
+LONG_TABLE = {name: np.tile(column, 200) for name, column in TABLE.items()}
 
 
 def python_calls(call):
@@ -46,6 +47,9 @@ def python_calls(call):
         (lambda x: rb.median_filter(x, 3), np.tile(X, (200, 1)), 40),
         (lambda x: rb.groupby(x, by="key").median(), pd.DataFrame(TABLE), 70),
         (lambda x: rb.groupby(x, by="key").median(), pl.DataFrame(TABLE), 70),
+        (rb.median, pd.DataFrame(np.tile(X.reshape(-1, 5), (500, 1))), 35),
+        (lambda x: rb.groupby(x, by="key").median(), pd.DataFrame(LONG_TABLE), 70),
+        (lambda x: rb.groupby(x, by="key").median(), pl.DataFrame(LONG_TABLE), 70),
     ],
 )
 def test_a_second_call_takes_few_steps(call, x, most):
@@ -86,6 +90,8 @@ def test_the_plans_are_bounded():
         lambda x, y: rb.rolling(x, 5).median(where=y > 0),
         lambda x, y: rb.rolling(x, 5.0, times=y).mean(),
         lambda x, y: rb.groupby(x, y).rolling(2).mean(),
+        lambda x, y: rb.rolling(x, 5).robust_zscores(),
+        lambda x, y: rb.ewm(x, halflife=2.0, times=np.square(y, out=y)).mean(),
         lambda x, y: rb.median_filter(x, footprint=y[:5]),
         lambda x, y: rb.apply(x, lambda values: values[0] + y[0]),
         lambda x, y: rb.median(pd.DataFrame({"a": x, "b": y}, copy=False)),
@@ -98,6 +104,17 @@ def test_no_plan_holds_the_data(call):
     del x, y
     gc.collect()
     assert [held() for held in alive] == [None, None]
+
+
+def test_kept_windows_serve_data_that_lies_in_any_way():
+    whole = np.rint(100 * X)
+    held = [whole.astype(dtype) for dtype in ("f8", ">f8", "i8", "i4", "i2")]
+    held += [whole.repeat(step)[::step] for step in range(2, 20)]
+    wanted = pd.Series(whole).rolling(7)
+    for x in held * 2:
+        assert_close(rb.rolling(x, 7).median(), wanted.median())
+        assert_close(rb.rolling(x, 7).sum(), wanted.sum())
+    assert len(rb.rolling(whole, 7)._scoped.scope.rollers) <= 16
 
 
 def test_a_list_that_changes_is_read_again():

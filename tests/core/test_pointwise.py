@@ -35,6 +35,11 @@ def test_any_layout(name, axis, rng):
         assert_close(shaped(name, held, axis=axis), theirs)
 
 
+def test_long_rows_each_keep_their_own_centre(rng):
+    x = rng.standard_normal((5, 40 * BLOCK + 3)) + 100 * np.arange(5)[:, None]
+    assert_close(rb.zscores(x, axis=1), np.apply_along_axis(SAME_SHAPE["zscores"][1], 1, x))
+
+
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("axis", [0, 1])
 def test_groups(name, axis, rng):

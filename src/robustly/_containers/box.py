@@ -2,6 +2,7 @@
 
 import copy
 import datetime
+import operator
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Self, TypeAlias
 
@@ -60,10 +61,8 @@ class Box:
         values = np.array(source)
         return values.astype(np.float64) if values.dtype.kind == "i" else values
 
-    @lazy
-    def data(self) -> Data:
-        """Read on first use, since labels and times come in boxes too and are not numbers."""
-        return self.read()
+    # Read on first use, since labels and times come in boxes too and are not numbers.
+    data: lazy[Data] = lazy(operator.methodcaller("read"))
 
     def read(self) -> Data:
         return Array(*admit(units.magnitude_of(self.source), self.name))

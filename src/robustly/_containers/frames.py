@@ -93,7 +93,11 @@ class FrameBox(Box):
     def without(self, names: Sequence[Hashable]) -> Box:
         if self.column_names is None:
             return self
-        return self.picked([i for i, name in enumerate(self.column_names) if name not in names])
+        kept = []
+        for position, name in enumerate(self.column_names):  # A comprehension is one more call.
+            if name not in names:
+                kept.append(position)
+        return self.picked(kept)
 
     def as_keys(self) -> Mapping[Hashable, Container] | None:
         if self.column_names is None:

@@ -44,9 +44,9 @@ def is_plain(x: np.ndarray) -> bool:
 
 
 @functools.cache
-def bare_reader(kind: type) -> Callable[[Container, bool], np.ndarray | None]:
-    """`Box.bare_values` for a kind of container."""
-    return (_box_class(kind) or Box).bare_values
+def bare_reader(kind: type) -> Callable[[Container, bool], np.ndarray | None] | None:
+    """`Box.bare_values` for a kind of container, unless it is a table."""
+    return None if hasattr(kind, "columns") else (_box_class(kind) or Box).bare_values
 
 
 def unwrap(x: Container, name: str = "x") -> Box:

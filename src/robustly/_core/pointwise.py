@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import Annotated, NamedTuple, get_type_hints
+from typing import Annotated, NamedTuple, TypeAlias, get_type_hints
 
 import numpy as np
 
@@ -14,14 +14,12 @@ from .._kernels.status import ALARM
 from .data.arrays import Array
 from .data.gate import FLOAT64
 from .data.layout import (
-    CLASS_OF,
-    CLASSED,
     MOST_KEPT,
     NO_LAYOUT,
     Arrays,
-    Hiding,
     Shape,
     Storage,
+    class_of,
     lay_out_points,
     memory_order,
 )
@@ -35,7 +33,7 @@ Flag = Annotated[Real, "flag"]
 Alarm = Annotated[Real, "alarm"]  # Not kept: any 1 gives the formula's warning. It comes last.
 
 NO_SCORING = 0, NO_FLOATS, NO_LAYOUT
-_UNCODED = Coded(np.empty(0, np.int32), np.empty((0, 2)))
+UNCODED = Coded(np.empty(0, np.int32), np.empty((0, 2)))
 _FORMULAS: list["PointFormula"] = []
 
 
@@ -103,10 +101,8 @@ class Pointwise(NamedTuple):
             warn(self.declared.warning, RuntimeWarning)
 
 
-class _Plan(NamedTuple):
-    launch: Callable[..., int]
-    tables: list[np.ndarray]  # For the data, and for each operand.
-    axes: Shape | None  # The order in which the results are made, unless it is their own.
+# From a formula, the arrays of the data, two operands and any codes, to the results.
+Scorer: TypeAlias = Callable[[Pointwise, Arrays, np.ndarray, np.ndarray, Coded], list[np.ndarray]]
 
 
 def _broadcast(shape: Shape, own: Shape, strides: Shape) -> Storage:
@@ -115,55 +111,42 @@ def _broadcast(shape: Shape, own: Shape, strides: Shape) -> Storage:
 
 
 @functools.lru_cache(MOST_KEPT)
-def _plan(results: int, storage: Storage, *operands: tuple[Shape, Shape]) -> _Plan:
+def plan_scores(
+    declared: PointFormula, dtype: np.dtype, storage: Storage, *operands: tuple[Shape, Shape]
+) -> Scorer:
+    """The arrays must be views of our own. The operands are float64, and broadcast against them."""
     shape, _, strides, _ = storage
+    if 0 in shape:
+        return lambda pointwise, *_: pointwise.scoring(dtype, shape)[1]
     axes = memory_order(strides, range(len(shape)))
     layout, *others = lay_out_points(axes, storage, *[_broadcast(shape, *o) for o in operands])
     together, cuts = max(points.BLOCK // layout.length, 1), -(-layout.length // points.BLOCK)
     shards = -(-(-(-layout.lanes // together) * cuts) // points.BLOCKS_PER_SHARD)
-    cost = layout.lanes * layout.length * results
-    (table,) = layout.open_ended() if len(shape) == 1 else layout.table
+    cost = layout.lanes * layout.length * len(declared.kinds)
     launch = points.score_points.planned(shards, cost, 0, layout.lanes)
-    own_order = axes == tuple(range(len(shape)))
-    return _Plan(
-        launch, [table, *[other.table[0] for other in others]], None if own_order else axes
-    )
+    table = layout.open_ended() if len(shape) == 1 else layout.table
+    firsts, seconds = (other.table[0] for other in others)
+    made = tuple(shape[axis] for axis in axes) if len(shape) != 1 else None  # Vectors vary.
+    order = None if axes == tuple(range(len(shape))) else np.argsort(axes)
 
+    def run(
+        pointwise: Pointwise, arrays: Arrays, first: np.ndarray, second: np.ndarray, coded: Coded
+    ) -> list[np.ndarray]:
+        scoring, results = pointwise.scoring(dtype, arrays[0].shape if made is None else made)
+        if status := launch(scoring, table + arrays, (firsts, first), (seconds, second), coded):
+            pointwise.report(status)
+        return results if order is None else [result.transpose(order) for result in results]
 
-def score_arrays(
-    pointwise: Pointwise,
-    dtype: np.dtype,
-    arrays: Arrays,
-    masks: Hiding,
-    first: np.ndarray,
-    second: np.ndarray,
-    coded: Coded = _UNCODED,
-) -> list[np.ndarray]:
-    """The arrays are views of our own. The operands are float64, and broadcast against them."""
-    values = arrays[0]
-    shape = planned = values.shape
-    if not values.size:
-        return pointwise.scoring(dtype, shape)[1]
-    if len(shape) == 1 and shape[0] < CLASSED:
-        planned = CLASS_OF[shape[0]]
-    launch, (table, firsts, seconds), axes = _plan(
-        len(pointwise.declared.kinds),
-        (planned, values.dtype, values.strides, masks),
-        (first.shape, first.strides),
-        (second.shape, second.strides),
-    )
-    made = shape if axes is None else tuple(shape[axis] for axis in axes)
-    scoring, results = pointwise.scoring(dtype, made)
-    if status := launch(scoring, (table, *arrays), (firsts, first), (seconds, second), coded):
-        pointwise.report(status)
-    return results if axes is None else [result.transpose(np.argsort(axes)) for result in results]
+    return run
 
 
 def score_array(
-    pointwise: Pointwise, dtype: np.dtype, data: Array, *operands: object, coded: Coded = _UNCODED
+    pointwise: Pointwise, dtype: np.dtype, data: Array, *operands: object, coded: Coded = UNCODED
 ) -> Sequence[np.ndarray]:
-    (shape, _, _, masks), arrays = data.held()
+    (shape, *lying), arrays = data.held()
     first, second = (np.asarray(operand, FLOAT64).view() for operand in operands)
     if np.broadcast_shapes(shape, first.shape, second.shape) != shape:
         raise ValueError("x has changed its shape; make its groups or windows again")
-    return score_arrays(pointwise, dtype, arrays, masks, first, second, coded)
+    given = (first.shape, first.strides), (second.shape, second.strides)
+    run = plan_scores(pointwise.declared, dtype, (class_of(shape), *lying), *given)
+    return run(pointwise, arrays, first, second, coded)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._containers.box import Box
 from .._containers.labeller import Labeller
-from .._core.data.arrays import Data
+from .._core.data.arrays import Array, Data
 from .._core.data.layout import Shape
 from .._core.drivers.points import Coded
 from .._core.labels.groups import Grouping
@@ -44,6 +44,8 @@ class Grouped(Scope):
         self, statistic: Statistic, data: Data, nan_policy: str, dtype: np.dtype, weights: Plane
     ) -> Plane:
         (axis,), ready = self.axes, statistic if self.clock is None else _quiet(statistic)
+        if type(data) is Array:
+            return reduce_groups(ready, axis, self.groups, nan_policy, dtype, data, weights)
         if data.is_sparse:
             return data.reduced(ready, self.axes, self.groups, nan_policy, dtype, weights)
         work = partial(reduce_groups, ready, axis, self.groups, nan_policy, dtype)

@@ -13,7 +13,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numba
 
@@ -26,13 +26,25 @@ limit: ContextVar[int] = ContextVar("thread_limit", default=numba.config.NUMBA_N
 region = threading.RLock()
 
 
-class lazy(functools.cached_property[Value]):
-    """Python 3.11 holds one lock for all instances while any computes its value, which stalls
-    threads, and hangs when that computation waits for another thread or a fork."""
+class lazy(Generic[Value]):
+    """A cached property. Python 3.11's holds one lock for all instances while any computes its
+    value, which stalls threads, and hangs when that waits for another thread or a fork."""
 
     def __init__(self, function: Callable[..., Value]) -> None:
-        super().__init__(function)
-        self.lock = contextlib.nullcontext()
+        self.function, self.__doc__ = function, function.__doc__
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: object, owner: type | None = None) -> Value:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value = instance.__dict__[self.name] = self.function(instance)
+        return value
+
+    if TYPE_CHECKING:
+
+        def __set__(self, instance: object, value: Value) -> None: ...
 
 
 class Ledger:

@@ -166,15 +166,16 @@ class Scoped:
         weights: Container = None,
     ) -> Labelled:
         """The public result of a statistic."""
-        if not self.box.is_open and (parts := self.box.parts(self.scope.axes)):
+        box, scope = self.box, self.scope
+        if not box.is_open and (parts := box.parts(scope.axes)):
             return _for_each(parts, self, Scoped.reduce, statistic, nan_policy, where, weights)
         scoped, kind = self, statistic.kinds[0]
-        if not (self.box.measure is None and nan_policy is None and where is None):
+        if not (box.measure is None and nan_policy is None and where is None):
             scoped = self.giving(kind).under(nan_policy).only(where)
         dtype = FLOAT64 if statistic.has_counts else scoped.data.dtype
         planes = scoped.planes(statistic, dtype, weights)
-        if self.box.measure is None and statistic.is_lone:
-            bare = self.box.labeller is PLAIN and not self.scope.keepdims
+        if box.measure is None and statistic.is_lone:
+            bare = box.labeller is PLAIN and not scope.keepdims
             return planes[0] if bare else scoped.placed(planes[0], kind)
         self.giving(kind)  # Chunks turn out to be times only as they are read.
         return scoped.framed(scoped.assembled(statistic, planes, weights))

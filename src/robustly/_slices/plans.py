@@ -21,6 +21,7 @@ from .._core.data.layout import (
     Layout,
     Shape,
     Storage,
+    class_of,
     lay_out,
     open_vector,
     order_of,
@@ -30,6 +31,7 @@ from .._core.drivers.lanes import SHARD_VALUES, Segments, plan_rows
 from .._core.drivers.shards import PARALLEL_COST
 from .._core.drivers.tiles import MANY_LANES, SHORT_LANE, plan_tiles
 from .._core.estimator import FOR_EACH
+from .._core.pointwise import PointFormula, Scorer, plan_scores
 from .._core.statistic import Form, Statistic
 from .._core.types import Axis, Labelled
 from .._core.user_functions import with_function
@@ -267,6 +269,16 @@ def reduce_arrays(
     else:
         status = run(statistic, arrays, weights, (NO_FLOATS, planes, shape[0], lanes))
     return planes if order is None else planes.transpose(order), status
+
+
+@functools.lru_cache(MOST_KEPT)
+def plan_whole_scores(
+    declared: PointFormula, form: Form, omit: bool, shape: Shape, dtype: np.dtype, strides: Shape
+) -> tuple[Run, Scorer]:
+    """The two steps of scoring an array against two results of all of it."""
+    storage, number = (class_of(shape), dtype, strides, ()), ((), ())
+    reduction = _plan(form, None, omit, FLOAT64, None, *storage)
+    return reduction.run, plan_scores(declared, result_dtype(dtype), storage, number, number)
 
 
 class Bound(NamedTuple):

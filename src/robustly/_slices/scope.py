@@ -1,7 +1,7 @@
 """Slices along axes, and the way from a public function to whichever scope it was given."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Self
 
 import numpy as np
@@ -14,17 +14,16 @@ from .._core import checks
 from .._core.checks import NAN_POLICIES
 from .._core.data.arrays import Array, Data, Table
 from .._core.data.frames import Frames
-from .._core.data.gate import FLOAT64, result_dtype
-from .._core.data.layout import CLASS_OF, CLASSED, Shape
-from .._core.drivers.binding import output_for
-from .._core.pointwise import Pointwise, score_arrays
+from .._core.data.layout import CLASS_OF, CLASSED, MOST_KEPT, Shape
+from .._core.drivers.binding import NO_SINGLES, output_for
+from .._core.pointwise import UNCODED, Pointwise
 from .._core.statistic import PerSlice, Statistic
 from .._core.types import Axis, Container, Labelled, Plane
 from .._kernels.status import OUT_OF_RANGE
 from .._passes.sample import runs_in_passes
 from .._scopes.scope import Scope
 from .._scopes.scoped import HasScope, Scoped
-from .plans import Bound, bind_plan, lane_runner, one_at_a_time, reduce_arrays
+from .plans import Bound, bind_plan, lane_runner, one_at_a_time, plan_whole_scores, reduce_arrays
 
 LONG_COLUMN = 1 << 12  # Shorter columns are quicker stacked than one at a time.
 _MOST_BOUND = 64  # Plans that one statistic keeps.
@@ -96,6 +95,8 @@ class Slices(Scope):
         self, statistic: Statistic, data: Data, nan_policy: str, dtype: np.dtype, weights: Plane
     ) -> Plane:
         axes, given = self.axes, statistic.given
+        if type(data) is Array:
+            return reduce_array(statistic, axes, nan_policy, dtype, data, weights)
         if given is not None and data.is_lazy:
             raise TypeError(f"{given.name} must be one number for dask input; got an array")
         if data.is_sparse:
@@ -123,12 +124,15 @@ class Slices(Scope):
         return plane[(..., *[None if a in self.axes else slice(None) for a in range(len(shape))])]
 
 
+_slices = lru_cache(MOST_KEPT)(Slices)
+
+
 def sliced(
     x: Container, axis: Axis, nan_policy: str, keepdims: bool = False, name: str = "x"
 ) -> Scoped:
     box, keepdims = unwrap(x, name), keepdims is not False and checks.flag("keepdims", keepdims)
     axes = box.axes(axis)
-    return Scoped(box, Slices(axes, keepdims, len(box.extent)), nan_policy)
+    return Scoped(box, _slices(axes, keepdims, len(box.extent)), nan_policy)
 
 
 def plain_slices(x: Container, axis: Axis, nan_policy: str) -> Scoped:
@@ -181,8 +185,8 @@ def reduce(
     if where is None and weights is None and keepdims is False and nan_policy in NAN_POLICIES:
         kind: type = type(x)
         values: Plane = x if kind is _ARRAY else None
-        if values is None and axis is None:
-            values = bare_reader(kind)(x, statistic.is_lone)
+        if values is None and axis is None and (read := bare_reader(kind)):
+            values = read(x, statistic.is_lone)
         plan = statistic.latest[nan_policy == "omit"]  # Trying it is quicker than looking it up.
         found = plan.run(values) if plan is not None and axis is None else None
         simple = found is None and (axis is None or type(axis) is int) and not statistic.given
@@ -196,7 +200,8 @@ def reduce(
             return plan.finish(found[1])
     if defer := DEFERRED[type(x)]:
         return defer(reduce, locals())
-    return reducing(x, axis, nan_policy, keepdims).reduce(statistic, None, where, weights)
+    scope_of = reducing if isinstance(x, HasScope) else sliced
+    return scope_of(x, axis, nan_policy, keepdims).reduce(statistic, None, where, weights)
 
 
 def score(
@@ -208,8 +213,10 @@ def score(
         if defer := DEFERRED[type(x)]:
             return defer(score, locals())
         return scoring(x, axis, nan_policy).scored(pointwise, statistic)
-    planes, status = reduce_arrays(statistic, (values,), None, nan_policy == "omit", FLOAT64)
-    if status:
+    arrays, pair, omit = (values,), np.empty(2), nan_policy == "omit"
+    run, scorer = plan_whole_scores(
+        pointwise.declared, statistic.form, omit, values.shape, values.dtype, values.strides
+    )
+    if status := run(statistic, arrays, None, (pair, NO_SINGLES, 2, 1)):
         statistic.report(status, nan_policy)
-    dtype = result_dtype(values.dtype)
-    return score_arrays(pointwise, dtype, (values,), (), planes[0, ...], planes[1, ...])[0]
+    return scorer(pointwise, arrays, pair, pair[1:], UNCODED)[0]

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from .._core.data.arrays import Array
-from .._core.data.layout import CLASS_OF, MOST_KEPT, Shape, Storage, lay_out, order_of
+from .._core.data.layout import CLASS_OF, MOST_KEPT, Arrays, Shape, Storage, lay_out, order_of
 from .._core.diagnostics import report
 from .._core.drivers.binding import NO_FLOATS, NO_SINGLES, Job
 from .._core.estimator import ESTIMATORS, Estimator, those
@@ -19,7 +19,7 @@ from .._jit.entry import Entry, family
 from .._jit.interrupts import interruptible
 from .._kernels.moments import NARROW
 from .._kernels.samples.ranktree import Ranked
-from .._kernels.status import OUT_OF_RANGE, UNCONVERGED
+from .._kernels.status import OK, OUT_OF_RANGE, UNCONVERGED
 from . import bounds
 from .kernels import band, narrow_strips, ordered, ranking, strips, sums
 from .kernels.blocks import Cut, Windows, block_space, reach_of, roll
@@ -93,6 +93,7 @@ class PointRanks:
 
 
 Rolled: TypeAlias = Statistic | PointRanks
+RolledForm: TypeAlias = Form | _Ranks
 
 
 class _Method(NamedTuple):
@@ -123,7 +124,7 @@ def _band_method(estimator: Estimator, length: int, least: int) -> _Method:
 
 
 def _method(
-    form: Form | _Ranks,
+    form: RolledForm,
     reach: int,
     by_count: bool,
     length: int,
@@ -182,7 +183,7 @@ class _Plan(NamedTuple):
 
 @functools.lru_cache(MOST_KEPT)
 def _plan(
-    form: Form | _Ranks,
+    form: RolledForm,
     storage: Storage,
     axis: int,
     reach: int,
@@ -211,88 +212,92 @@ def _plan(
     return _Plan(launch, method.job[:-1], table, leading, layout.lanes, order, ramp, banded)
 
 
-def _roll(
-    statistic: Rolled,
-    axis: int,
-    windows: Windows,
-    least: int,
-    dtype: np.dtype,
-    data: Array,
-    pointwise: Pointwise | None = None,
-    rescaled: bool = False,
-) -> tuple[Plane, int]:
-    """One plane a slot, or else the scores against those; and the status."""
-    storage, arrays = data.held()
-    length, (back, ahead, times, _, step, listed, expands) = storage[0][axis], windows
-    count, by_count = -(-length // step), not (len(times) or len(listed) or expands)
-    if not (by_count or expands) and count != (len(times) or listed.shape[1]):
-        raise ValueError("x has changed its length; make its windows again")
-    reach = reach_of.call(windows) if len(times) else (length if expands else back) + ahead + 1
-    if length < BLOCK and len(storage[0]) == 1:
-        storage = CLASS_OF[length], storage[1], storage[2], storage[3]
-    launch, job, table, leading, lanes, order, ramp, banded = _plan(
-        statistic.form, storage, axis, reach, by_count, expands, least, step, rescaled
-    )
-    params, width, scoring, status = statistic.params, statistic.width, NO_SCORING, 0
-    if banded and isinstance(statistic, Statistic):
-        params = np.append(0.5 if statistic.q is None else statistic.q, params)
-    if pointwise is None:
-        planes = np.empty(leading + (count,), dtype)
-        floats = (planes, NO_SINGLES) if planes.itemsize == 8 else (NO_FLOATS, planes)
-    else:
-        scoring, scores = pointwise.scoring(dtype, (1, *leading[1:], count))
-        floats = NO_FLOATS, NO_SINGLES
-    if width * lanes * count:
+class Roller:
+    """A plan with its windows in it, for data that lies in one way. A scope keeps it."""
+
+    def __init__(
+        self,
+        form: RolledForm,
+        storage: Storage,
+        axis: int,
+        windows: Windows,
+        least: int,
+        dtype: np.dtype,
+        rescaled: bool = False,
+    ) -> None:
+        length, self.thinning = storage[0][axis], None
+        if windows.step > 1 and _quicker_in_full(form, windows):
+            self.thinning, windows = windows.step, windows._replace(step=1)
+        self.given = form, storage, axis, windows, least, dtype
+        windows = bounds.stepped(windows, length) if windows.step > 1 else windows
+        (back, ahead, times, _, step, listed, expands), by_count = windows, windows.by_count
+        count = -(-length // step)
+        if not (by_count or expands) and count != (len(times) or listed.shape[1]):
+            raise ValueError("x has changed its length; make its windows again")
+        reach = reach_of.call(windows) if len(times) else (length if expands else back) + ahead + 1
+        if length < BLOCK and len(storage[0]) == 1:
+            storage = CLASS_OF[length], storage[1], storage[2], storage[3]
+        plan = _plan(form, storage, axis, reach, by_count, expands, least, step, rescaled)
+        self.plan, self.windows, self.axis, self.dtype = plan, windows, axis, dtype
+        self.shape, self.extent = (*plan.leading, count), (form.width, plan.lanes * count)
+
+    def _run(
+        self, statistic: Rolled, arrays: Arrays, floats: tuple[Plane, Plane], scoring: tuple
+    ) -> int:
+        launch, job, table, _, _, _, ramp, banded = self.plan
+        params, extent = statistic.params, self.extent
+        if banded and isinstance(statistic, Statistic):
+            params = np.append(0.5 if statistic.q is None else statistic.q, params)
+        if 0 in extent:
+            return OK
         counting = np.arange(ramp) if ramp else _RAMP
-        output = floats + (width, lanes * count)
-        status = launch(counting, job + (params,), windows, table + arrays, output, scoring)
-    if pointwise is None:
-        return planes if order is None else planes.transpose(order), status
-    return [(one if order is None else one.transpose(order))[0] for one in scores], status
+        return launch(
+            counting, job + (params,), self.windows, table + arrays, floats + extent, scoring
+        )
+
+    def _filled(self, statistic: Rolled, arrays: Arrays) -> tuple[np.ndarray, int]:
+        planes = np.empty(self.shape, self.dtype)
+        floats = (planes, NO_SINGLES) if planes.itemsize == 8 else (NO_FLOATS, planes)
+        return planes, self._run(statistic, arrays, floats, NO_SCORING)
+
+    def planes(self, statistic: Rolled, arrays: Arrays) -> np.ndarray:
+        """One plane a slot, each with a result for every window."""
+        if statistic.function is None:
+            planes, status = self._filled(statistic, arrays)
+        else:
+            planes, status = with_function(self._filled, statistic, arrays)
+        if status & OUT_OF_RANGE:
+            others, _ = Roller(*self.given, rescaled=True)._filled(statistic, arrays)
+            # Windows without extreme values keep the very bits that they would have had.
+            spreads = planes[0]
+            np.copyto(planes, others, where=~((spreads > np.float64(NARROW)) & (spreads < np.inf)))
+        if status & UNCONVERGED:
+            report(UNCONVERGED, "omit")
+        planes = planes if self.thinning is None else planes[..., :: self.thinning].copy()
+        return planes if self.plan.order is None else planes.transpose(self.plan.order)
+
+    def scores(self, statistic: Statistic, pointwise: Pointwise, arrays: Arrays) -> list[Plane]:
+        """Each block is scored as soon as it is rolled. Gives nothing if some value is extreme."""
+        scoring, scores = pointwise.scoring(self.dtype, (1, *self.shape[1:]))
+        status, order = (
+            self._run(statistic, arrays, (NO_FLOATS, NO_SINGLES), scoring),
+            self.plan.order,
+        )
+        if status & OUT_OF_RANGE:
+            return []
+        pointwise.report(status)
+        return [(one if order is None else one.transpose(order))[0] for one in scores]
 
 
-def roll_scored(
-    statistic: Statistic,
-    pointwise: Pointwise,
-    axis: int,
-    windows: Windows,
-    least: int,
-    dtype: np.dtype,
-    data: Array,
-) -> list[np.ndarray]:
-    """Each block is scored as soon as it is rolled. Gives nothing if some values are extreme."""
-    results, status = _roll(statistic, axis, windows, least, dtype, data, pointwise)
-    if status & OUT_OF_RANGE:
-        return []
-    pointwise.report(status)
-    return results
-
-
-def _quicker_in_full(statistic: Rolled, windows: Windows) -> bool:
-    if not windows.by_count or windows.step > THINNED or isinstance(statistic, PointRanks):
+def _quicker_in_full(form: RolledForm, windows: Windows) -> bool:
+    if not windows.by_count or windows.step > THINNED or isinstance(form, _Ranks):
         return False
-    estimator, reach = statistic.estimator, windows.back + windows.ahead + 1
+    estimator, reach = form.estimator, windows.back + windows.ahead + 1
     return reach <= (SUMMED_STRIPS if estimator.sliding else SORTED_STRIPS * estimator.branch_free)
 
 
 def roll_array(
     statistic: Rolled, axis: int, windows: Windows, least: int, dtype: np.dtype, data: Array
 ) -> np.ndarray:
-    """One plane a slot, each with a result for every window."""
-    if windows.step > 1:
-        if _quicker_in_full(statistic, windows):
-            full = roll_array(statistic, axis, windows._replace(step=1), least, dtype, data)
-            return full.take(np.arange(0, data.shape[axis], windows.step), 1 + axis)
-        windows = bounds.stepped(windows, data.shape[axis])
-    if statistic.function is None:
-        planes, status = _roll(statistic, axis, windows, least, dtype, data)
-    else:
-        planes, status = with_function(_roll, statistic, axis, windows, least, dtype, data)
-    if status & OUT_OF_RANGE:
-        others, _ = _roll(statistic, axis, windows, least, dtype, data, rescaled=True)
-        # Windows without extreme values keep the very bits that they would have had.
-        spreads = planes[0]
-        np.copyto(planes, others, where=~((spreads > np.float64(NARROW)) & (spreads < np.inf)))
-    if status & UNCONVERGED:
-        report(UNCONVERGED, "omit")
-    return planes
+    storage, arrays = data.held()
+    return Roller(statistic.form, storage, axis, windows, least, dtype).planes(statistic, arrays)

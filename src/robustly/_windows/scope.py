@@ -16,6 +16,7 @@ from .._containers.unwrap import unwrap
 from .._core import checks, durations
 from .._core.data.arrays import Array, Data
 from .._core.data.gate import FLOAT64
+from .._core.data.layout import Storage
 from .._core.kinds import NUMBER
 from .._core.labels.groups import Grouping
 from .._core.pointwise import Flag, Pointwise, declare_points
@@ -28,11 +29,12 @@ from .._scopes.scope import Scope
 from .._scopes.scoped import Scoped, by_part
 from . import bounds, within
 from .kernels.blocks import Windows
-from .plans import PointRanks, Rolled, roll_array, roll_scored
+from .plans import PointRanks, Rolled, RolledForm, Roller, roll_array
 
 Span: TypeAlias = Number | str | datetime.timedelta | np.timedelta64
 _CLOSED = get_args(Closed)
 EXPANDING = 2**62  # A window that holds everything so far.
+_MOST_ROLLERS = 16
 LEAST_TO_SCORE = 5  # In a window of time. The spread of fewer values makes any change an alarm.
 
 
@@ -49,24 +51,35 @@ class Windowed(Scope):
     clock: Box | None = None
     arrangement: within.Arrangement | None = None  # Of the groups, if windows keep within those.
     grouped_by: Scope | None = None
+    rollers: dict[tuple, Roller] = dataclasses.field(init=False, default_factory=dict)
 
     name, weighs, omits_nan = "rolling windows", False, True
 
     def reduce(
         self, statistic: Rolled, data: Data, nan_policy: str, dtype: np.dtype, weights: Plane
     ) -> Plane:
+        if type(data) is Array and self.arrangement is None:
+            storage, arrays = data.held()
+            key = statistic.form, storage, dtype
+            return (self.rollers.get(key) or self._roller(*key)).planes(statistic, arrays)
         (axis,), windows, width, least = self.axes, self.windows, statistic.width, self.least
         if self.arrangement is not None:
             arguments = statistic, axis, self.arrangement, windows, least, dtype
             work = functools.partial(within.roll, *arguments)
             return data.in_lanes({axis: self.length}, work, width, dtype)
-        if type(data) is Array:
-            return roll_array(statistic, axis, windows, least, dtype, data)
         work = functools.partial(roll_array, statistic, axis, windows, least, dtype)
         if self.step > 1 or self.clock is not None or windows.expand:
             return data.in_lanes({axis: -(-self.length // self.step)}, work, width, dtype)
         depth = max(windows.back, windows.ahead, 0)
         return data.overlapping({axis: depth}, work, width, dtype, False)
+
+    def _roller(self, form: RolledForm, storage: Storage, dtype: np.dtype) -> Roller:
+        if len(self.rollers) >= _MOST_ROLLERS:
+            self.rollers.clear()
+        roller = Roller(form, storage, self.axes[0], self.windows, self.least, dtype)
+        if self.step == 1:  # Otherwise it may list its bounds, which grow with the data.
+            self.rollers[form, storage, dtype] = roller
+        return roller
 
     def label(self, labeller: Labeller, plane: Plane, q: np.ndarray | None) -> Labelled:
         return labeller.same_shape(plane, q)
@@ -75,8 +88,10 @@ class Windowed(Scope):
         self, pointwise: Pointwise, statistic: Statistic, data: Data, policy: str, dtype: np.dtype
     ) -> Sequence[Plane]:
         if self.arrangement is None and self.step == 1 and not data.is_lazy:
-            arguments = self.axes[0], self.windows, self.least, dtype, data.in_memory()
-            if results := roll_scored(statistic, pointwise, *arguments):
+            storage, arrays = data.in_memory().held()
+            key = statistic.form, storage, dtype
+            roller = self.rollers.get(key) or self._roller(*key)
+            if results := roller.scores(statistic, pointwise, arrays):
                 return results
         return super().score(pointwise, statistic, data, policy, dtype)
 
@@ -179,22 +194,20 @@ def windowed(
     step: Integer | None = None,
     groups: Grouping | None = None,
 ) -> Scoped:
-    box, given = unwrap(x), (min_periods, center, closed, step)
-    counted = isinstance(window, checks.INTEGERS) and type(window) is not np.timedelta64
-    if counted and times is None:
+    box = unwrap(x)
+    if times is None and isinstance(window, checks.INTEGERS) and type(window) is not np.timedelta64:
         along = box.axis_along(axis, None)
         box = box if type(box) is Box else box.without(())
-        length = box.extent[along]
+        given = window, along, box.extent[along], groups, min_periods, center, closed, step
         try:  # Groups are the user's data, which is not kept.
-            build = _kept_by_count if groups is None else _by_count
-            return Scoped(box, build(window, along, length, groups, *given))
+            return Scoped(box, (_kept_by_count if groups is None else _by_count)(*given))
         except TypeError:  # Perhaps only since an argument cannot be hashed.
-            return Scoped(box, _by_count(window, along, length, groups, *given))
+            return Scoped(box, _by_count(*given))
     if times is None:
         durations.duration("window", window)
     box, along, clock, _ = keys.timed(box, times, axis, "a duration window")
-    length = box.extent[along]
-    return Scoped(box, _by_time(window, along, length, groups, clock, _checked(length, *given)))
+    options = _checked(length := box.extent[along], min_periods, center, closed, step)
+    return Scoped(box, _by_time(window, along, length, groups, clock, options))
 
 
 @declare_points()

@@ -83,14 +83,14 @@ class PandasBox(FrameBox):
 
     @lazy
     def column_types(self) -> Sequence[Labelled]:
-        source = self.source
-        if (
-            math.prod(self.extent) <= _COPIED_AT_ONCE
-        ):  # ``dtypes`` takes longer than the rest of such a call.
-            values = source.to_numpy()
-            if values.dtype.kind == "f" and np.may_share_memory(values, source.to_numpy()):
-                return [values.dtype] * self.extent[1]  # They are one block.
-        return source.dtypes.tolist()
+        rows, columns = self.extent
+        if columns > 1 and rows * columns <= _COPIED_AT_ONCE:  # ``dtypes`` takes longer than this.
+            values = self.source.to_numpy()
+            # Under copy-on-write, only the view of a frame's one block is read-only.
+            if values.dtype.char in PLAIN_DTYPES and not values.flags.writeable:
+                self.data = Array(values)
+                return [values.dtype] * columns
+        return self.source.dtypes.tolist()
 
     @lazy
     def labeller(self) -> PandasLabeller:
@@ -104,8 +104,10 @@ class PandasBox(FrameBox):
         return source.values if bare else None
 
     def axes(self, axis: object) -> tuple[int, ...]:
+        if axis is None and self.default_axis is not None:
+            return (self.default_axis,)
         given = _AXIS_NAMES.get(axis, axis) if isinstance(axis, str) else axis
-        return checks.axes(self.default_axis if given is None else given, len(self.extent))
+        return checks.axes(given, len(self.extent))
 
     def divides(self, axes: tuple[int, ...]) -> bool:
         return len(self.indexes) == 2 and axes == (0,)

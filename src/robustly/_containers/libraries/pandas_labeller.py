@@ -28,6 +28,26 @@ def index_of(keys: Keys, name: Hashable = None) -> pd.Index:
     return index
 
 
+def _checked_series(values: Plane, index: Keys, name: Hashable) -> pd.Series:
+    return pd.Series(values, index, name=name, copy=False)
+
+
+def _bare_series(values: np.ndarray, index: pd.Index, name: Hashable) -> pd.Series:
+    """As pandas builds its own results. The constructor's checks take as long as a small call."""
+    series = pd.Series._from_mgr(_Manager.from_array(values, index), [index])
+    object.__setattr__(series, "_name", name)
+    return series
+
+
+try:  # These names are private, so a release that changes them must only cost time.
+    _Manager = type(pd.Series([0.0])._mgr)
+    _trial = np.zeros(1), pd.Index([1]), "name"
+    _works = repr(_bare_series(*_trial) + 1) == repr(_checked_series(*_trial) + 1)
+except (AttributeError, TypeError):
+    _works = False
+_series_of_numbers = _bare_series if _works else _checked_series
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class PandasLabeller(Labeller):
     indexes: Sequence[pd.Index]  # One for each axis; none for an index or an extension array.
@@ -35,11 +55,15 @@ class PandasLabeller(Labeller):
     zone: datetime.tzinfo | None = None  # Of dates that are data.
 
     def _labelled(self, result: Plane, indexes: list[Keys]) -> Labelled:
-        if not self.indexes or len(indexes) != np.ndim(result) or len(indexes) not in (1, 2):
+        ndim = len(indexes)
+        if not self.indexes or ndim != getattr(result, "ndim", 0) or ndim not in (1, 2):
             return result
-        if len(indexes) == 2:
+        if ndim == 2:
             return pd.DataFrame(result, *indexes, copy=False)
-        return pd.Series(result, indexes[0], name=self.name, copy=False)
+        (index,) = indexes
+        plain = type(result) is np.ndarray and result.dtype.kind in "biuf" and index is not None
+        fits = plain and len(result) == len(index)
+        return (_series_of_numbers if fits else _checked_series)(result, index, self.name)
 
     def reduced(
         self, result: Plane, axes: tuple[int, ...], keepdims: bool, q: np.ndarray | None
@@ -69,6 +93,8 @@ class PandasLabeller(Labeller):
         indexes = list(self.indexes)
         if indexes:
             indexes[axis] = index_of(keys, key_name)
+        if q is None:
+            return self._labelled(result, indexes)
         return self._with_quantiles(result, indexes, q)
 
     def same_shape(

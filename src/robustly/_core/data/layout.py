@@ -32,6 +32,10 @@ for _longest in LONGEST_IN_CLASS:
     CLASS_OF += [(_longest,)] * (_longest + 1 - len(CLASS_OF))
 
 
+def class_of(shape: Shape) -> Shape:
+    return CLASS_OF[shape[0]] if len(shape) == 1 and shape[0] < CLASSED else shape
+
+
 class Layout(NamedTuple):
     """A kernel takes a table followed by the arrays that it describes; `of` adds those."""
 

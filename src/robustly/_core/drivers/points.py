@@ -132,6 +132,7 @@ def score_points(
     """Each point has two numbers: from layouts like the data's, or else by its code."""
     length, space, status = layout[0, LENGTH], _point_space(), OK
     together, cuts = maximum(BLOCK // length, 1), (length + BLOCK - 1) // BLOCK
+    even = firsts[1, -1] == 0 and seconds[1, -1] == 0  # Along a lane, so they are read once.
     blocks = (lanes + together - 1) // together * cuts
     for block in range(shard * BLOCKS_PER_SHARD, minimum((shard + 1) * BLOCKS_PER_SHARD, blocks)):
         lane, start = block // cuts * together, block % cuts * BLOCK
@@ -143,7 +144,7 @@ def score_points(
             for i in range(count):
                 pair = row_of(coded.pairs, cell(coded.codes, at + i))
                 first[i], second[i] = cell(pair, 0), cell(pair, 1)
-        else:
+        elif start == 0 or block == shard * BLOCKS_PER_SHARD or not even:
             first = floats_at(_read(firsts, lane, taken, start, first), count)
             second = floats_at(_read(seconds, lane, taken, start, second), count)
         status |= score_block(scoring, x, first, second, at)

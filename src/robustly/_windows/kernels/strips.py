@@ -3,17 +3,20 @@
 from collections.abc import Callable
 from math import inf, nan
 
+from numba import types
+
 from ..._core.drivers.binding import Job, Output, emit
 from ..._core.drivers.runners import Runner
 from ..._jit.compile import kernel
 from ..._jit.entry import Entry
-from ..._jit.instructions.memory import rest, span
+from ..._jit.instructions.memory import rest, span, stack_array
 from ..._jit.instructions.shuffles import transpose_block
 from ..._jit.instructions.simd import (
     WIDTH,
     count_true,
     lane_max,
     load,
+    load_padded,
     minimum,
     splat,
     store,
@@ -26,6 +29,7 @@ from .blocks import Block
 from .sorted_window import replace_in_columns
 
 STRIP_STEP = WIDTH * WIDTH
+_square = stack_array(types.float64, STRIP_STEP)
 
 
 @kernel
@@ -50,9 +54,11 @@ def into_strips(job: Job, block: Block, space: Floats) -> tuple[Block, Floats, F
         if (WIDTH - 1) * strip + i + WIDTH <= len(values):
             transpose_block(values, i, strip, woven, i * WIDTH, WIDTH)
         else:
-            for place in range(i * WIDTH, (i + WIDTH) * WIDTH):
-                at = (place & 7) * strip + (place >> 3)
-                woven[place] = values[at] if at < len(values) else nan
+            square = _square()
+            for lane in range(WIDTH):
+                at = minimum(lane * strip + i, len(values))
+                store(square, lane * WIDTH, load_padded(values, at, nan))
+            transpose_block(square, 0, WIDTH, woven, i * WIDTH, WIDTH)
     starts = span(block.starts, 0, minimum(strip, len(block.starts)))
     strips = Block(woven, starts, block.stops, block.at, block.own, block.step)
     return strips, span(space, padded, job.slots * padded), rest(space, used + len(woven))

@@ -10,6 +10,7 @@ from ..._jit.instructions.records import as_flag, flattened, read_record, write_
 from ..._jit.instructions.simd import (
     WIDTH,
     absolute,
+    count_true,
     lane_sum,
     load,
     load_padded,
@@ -57,15 +58,15 @@ def _decline(job: Job, block: Block, strips: Block, suffixes: Floats, results: F
 
 
 @kernel
-def _all_moderate(values: Floats, but_gaps: bool) -> bool:
-    """Whether none is missing, or that does not matter; and no sum of them could overflow."""
-    total = other = splat(0.0)
+def _screened(values: Floats) -> tuple[bool, bool]:
+    """Whether no sum of the values could overflow, and whether any is missing."""
+    total = known = splat(0.0)
     for i in range(0, len(values), 2 * WIDTH):
         first = absolute(load_padded(values, i, 0.0))
         second = absolute(load_padded(values, minimum(i + WIDTH, len(values)), 0.0))
-        total += maximum(first, 0.0) if but_gaps else first
-        other += maximum(second, 0.0) if but_gaps else second
-    return lane_sum(total + other) < 1e300
+        total += first + second
+        known += maximum(first, 0.0) + maximum(second, 0.0)
+    return lane_sum(known) < 1e300, count_true(total != total) > 0
 
 
 def _complete_slider(
@@ -81,10 +82,9 @@ def _complete_slider(
     ) -> bool:
         """Gives False, and does nothing, unless the block suits it."""
         width, steps, params = block.stops[0], len(strips.starts), read_record(like, job.params, 1)
-        gaps = not _all_moderate(block.values, False)
-        if width < maximum(job.least, 1) or (
-            gaps and not (sums and width == job.least and _all_moderate(block.values, True))
-        ):
+        moderate, gaps = _screened(block.values)
+        suits = moderate and (not gaps or (sums and width == job.least))
+        if width < maximum(job.least, 1) or not suits:
             return as_flag(False)
         period = width + gaps  # With gaps it splits where `slide` does, and so rounds alike.
         write_record(rest(suffixes, width * pitch), WIDTH, empty(splat(0.0)))
