@@ -13,6 +13,7 @@ from .._jit.instructions.records import read_record, write_record
 from .._jit.instructions.simd import (
     WIDTH,
     absolute,
+    difference,
     lane_max,
     lane_min,
     lane_sum,
@@ -63,7 +64,7 @@ def two_sum(a: Real, b: Real) -> tuple[Real, Real]:
     """A rounded sum and its exact error (Knuth, The Art of Computer Programming, 4.2.2)."""
     total = a + b
     from_b = total - a
-    return total, (a - (total - from_b)) + (b - from_b)
+    return total, difference(a, difference(total, from_b)) + difference(b, from_b)
 
 
 class Compensated(NamedTuple):

@@ -108,7 +108,7 @@ def array_at(dtype: types.Type) -> Callable[[int, int], Any]:
 # Each takes an address and a count.
 floats_at, singles_at = array_at(types.float64), array_at(types.float32)
 ints_at, short_ints_at = array_at(types.int64), array_at(types.int32)
-bytes_at, shorts_at = array_at(types.uint8), array_at(types.uint16)
+bytes_at = array_at(types.uint8)
 
 
 def data_address(array: np.ndarray) -> int:

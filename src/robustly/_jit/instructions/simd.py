@@ -4,6 +4,7 @@ The width is fixed, whatever the CPU's registers hold, so sums round the same wa
 """
 
 import functools
+import inspect
 import operator
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -172,6 +173,18 @@ absolute = _math("fabs", abs)
 sqrt = _math("sqrt", np.sqrt)
 floored = _math("floor")
 fma = _math("fma")  # a * b + c, rounded once
+
+
+@builtin(_common, operator.sub)
+def difference(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    """The same bits as a - b, from the multipliers: AMD's stand idle in a loop of additions."""
+    a, b = _promote(context, builder, signature.return_type, signature.args, args)
+    if not has_feature("fma"):
+        return each_part(builder, builder.fsub, a, b)
+    factor = ir.DoubleType()(-1.0)  # Fenced, or LLVM would make a subtraction of it again.
+    factor = call_llvm(builder, "llvm.arithmetic.fence.f64", factor.type, factor)
+    kinds = signature.return_type, types.float64, signature.return_type
+    return inspect.unwrap(fma)(context, builder, signature.return_type(*kinds), [b, factor, a])
 
 
 @builtin(lambda mask: mask)
