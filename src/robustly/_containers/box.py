@@ -211,8 +211,10 @@ class Box:
 
     def axis_along(self, axis: object, other: "Box | None") -> int:
         """`one_axis`; but if that was left at its default, the dimension that ``other`` names."""
-        if isinstance(axis, int) and type(axis) is not bool and 0 <= axis < len(self.extent):
-            return int(axis)
+        if axis is FIRST_AXIS and self.extent:
+            return 0
+        if type(axis) is int and 0 <= axis < len(self.extent):
+            return axis
         return self.one_axis(axis)
 
     def axes_of(self, other: "Box", along: tuple[int, ...] | None) -> Sequence[int]:

@@ -241,24 +241,22 @@ class Roller:
         self.plan, self.windows, self.axis, self.dtype = plan, windows, axis, dtype
         self.shape, self.extent = (*plan.leading, count), (form.width, plan.lanes * count)
 
-    def _run(
-        self, statistic: Rolled, arrays: Arrays, floats: tuple[Plane, Plane], scoring: tuple
-    ) -> int:
-        launch, job, table, _, _, _, ramp, banded = self.plan
-        params, extent = statistic.params, self.extent
-        if banded and isinstance(statistic, Statistic):
+    def _filled(
+        self, statistic: Rolled, arrays: Arrays, scoring: tuple = NO_SCORING
+    ) -> tuple[np.ndarray, int]:
+        """A ``scoring`` is filled in place of the planes."""
+        plan, params, (width, size) = self.plan, statistic.params, self.extent
+        planes = np.empty(self.shape, self.dtype) if scoring is NO_SCORING else NO_FLOATS
+        if not width * size:
+            return planes, OK
+        if plan.banded and isinstance(statistic, Statistic):
             params = np.append(0.5 if statistic.q is None else statistic.q, params)
-        if 0 in extent:
-            return OK
-        counting = np.arange(ramp) if ramp else _RAMP
-        return launch(
-            counting, job + (params,), self.windows, table + arrays, floats + extent, scoring
-        )
-
-    def _filled(self, statistic: Rolled, arrays: Arrays) -> tuple[np.ndarray, int]:
-        planes = np.empty(self.shape, self.dtype)
-        floats = (planes, NO_SINGLES) if planes.itemsize == 8 else (NO_FLOATS, planes)
-        return planes, self._run(statistic, arrays, floats, NO_SCORING)
+        ramp, job = np.arange(plan.ramp) if plan.ramp else _RAMP, plan.job + (params,)
+        if planes.itemsize == 8:
+            output = planes, NO_SINGLES, width, size
+        else:
+            output = NO_FLOATS, planes, width, size
+        return planes, plan.launch(ramp, job, self.windows, plan.table + arrays, output, scoring)
 
     def planes(self, statistic: Rolled, arrays: Arrays) -> np.ndarray:
         """One plane a slot, each with a result for every window."""
@@ -279,10 +277,7 @@ class Roller:
     def scores(self, statistic: Statistic, pointwise: Pointwise, arrays: Arrays) -> list[Plane]:
         """Each block is scored as soon as it is rolled. Gives nothing if some value is extreme."""
         scoring, scores = pointwise.scoring(self.dtype, (1, *self.shape[1:]))
-        status, order = (
-            self._run(statistic, arrays, (NO_FLOATS, NO_SINGLES), scoring),
-            self.plan.order,
-        )
+        (_, status), order = self._filled(statistic, arrays, scoring), self.plan.order
         if status & OUT_OF_RANGE:
             return []
         pointwise.report(status)
