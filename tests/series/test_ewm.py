@@ -12,6 +12,7 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import robustly as rb
+from robustly._series.kernels import decay
 
 FLAGS = [{"adjust": a, "ignore_na": i} for a, i in itertools.product([True, False], repeat=2)]
 RATES = [{"halflife": 7.5}, {"span": 3}, {"com": 40}, {"alpha": 1}]
@@ -247,31 +248,27 @@ def test_axes_dtypes_and_containers(name, rng):
     assert of(np.empty((0, 2))).shape == (0, 2) and of(np.empty((2, 0))).shape == (2, 0)
 
 
+def peak_over_result(call):
+    size = call().nbytes
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / size
+
+
 @pytest.mark.parametrize("name", ["mean", "var", "zscores", "median", "robust_zscores"])
 def test_memory_beyond_the_result_does_not_follow_the_length(name, rng):
     method = getattr(rb.ewm(rng.integers(0, 999, 300_000), halflife=5), name)
-    size = method().nbytes
-    tracemalloc.start()
-    method()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert size <= peak < 1.2 * size
+    assert 1 <= peak_over_result(method) < 1.2
 
 
 @pytest.mark.parametrize("name", ["mean", "median"])
 @pytest.mark.parametrize("dtype", ["M8[s]", "i8", "f8"])
 def test_nor_does_it_over_uneven_times(name, dtype, rng):
     x, times = rng.standard_normal(300_000), uneven(rng, 300_000).view("i8").astype(dtype)
-
-    def call():
-        return getattr(rb.ewm(x, halflife="1h" if dtype[0] == "M" else 3600, times=times), name)()
-
-    size = call().nbytes
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert size <= peak < 1.2 * size
+    windows = partial(rb.ewm, x, halflife="1h" if dtype[0] == "M" else 3600, times=times)
+    assert 1 <= peak_over_result(lambda: getattr(windows(), name)()) < 1.2
 
 
 @pytest.mark.parametrize("name", ["var", "median"])
@@ -285,8 +282,20 @@ def test_times_are_read_however_they_lie(name, rng):
         assert_array_equal(getattr(rb.ewm(x, halflife=90, times=times), name)(), wanted)
 
 
+@pytest.mark.parametrize("name", ["mean", "median"])
+def test_times_that_were_changed_are_refused(name):
+    times = pd.Series([0.0, 1, 3, 7])
+    method = getattr(rb.ewm([1, 5, 2, 8], halflife=2, times=times), name)
+    before, times.iloc[3] = method(), 70
+    with pytest.raises(ValueError, match="times were changed"):
+        method()
+    times.iloc[3] = 7
+    assert_array_equal(method(), before)
+
+
 @pytest.mark.parametrize("junk", [np.nan, np.inf, -np.inf, -1e300, 0.0])
-def test_times_that_are_spoilt_later_lead_no_kernel_astray(junk, rng):
+def test_times_that_are_spoilt_during_a_call_lead_no_kernel_astray(junk, rng, monkeypatch):
+    monkeypatch.setattr(decay.checksum_of, "call", lambda _: 0)
     x, times = rng.standard_normal(5000), rng.exponential(1, 5000).cumsum()
     windows = rb.ewm(x, halflife=3, times=times)
     wanted = windows.median()

@@ -19,7 +19,7 @@ from .._groups.scope import Grouped
 from .._scopes.scope import Scope
 from .._scopes.scoped import Scoped
 from .._windows import bounds, within
-from .kernels.decay import EVEN_MEMORY, SAMPLED, UNEVEN_MEMORY, Decay, survey_steps
+from .kernels.decay import EVEN_MEMORY, SAMPLED, UNEVEN_MEMORY, Decay, checksum_of, survey_steps
 from .kernels.quantiles import SHORTEST_HALFLIFE
 
 RATES = "halflife", "span", "com", "alpha"
@@ -140,6 +140,7 @@ def _over_times(
     halflife, length = _halflife_in_ticks(options, times), int(rows.edges[-1])
     ticks, floating = times.view(np.int64), times.dtype.kind == "f"
     decay = rows._replace(halflife=halflife, alpha=0.5, ticks=ticks, floating=floating)
+    decay = decay._replace(checksum=checksum_of.call(ticks))
     sums = np.empty(-(-length // SAMPLED))
     faults, least, step = survey_steps.call(decay, sums)
     if faults:

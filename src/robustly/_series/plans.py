@@ -8,7 +8,7 @@ from .._core.data.layout import Layout, in_axis_order
 from .._kernels.missing import NO_RESULT
 from .._statistics.scoring import thresholds
 from .kernels import moments, quantiles
-from .kernels.decay import Decay, Sharing
+from .kernels.decay import Decay, Sharing, checksum_of
 from .kernels.lanes import target_of
 
 _MOST_PIECES = 16
@@ -31,6 +31,8 @@ def _planes(layout: Layout, decay: Decay, length: int, width: int, dtype: np.dty
     """Rows that have no group have their results already."""
     if layout.length != length:
         raise ValueError("x has changed its length; make its windows again")
+    if len(decay.ticks) and checksum_of.call(decay.ticks) != decay.checksum:
+        raise ValueError("times were changed in place; make the windows again, or pass a copy")
     planes = np.empty((width, *[layout.shape[axis] for axis in layout.kept], length), dtype)
     if decay.edges[-1] < length:
         planes[..., decay.order[decay.edges[-1] :]] = NO_RESULT

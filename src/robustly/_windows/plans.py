@@ -252,10 +252,8 @@ class Roller:
         if plan.banded and isinstance(statistic, Statistic):
             params = np.append(0.5 if statistic.q is None else statistic.q, params)
         ramp, job = np.arange(plan.ramp) if plan.ramp else _RAMP, plan.job + (params,)
-        if planes.itemsize == 8:
-            output = planes, NO_SINGLES, width, size
-        else:
-            output = NO_FLOATS, planes, width, size
+        wide = planes.itemsize == 8
+        output = (planes, NO_SINGLES, width, size) if wide else (NO_FLOATS, planes, width, size)
         return planes, plan.launch(ramp, job, self.windows, plan.table + arrays, output, scoring)
 
     def planes(self, statistic: Rolled, arrays: Arrays) -> np.ndarray:

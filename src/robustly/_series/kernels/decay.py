@@ -8,7 +8,7 @@ from numba import types
 
 from ..._jit.compile import kernel
 from ..._jit.entry import Entry
-from ..._jit.instructions.bits import float_of
+from ..._jit.instructions.bits import float_of, scramble
 from ..._jit.instructions.memory import cell, span, stack_array
 from ..._jit.instructions.simd import (
     WIDTH,
@@ -43,6 +43,7 @@ class Decay(NamedTuple):
     memory: int  # No more of the latest values than this can move a sum of the weights.
     order: Ints
     edges: Ints  # Where each group begins, and the last ends. None is empty.
+    checksum: int = 0  # Of the ticks that its memory was found from.
 
     @kernel
     def group_at(self, position: int) -> int:
@@ -72,6 +73,14 @@ class Decay(NamedTuple):
             store(steps, i, maximum(step, 0.0))
             before, faults = now, faults + (not (known & (step >= 0)))
         return faults
+
+
+@Entry
+def checksum_of(ticks: ReadOnlyInts) -> int:
+    total = 0
+    for i in range(len(ticks)):
+        total += scramble(cell(ticks, i) + i * 0x61C8864680B583EB)
+    return total
 
 
 @Entry
