@@ -27,6 +27,13 @@ class _NoResult(Exception):
     """Holds the status that says why."""
 
 
+def _crossings(
+    values: np.ndarray, weights: np.ndarray, low: float, high: float
+) -> tuple[float, float]:
+    spare = np.empty(SPARE * len(values) + 64)
+    return weighted_scans.weighted_pair.call(values, weights, spare, low, high)
+
+
 class WeightedPasses:
     """The questions of `Weighted`. Whatever is out of the ordinary is left to that."""
 
@@ -64,12 +71,11 @@ class WeightedPasses:
         values, total = (values if math.isnan(center) else abs(values - center)), weights.sum()
         effective = total * total / (weights * weights).sum()
         reach = margin * (math.sqrt(fraction * (1 - fraction) / effective) + 1 / effective)
-        order = values.argsort()
-        targets = np.array([fraction - reach, fraction + reach])
-        first, last = weights[order].cumsum().searchsorted(targets * total).tolist()
-        low = values[order[first - 1]] if first > 0 else -math.inf
-        high = values[order[last + 1]] if last + 1 < len(values) else math.inf
-        return scans.Bounds(low, high), (1.25 * (last - first) + 64) / len(values)
+        ends = (fraction - reach) * total, (fraction + reach) * total
+        low, high = _crossings(values, weights, *ends)
+        low, high = low if ends[0] > 0 else -math.inf, high if ends[1] < total else math.inf
+        inside = np.count_nonzero((values > low) & (values < high))
+        return scans.Bounds(low, high), (1.25 * inside + 64) / len(values)
 
     def _weigh(self, center: float, fraction: float, margin: float) -> None:
         bounds, share = self._bracket(center, fraction, margin)
@@ -78,10 +84,11 @@ class WeightedPasses:
         table, status = self._scan(
             weighted_scans.weigh_bracket, WEIGHING_ROW, center, bounds, kept, cursor
         )
-        terms = table.reshape(len(table), -1, TERMS).swapaxes(0, 1)
+        weighted_scans.merge_weighings.call(table)
+        terms = table[0].reshape(-1, TERMS)
         if cursor.item() > kept.shape[1] or not abs(terms).max() <= GREATEST_TOTAL:
             raise _NoResult(OUT_OF_RANGE)
-        found = Weighing(*[math.fsum(field.ravel().tolist()) for field in terms])
+        found = Weighing(*map(math.fsum, terms.tolist()))
         # What is below cannot be the answer, so it may as well lie at the lower bound.
         ends = (bounds.low, found.below), (bounds.low, found.at_low), (bounds.high, found.at_high)
         first = _ENDS
@@ -108,8 +115,7 @@ class WeightedPasses:
         current = repr(measured_from) == repr(center)  # Also if both are NaN.
         if not (current and within_low and within_high and inside > found.below):
             return None
-        spare = np.empty(SPARE * len(values) + 64)
-        first, last = weighted_scans.weighted_pair.call(values, weights, spare, low, high)
+        first, last = _crossings(values, weights, low, high)
         return first + 0.0, last + 0.0  # Which zero is found depends on thread timing.
 
     def deviation_pair(self, center: float, low: float, high: float) -> tuple[float, float]:

@@ -12,7 +12,7 @@ from .._jit.entry import Entry
 from .._jit.instructions.memory import fetch_add, floats_at, rest, row_of, span, stack_array
 from .._jit.instructions.records import write_record
 from .._jit.instructions.shuffles import pack
-from .._jit.instructions.simd import WIDTH, absolute, load_padded, minimum, splat, where
+from .._jit.instructions.simd import WIDTH, absolute, load, load_padded, minimum, splat, where
 from .._jit.types import LENGTH, Floats, FloatTable, Ints, LaidOut
 from .._kernels import moments
 from .._kernels.samples.weighted import crossings, weighted_moments
@@ -116,6 +116,18 @@ def weigh_bracket(
             kept[0, at + i], kept[1, at + i] = near[i], near_weights[i]
     write_record(row, WIDTH, (total, below, at_low, inside, at_high))
     return status
+
+
+@Entry
+def merge_weighings(table: FloatTable) -> None:
+    """Add the other shards' rows to the first, in twice the precision."""
+    merged = row_of(table, 0)
+    for at in range(0, WEIGHING_ROW, TERMS):
+        sums = moments.Compensated(load(merged, at), load(merged, at + WIDTH))
+        for shard in range(1, len(table)):
+            total, error = moments.accumulate(sums, load(row_of(table, shard), at))
+            sums = moments.Compensated(total, error + load(row_of(table, shard), at + WIDTH))
+        write_record(rest(merged, at), WIDTH, sums)
 
 
 weighted_pair = Entry(crossings)
