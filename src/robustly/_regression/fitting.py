@@ -147,14 +147,19 @@ def equations(
 def losses_and_slopes(
     shard: int,
     worker: int,
+    table: FloatTable,
+    coef: Floats,
     errors: Floats,
     counts: Floats,
     unweighted: bool,
     v: float,
     sums: FloatTable,
 ) -> int:
+    """With any ``coef``, it first finds the errors, and sums them while they are cached."""
     start = shard * SHARD
     part = span(errors, start, minimum(len(errors) - start, SHARD))
+    if len(coef):
+        s_steps.find_residuals(table, coef, start, part)
     own = rest(counts, _first_count(start, counts, unweighted))
     sums[shard, 0], sums[shard, 1] = s_steps.loss_and_slope(part, own, v)
     return 0

@@ -1,9 +1,11 @@
 """The S-estimate, from which MM regression starts."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
+from .._core.drivers.binding import NO_FLOATS
 from . import fitting
 from .design import padded, run_candidates
 from .irls import Problem
@@ -49,10 +51,16 @@ def search(problem: Problem, rng: np.random.Generator) -> np.ndarray:
 
 
 def _loss_and_slope(
-    unweighted: bool, residuals: np.ndarray, counts: np.ndarray, v: float
+    problem: Problem,
+    coefs: Iterator[np.ndarray],
+    residuals: np.ndarray,
+    counts: np.ndarray,
+    v: float,
 ) -> tuple[float, float]:
-    sums = np.empty((-(-len(counts) // fitting.SHARD), 2))
-    fitting.losses_and_slopes.run(len(sums), 0, len(counts), residuals, counts, unweighted, v, sums)
+    """The residuals are first found for the next of the ``coefs``, while there is one."""
+    sums, coef = np.empty((problem.design.shards, 2)), next(coefs, NO_FLOATS)
+    arguments = coef, residuals, counts, problem.unweighted, v, sums
+    problem.design.over_observations(fitting.losses_and_slopes, 4 + 2 * len(coef), *arguments)
     loss, slope = sums.sum(axis=0)
     return loss, slope
 
@@ -61,10 +69,9 @@ def _refine_by_rows(
     problem: Problem, target: float, steps: int, tol: float, state: np.ndarray
 ) -> None:
     """`refine`, with threads that share the observations, since the candidates are few."""
-    summed, residuals = partial(_loss_and_slope, problem.unweighted), None
-    state[SETTLED] = False
+    residuals, state[SETTLED] = np.empty(len(problem.counts)), False
     for done in range(steps + 1):
-        residuals = problem.residuals(state[BODY:], residuals)
+        summed = partial(_loss_and_slope, problem, iter([state[BODY:]]))
         state[OBJECTIVE] = m_scale(summed, residuals, problem.counts, target, state, tol)
         if done == steps or state[SETTLED]:
             break
