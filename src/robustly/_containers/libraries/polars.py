@@ -20,6 +20,7 @@ _SLICE = 1 << 16  # Text is hashed so many rows at a time, since polars keeps wh
 _PLAIN = {pl.Float64, pl.Float32, *_INTEGERS}
 # Gives None where a copy is needed. `to_numpy` takes as long as a small median.
 _view_of = getattr(type(pl.Series()._s), "to_numpy_view", lambda _: None)
+_nulls_in = getattr(type(pl.Series()._s), "null_count", lambda _: 1)
 
 
 def _frame(first: pl.Series, *others: pl.Series) -> pl.DataFrame:
@@ -95,7 +96,7 @@ class PolarsBox(ColumnarBox):
 
     @staticmethod
     def bare_values(source: pl.Series, lone: bool) -> np.ndarray | None:
-        whole = lone and type(source) is pl.Series and not source.null_count()
+        whole = lone and type(source) is pl.Series and not _nulls_in(source._s)
         values = _view_of(source._s) if whole else None
         return values if values is not None and values.ndim == 1 else None
 
