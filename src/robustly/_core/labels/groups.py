@@ -111,7 +111,8 @@ class Dealing(NamedTuple):
 def _no_counts(rows: int, bins: int, parts: int = 0) -> np.ndarray:
     if bins > _MOST_GROUPS:
         raise ValueError(f"labels must make at most {_MOST_GROUPS:,} groups; got {bins:,}")
-    parts = parts or workers_for(rows // max(bins, 4096), 2 * rows)
+    # With fewer rows of a group in a part, its table costs more than its thread gains.
+    parts = parts or workers_for(rows // max(4 * bins, 4096), 2 * rows)
     return np.zeros((parts, bins + 9), np.int64)  # The padding keeps rows on their own cache lines.
 
 
