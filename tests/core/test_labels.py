@@ -73,7 +73,7 @@ def test_text_whose_hashes_clash(monkeypatch):
     assert_like_pandas(pl.Series(labels), np.array(labels, object))
 
 
-@pytest.mark.parametrize("rows", [3, 32_768, 32_769, 100_000])
+@pytest.mark.parametrize("rows", [3, 65_536, 65_537, 200_000])
 @pytest.mark.parametrize("last", ["b", None])
 def test_a_clash_of_hashes_in_the_last_row_is_seen(monkeypatch, rows, last):
     monkeypatch.setattr(pl.Series, "hash", lambda labels: pl.Series(np.ones(len(labels), "u8")))

@@ -205,7 +205,7 @@ def _decodes_to(found: groups.Grouping, labels: pl.Series) -> bool:
     keys = pl.lit(labels.gather(found.examples()).extend_constant(None, 1).rechunk())
     rows = pl.LazyFrame({"label": labels, "code": found.codes.view(np.uint32)})
     same = keys.gather(pl.col("code")).eq_missing(pl.col("label"))
-    step = max(_SLICE // 2, len(labels) // 32 + 1)  # polars' own batches would hold megabytes.
+    step = max(_SLICE, len(labels) // 16 + 1)  # polars' own batches would hold megabytes.
     slices = [rows.slice(start, step) for start in range(0, len(labels), step)]
     return not slices or pl.concat(slices).select(same.all()).collect(engine="streaming").item()
 

@@ -9,6 +9,7 @@ from numba import types
 from numba.core import cgutils
 
 from ..compile import Builder, Context, Signature, Value, Values, builtin
+from ..target import has_feature
 from ..types import Real
 from .memory import WORD
 from .shuffles import pointer_to
@@ -115,6 +116,12 @@ def key_reader(dtype: np.dtype) -> Callable[[int, int, int], Real]:
         return _in_parts(builder, builder.xor(builder.sub(high, low), x.type([-(1 << 15)] * KEYS)))
 
     return read
+
+
+@builtin(types.boolean)
+def has_masks(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    """Whether comparing keys gives bits, which are quicker to count than lanes are to add."""
+    return ir.IntType(1)(has_feature("avx512bw"))
 
 
 @builtin(types.int64)

@@ -9,8 +9,17 @@ from ..._core.drivers.shards import Task
 from ..._jit.compile import kernel
 from ..._jit.entry import Entry, family
 from ..._jit.instructions.memory import cell, fetch_add, fetch_min, prefetch_at, span, stack_array
-from ..._jit.instructions.simd import lane_max, lane_min, lane_sum, load, maximum, minimum, store
-from ..._jit.instructions.widths import KEYS, key_reader, key_sum
+from ..._jit.instructions.simd import (
+    count_true,
+    lane_max,
+    lane_min,
+    lane_sum,
+    load,
+    maximum,
+    minimum,
+    store,
+)
+from ..._jit.instructions.widths import KEYS, has_masks, key_reader, key_sum
 from ..._jit.types import Ints, Shorts, Triple
 from ..._jit.words import by_address
 
@@ -73,6 +82,13 @@ def extremes(keys: Shorts, count: int) -> tuple[int, int]:
 @kernel
 def at_most(keys: Shorts, probes: Triple) -> Triple:
     """How many keys are no greater than each probe, which is below `GREATEST`. int16 holds that."""
+    if has_masks():
+        a = b = c = 0
+        for i in range(0, len(keys), KEYS):
+            vector = load(keys, i)
+            a, b = a + count_true(vector <= probes[0]), b + count_true(vector <= probes[1])
+            c += count_true(vector <= probes[2])
+        return a, b, c
     first = second = third = load(keys, 0) ^ load(keys, 0)
     for i in range(0, len(keys), KEYS):
         vector = load(keys, i)
