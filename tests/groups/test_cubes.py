@@ -5,7 +5,11 @@ import pytest
 from oracles import REDUCTIONS, assert_close, call, contaminated, quietly
 
 import robustly as rb
+from robustly._core.data.arrays import Array
 from robustly._core.drivers.tiles import MANY_LANES, SHORT_LANE
+from robustly._core.labels.groups import from_bins
+from robustly._groups.plans import reduce_groups
+from robustly._statistics import moments
 
 
 def each_group(name, x, labels, **options):
@@ -55,3 +59,11 @@ def test_masks_and_rows_without_a_label(rng):
     theirs = [np.ma.median(x[:20], axis=0), np.ma.median(x[20:40], axis=0)]
     np.testing.assert_array_equal(rb.groupby(x, labels).median(), theirs)
     np.testing.assert_array_equal(rb.groupby(x[::-1], labels[::-1]).median(), theirs)
+
+
+@pytest.mark.parametrize("moment", [moments.MEAN, moments.var(1)])
+def test_groups_that_have_no_rows_at_all(moment):
+    bins, nothing = from_bins(np.empty(0, int), np.arange(3)), Array(np.empty(0))
+    with pytest.warns(RuntimeWarning):
+        (found,) = reduce_groups(moment, 0, bins, "omit", np.dtype(float), nothing)
+    np.testing.assert_array_equal(found, [np.nan] * 3)

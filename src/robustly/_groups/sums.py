@@ -27,7 +27,7 @@ def by_group(
     """A second pass, about the means, is needed only if some group's lies far from 0."""
     count, length = len(groups.keys), layout.length
     rows = max(_GROUP_ROWS, 64 * count)
-    shards, bins, anchors = -(-length // rows), count + 1, np.zeros(count + 1)
+    shards, bins, anchors = -(-length // rows) or 1, count + 1, np.zeros(count + 1)
     tables, sums = workspace(shards, 3 * bins), padded_table(FIELDS, count)
     reading = layout.table, layout.weights, lane, groups.codes, rows, bins
     sizes = NO_INTS if len(layout.weights) else groups.sizes
