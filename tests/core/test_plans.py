@@ -15,6 +15,7 @@ from processes import posix, run
 
 import robustly as rb
 from robustly._core.data.layout import CLASSED, LONGEST_IN_CLASS, MOST_KEPT
+from robustly._jit.threads import Ledger
 from robustly._slices import plans
 
 PACKAGE = str(Path(rb.__file__).parent)
@@ -24,16 +25,16 @@ LONG_TABLE = {name: np.tile(column, 200) for name, column in TABLE.items()}
 
 
 def python_calls(call):
-    files = []
+    """Without the ledger's notes, which are made only while the machine is busy."""
+    codes = []
     call()
-    sys.setprofile(
-        lambda frame, event, _: event == "call" and files.append(frame.f_code.co_filename)
-    )
+    sys.setprofile(lambda frame, event, _: event == "call" and codes.append(frame.f_code))
     try:
         call()
     finally:
         sys.setprofile(None)
-    return sum(name.startswith(PACKAGE) for name in files)
+    own = [code for code in codes if code is not Ledger.note.__code__]
+    return sum(code.co_filename.startswith(PACKAGE) for code in own)
 
 
 @pytest.mark.parametrize(
