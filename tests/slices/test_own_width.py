@@ -28,7 +28,7 @@ ORDER_STATISTICS = [
 
 
 def integers(dtype, shape, rng):
-    """Over the whole range, at its two ends, smooth, and mostly tied."""
+    """Over the whole range, at its two ends, smooth, mostly tied, and on a few scattered levels."""
     low, high = (0, 1) if dtype == "?" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     anywhere = rng.integers(low, high, shape, endpoint=True)
     yield anywhere.astype(dtype)
@@ -36,6 +36,9 @@ def integers(dtype, shape, rng):
     yield rng.normal(high / 2, high / 50, shape).astype(dtype)
     yield np.where(rng.random(shape) < 0.8, high, anywhere).astype(dtype)
     yield np.full(shape, low, dtype)
+    for steps in (5, 100):  # The second leaves few values between two crowded ends.
+        levels = np.rint(rng.normal(0, steps, shape)) * (high // 16 + 1)
+        yield np.clip(high // 2 + levels, low, high).astype(dtype)
 
 
 LENGTHS = [

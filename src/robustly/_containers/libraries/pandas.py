@@ -22,6 +22,7 @@ from .pandas_labeller import PandasLabeller
 
 _COPIED_AT_ONCE = 1 << 15  # So few values are quicker copied than looked into.
 _FEW_COLUMNS = 8  # pandas takes longer to make a frame than to hand over this many.
+_SLICE = 1 << 16
 _AXIS_NAMES = {"index": 0, "rows": 0, "columns": 1}
 
 
@@ -53,13 +54,40 @@ def _read_column(column: pd.Series, name: str) -> Array:
     )
 
 
+def _has_objects(labels: pd.Series | pd.Index) -> bool:
+    return labels.dtype == object or getattr(labels.dtype, "storage", None) == "python"
+
+
 def _factorized(labels: pd.Series | pd.Index, sort: bool = False) -> tuple[np.ndarray, Keys]:
     """pandas hashes Python's strings only up to their first NUL, unless a None is among them."""
-    if labels.dtype != object and getattr(labels.dtype, "storage", None) != "python":
+    if not _has_objects(labels):
         return pd.factorize(labels, sort)
     objects = np.append(np.asarray(labels, object), np.array([None]))
     codes, distinct = pd.factorize(objects, sort, size_hint=groups.FIRST_ROOM)
     return codes[:-1], pd.Index(distinct, labels.dtype, tupleize_cols=False)
+
+
+def _ranked(distinct: pd.Index) -> tuple[np.ndarray, Keys]:
+    """The rank of each among the sorted keys, or -1; and those keys."""
+    present, ranks = np.ones(len(distinct), bool), np.full(len(distinct), -1)
+    if distinct.dtype == object:  # Such as tuples, of which a part may be missing.
+        present[:] = [not groups.is_missing(key) for key in distinct]
+    ranks[present], keys = _factorized(distinct[present], sort=True)
+    return ranks, keys
+
+
+def _groups_of_objects(labels: pd.Series | pd.Index) -> groups.Grouping:
+    """In slices, since pandas takes 16 bytes for each object that it is given."""
+    rows, codes = getattr(labels, "iloc", labels), groups.room_for_codes(len(labels))
+    found, count = [], 0
+    for start in range(0, len(labels), _SLICE):
+        own, distinct = _factorized(rows[start : start + _SLICE])
+        codes[start : start + _SLICE] = np.where(own < 0, -1, own + count)
+        found.append(np.asarray(distinct, object))
+        count += len(distinct)
+    numbers, distinct = _factorized(np.concatenate(found))
+    ranks, keys = _ranked(distinct.astype(labels.dtype))
+    return groups.from_ranks(codes, ranks[numbers], keys, into=codes)
 
 
 @functools.lru_cache(256)
@@ -221,18 +249,18 @@ class PandasBox(FrameBox):
     def as_groups(self) -> groups.Grouping:
         if isinstance(self.source.dtype, np.dtype) and self.source.dtype.kind != "O":
             return groups.from_labels(self.source.to_numpy(), False)
+        if type(self.source) is pd.arrays.NumpyExtensionArray:  # pandas cannot sort its own.
+            return super().as_groups()
         if isinstance(self.source.dtype, pd.CategoricalDtype):
             labels = self.source.array if hasattr(self.source, "array") else self.source
             keys = pd.Categorical.from_codes(range(len(labels.categories)), dtype=labels.dtype)
             return groups.from_codes(labels.codes, keys)
         if isinstance(self.source.dtype, pd.ArrowDtype) and (found := self._encoded_groups()):
             return found
+        if len(self.source) > _SLICE and _has_objects(self.source):
+            return _groups_of_objects(self.source)
         codes, distinct = _factorized(self.source)
-        present, ranks = np.ones(len(distinct), bool), np.full(len(distinct), -1)
-        if self.source.dtype == object:  # Such as tuples, of which a part may be missing.
-            present[:] = [not groups.is_missing(key) for key in distinct]
-        ranks[present], keys = _factorized(distinct[present], sort=True)
-        return groups.from_ranks(codes, ranks, keys)
+        return groups.from_ranks(codes, *_ranked(distinct))
 
     def _encoded_groups(self) -> groups.Grouping | None:
         """pandas cannot sort Arrow's dictionaries, or join those that hold a null."""
@@ -256,8 +284,11 @@ class _Picked(PandasBox):
 
     @lazy
     def source(self) -> pd.DataFrame:
-        frame = pd.DataFrame(dict(enumerate(c.array for c in self.columns)), self.indexes[0])
-        return frame.set_axis(self.indexes[1], axis=1)
+        arrays = dict(enumerate(column.array for column in self.columns))
+        return pd.DataFrame(arrays, self.indexes[0]).set_axis(self.indexes[1], axis=1)
+
+    def without(self, names: Sequence[Hashable]) -> Box:
+        return FrameBox.without(self, names)  # A frame would be a copy of them.
 
     def column_at(self, position: int) -> pd.Series:
         return self.columns[position]

@@ -188,9 +188,11 @@ def _sorted_keys(distinct: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return keys, codes
 
 
-def from_ranks(codes: np.ndarray, ranks: np.ndarray, keys: Keys) -> Grouping:
+def from_ranks(
+    codes: np.ndarray, ranks: np.ndarray, keys: Keys, into: np.ndarray | None = None
+) -> Grouping:
     """``codes`` index ``ranks``, which index ``keys``. Whatever is out of range is missing."""
-    own, _ = _encoded(_native(codes), 0, len(ranks))
+    own, _ = _encoded(_native(codes), 0, len(ranks), into)
     maps = np.append(np.where(ranks < 0, len(keys), ranks), len(keys))
     found = _recoded(own, maps[None], keys)
     return _occurring(found.codes, found.counts, keys)
@@ -309,7 +311,8 @@ def _of_pairs(
     firsts, seconds = np.divmod(found.keys, latest + 1)
     whole = (firsts < earlier) & (seconds < latest)
     if not whole.all():
-        found = from_ranks(found.codes, np.where(whole, whole.cumsum() - 1, -1), found.keys[whole])
+        ranks = np.where(whole, whole.cumsum() - 1, -1)
+        found = from_ranks(found.codes, ranks, found.keys[whole], into=found.codes)
     return found, firsts[whole].astype(np.int32), seconds[whole].astype(np.int32)
 
 

@@ -16,6 +16,7 @@ from ..._jit.instructions.bits import scale_down, scramble
 from ..._jit.instructions.memory import address_of, bytes_at, cell, span, stack_array
 from ..._jit.instructions.records import as_flag, as_number, write_record
 from ..._jit.instructions.simd import maximum, minimum, sqrt, store, where
+from ..._jit.instructions.widths import KEYS
 from ..._jit.types import Floats, Ints, Shorts, Triple
 from ..._jit.words import by_address, packer
 from ..._kernels import ranks
@@ -27,6 +28,7 @@ from .keys import AT_MOST, CLAMPED_SUM, GREATEST, LEAST, NEXT_ABOVE, TALLY, Keyi
 GAVE_UP, SERIAL_TICKS, TICKS, _FIRST, _SECOND, NOTES = range(6)  # The places in `Counted.notes`.
 _PAIR = 4  # A further question.
 _MOST_DRAWN = 1024
+_CROWDED = 8  # A level with this many times its even share of the keys is a crowd.
 _drawn_space, _answer_space = stack_array(types.uint8, 2 * _MOST_DRAWN), stack_array(types.int64, 3)
 _shard_arguments = packer(passes.ask_shard.function)
 
@@ -162,9 +164,9 @@ def _within(levels: _Levels, probes: Triple) -> Triple:
 
 
 @kernel
-def _drawn_probes(sample: Counted, keying: Keying, rank: int, room: Shorts) -> Triple:
-    """Where a subsample puts the rank, and about two and a half deviations to each side."""
-    size, step = minimum(maximum(sample.length >> 8, 64), _MOST_DRAWN), keying.itemsize
+def _draw(sample: Counted, keying: Keying, room: Shorts) -> int:
+    """Reads the keys of a subsample. Gives their number, which makes whole vectors."""
+    size, step = minimum(maximum(sample.length >> 8, 64), _MOST_DRAWN) & -KEYS, keying.itemsize
     data, drawn = bytes_at(sample.address, sample.length * step), _drawn_space()
     stretch, word = sample.length // size, scramble(sample.length)
     for i in range(size):
@@ -172,40 +174,64 @@ def _drawn_probes(sample: Counted, keying: Keying, rank: int, room: Shorts) -> T
         store(drawn, i * step, cell(data, at))
         store(drawn, i * step + step - 1, cell(data, at + step - 1))
         word += 0x61C8864680B583EB  # Golden-ratio steps spread evenly and match no period.
-    keys = span(room, 0, passes.read_keys(keying, address_of(drawn), size, room))
-    least, greatest = passes.extremes(keys, size)
-    place = int(rank / sample.length * size)
-    reach, levels = (
-        int(2.5 * sqrt(place * (size - place) / size)) + 1,
-        _Levels(least, greatest, 0, size),
-    )
-    low = _search_keys(keys, levels, place - reach).first - 1
-    high = _search_keys(keys, levels, place + reach).first
-    return low, minimum(_search_keys(keys, levels, place).first, high - 1), high
+    return passes.read_keys(keying, address_of(drawn), size, room)
+
+
+@kernel
+def _bracket(drawn: Shorts, share: float) -> Triple:
+    """Where the subsample puts a rank, and about two and a half deviations to each side.
+
+    The keys at those ends are left outside, since most of the data may have them.
+    """
+    least, greatest = passes.extremes(drawn, len(drawn))
+    place, levels = int(share * len(drawn)), _Levels(least, greatest, 0, len(drawn))
+    reach, key = int(2.5 * sqrt(place * (1 - share))) + 1, _search_keys(drawn, levels, place).first
+    low = minimum(_search_keys(drawn, levels, place - reach).first, key - 1)
+    high = maximum(_search_keys(drawn, levels, place + reach).first - 1, key)
+    return low, minimum(key, high - 1), high
+
+
+@kernel
+def _share_of(levels: _Levels, rank: int) -> float:
+    return (rank - levels.before + 0.5) / maximum(levels.through - levels.before, 1)
 
 
 @kernel
 def _interpolated(levels: _Levels, rank: int) -> Triple:
     width, held = levels.last - levels.first + 1, maximum(levels.through - levels.before, 1)
-    guess = levels.first - 1 + int(width * (rank - levels.before + 0.5) / held + 0.5)
+    guess = levels.first - 1 + int(width * _share_of(levels, rank) + 0.5)
     reach = int(1.5 * width / sqrt(float(held))) + 1
     return guess - reach, guess, guess + reach
+
+
+@kernel
+def _about_a_crowd(drawn: Shorts, levels: _Levels, rank: int, otherwise: Triple) -> Triple:
+    """If the subsample puts the rank at a level with far more than its share, probes for that."""
+    first, last = levels.first, levels.last
+    ends = maximum(first - 1, LEAST), first, minimum(last, GREATEST - 1)
+    before, _, through = passes.at_most(drawn, ends)
+    before, through = before * (first > LEAST), where(last < GREATEST, through, len(drawn))
+    seen, inside = _Levels(first, last, before, through), through - before
+    found = _search_keys(drawn, seen, before + int(inside * _share_of(levels, rank)))
+    key, tied = found.first, found.through - found.before
+    if tied < minimum(inside, 2) or tied * (last - first) <= _CROWDED * inside:
+        return otherwise
+    return key - 1, key, (key + (first if key - first > last - key else last)) >> 1
 
 
 @routine
 def _search_lane(
     sample: Counted, keying: Keying, levels: _Levels, rank: int, room: Shorts
 ) -> _Levels:
-    probes, first = _drawn_probes(sample, keying, rank, room), as_flag(True)
+    drawn = span(room, 0, _draw(sample, keying, room))
+    probes = _bracket(drawn, rank / sample.length)
     while levels.first < levels.last:
         probes, reach = _within(levels, probes), levels.last - levels.first
         levels = _counted(levels, rank, probes, _in_shards(sample, keying, AT_MOST, probes))
         smooth = 5 * (levels.last - levels.first) < reach and levels.last - levels.first > 3
         probes = _interpolated(levels, rank) if smooth else _quarters(levels)
-        if first and 4 * (levels.through - levels.before) > sample.length:
-            # So many keys can only lie at an end of the bracket, which the subsample found there.
-            probes = levels.first, _quarters(levels)[1], levels.last - 1
-        first = False
+        if levels.last - levels.first > _CROWDED:
+            probes = _about_a_crowd(drawn, levels, rank, probes)
     return levels
 
 
