@@ -7,7 +7,7 @@ import json
 import math
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from . import __version__
 from ._core.diagnostics import optional_import
@@ -184,28 +184,20 @@ def _complain(message: str) -> None:
     print(f"robustly: {printable(message)}", file=sys.stderr)
 
 
-class _Command(NamedTuple):
-    summary: str
-    add_options: Callable[[argparse.ArgumentParser], None]
-    run: Callable[[argparse.Namespace], int]
-
-
-_COMMANDS = {
-    "compare": _Command("compare two sets of results", _add_compare_options, _compare),
-    "history": _Command("find where results shifted", _add_history_options, _history),
-    "warmup": _Command("compile every kernel now, on all cores", lambda _: None, _warmup),
-    "info": _Command("show versions, threads and where kernels are", lambda _: None, _info),
-}
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser("robustly", description="Verdicts on benchmark files, and our kernels.")
     parser.add_argument("--version", action="version", version=__version__)
-    subparsers = parser.add_subparsers(required=True, metavar=f"{{{','.join(_COMMANDS)}}}")
-    for name, command in _COMMANDS.items():
-        subparser = subparsers.add_parser(name, help=command.summary)
-        subparser.set_defaults(run=command.run)
-        command.add_options(subparser)
+    commands = parser.add_subparsers(required=True)
+    for name, summary, run in (
+        ("compare", "compare two sets of results", _compare),
+        ("history", "find where results shifted", _history),
+        ("warmup", "compile every kernel now, on all cores", _warmup),
+        ("info", "show versions, threads and where kernels are", _info),
+    ):
+        commands.add_parser(name, help=summary).set_defaults(run=run)
+    commands.metavar = f"{{{','.join(commands.choices)}}}"
+    _add_compare_options(commands.choices["compare"])
+    _add_history_options(commands.choices["history"])
     return parser
 
 
