@@ -235,7 +235,7 @@ def test_history_keeps_versions_apart(command, tmp_path, noisy):
 def test_each_way_to_the_medians_of_processes(processes, runs, rng, monkeypatch):
     sides = rng.lognormal(0, 1, (2, processes, runs))
     if runs == 1 or processes <= timings.ONE_BY_ONE:
-        monkeypatch.delattr(timings, "_of_each")
+        monkeypatch.delattr(timings, "levels_of")
     found = rb.compare(*([[np.nan] * runs, *side] for side in sides), nan_policy="omit")
     for side, flagged in zip(
         sides, (found.baseline_outliers, found.candidate_outliers), strict=True

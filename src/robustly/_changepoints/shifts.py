@@ -41,9 +41,9 @@ class _Noise(NamedTuple):
     correlation: float  # That the penalty allows for.
 
 
-def levels_of(x: np.ndarray, edges: np.ndarray) -> np.ndarray:
+def levels_of(x: np.ndarray, edges: np.ndarray, statistic: Statistic = MEDIAN) -> np.ndarray:
     runs = groups.Runs(np.arange(len(edges) - 1), edges)
-    return reduce_groups(MEDIAN, 0, runs, "omit", FLOAT64, Array(x))[0]
+    return reduce_groups(statistic, 0, runs, "omit", FLOAT64, Array(x))[0]
 
 
 def _rolled(statistic: Statistic, x: np.ndarray, size: int, center: bool) -> np.ndarray:

@@ -7,15 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._changepoints.shifts import levels_of
 from .._containers.box import Box
 from .._containers.unwrap import unwrap
-from .._core.data.arrays import Array
-from .._core.data.gate import FLOAT64
-from .._core.labels import groups
-from .._core.statistic import Statistic
 from .._core.types import Container
 from .._display.quantities import SECONDS
-from .._groups.plans import reduce_groups
 from .._statistics.order import MEDIAN
 from .samples import estimate_of, statistic_of
 
@@ -27,7 +23,7 @@ class Timings(NamedTuple):
     runs: np.ndarray  # In order, with NaN for what is left out.
     bounds: np.ndarray | None  # Where each process's runs start, and the last one's end.
     unit: str | None
-    has_zeros: bool = False
+    has_zeros: bool
 
     @property
     def present(self) -> np.ndarray:
@@ -48,20 +44,15 @@ class Timings(NamedTuple):
             found[filled] = [statistic(runs[a:b]) for a, b in pairwise(bounds.tolist())]
         else:
             estimate_of(runs[: bounds[1]], statistic)  # It refuses what is not one number.
-            found[filled] = _of_each(compiled, runs, bounds)
+            found[filled] = levels_of(runs, bounds, compiled)
         for extreme in (found[filled].min(), found[filled].max()):
             if extreme or not self.has_zeros:
                 check_estimate(extreme, self.side)
         return found
 
 
-def _of_each(statistic: Statistic, runs: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    processes = groups.Runs(np.arange(len(bounds) - 1), bounds)
-    return reduce_groups(statistic, 0, processes, "omit", FLOAT64, Array(runs))[0]
-
-
 def medians(rows: Sequence[np.ndarray]) -> np.ndarray:
-    return _of_each(MEDIAN, np.concatenate(rows), np.cumsum([0, *map(len, rows)]))
+    return levels_of(np.concatenate(rows), np.cumsum([0, *map(len, rows)]))
 
 
 def check_estimate(estimate: float, side: str) -> None:
@@ -111,9 +102,7 @@ def _gathered(
     return values.ravel(), None, own
 
 
-def timings_of(
-    x: Container, side: str, nan_policy: str, unit: str | None = None, zeros: bool = False
-) -> Timings:
+def timings_of(x: Container, side: str, nan_policy: str, unit: str | None, zeros: bool) -> Timings:
     values, sizes, own = _gathered(x, side, unit)
     counted = values.compressed() if isinstance(values, np.ma.MaskedArray) else values
     if nan_policy == "omit":
