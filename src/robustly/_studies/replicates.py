@@ -23,10 +23,6 @@ class Replicator(NamedTuple):
     compiled: Statistic | None  # What ``function`` computes, if it is one of our estimators.
     progress: bool = False
 
-    @property
-    def _is_median(self) -> bool:
-        return self.compiled is MEDIAN
-
     def _compiled(self, count: int, block: int, seed: int, left_out: np.ndarray) -> np.ndarray:
         assert self.compiled is not None
         n, out = len(self.values), np.empty(count)
@@ -52,7 +48,7 @@ class Replicator(NamedTuple):
         return _midpoints(*np.sort(self.values)[ranks])
 
     def bootstrap(self, count: int, block: int, rng: np.random.Generator) -> np.ndarray:
-        if self._is_median and block == 1:
+        if self.compiled is MEDIAN and block == 1:
             return self._medians(count, rng)
         seed = int(rng.integers(1 << 62))
         if self.compiled is not None:
@@ -69,7 +65,7 @@ class Replicator(NamedTuple):
         """The statistic without each value, from the least value to the greatest."""
         n, ends = len(self.values), JACKKNIFE_SIZE // 4
         ranks = every = np.arange(n)
-        if self._is_median:
+        if self.compiled is MEDIAN:
             ordered = np.sort(self.values)
             return _midpoints(*[ordered[k + (every <= k)] for k in ((n - 2) // 2, (n - 1) // 2)])
         if n > JACKKNIFE_SIZE:
