@@ -55,21 +55,6 @@ def choose_nearest(table: FloatTable, count: int, h: int, root: Floats, space: F
     fill(rest(members, count), 0.0)
 
 
-@routine
-def concentrate(
-    table: FloatTable, count: int, h: int, steps: int, state: Floats, space: Floats
-) -> None:
-    """The candidate's objective is half the log determinant, and its body the inverse factor."""
-    previous, root = inf, rest(state, BODY)
-    for _ in range(steps):
-        choose_nearest(table, count, h, root, space)
-        state[OBJECTIVE] = fit_subset(table, span(space, 0, table.shape[1]), root)
-        state[SETTLED] = not state[OBJECTIVE] < previous
-        if state[SETTLED]:
-            break
-        previous = state[OBJECTIVE]
-
-
 @Task
 def elemental_subsets(
     shard: int,
@@ -100,6 +85,14 @@ def concentrations(
     steps: int,
     states: FloatTable,
 ) -> int:
+    """A candidate's objective is half the log determinant, and its body the inverse factor."""
     state, space = row_of(states, shard), row_of(spaces, worker)
-    concentrate(table, count, h, steps, state, space)
+    previous, root = inf, rest(state, BODY)
+    for _ in range(steps):
+        choose_nearest(table, count, h, root, space)
+        state[OBJECTIVE] = fit_subset(table, span(space, 0, table.shape[1]), root)
+        state[SETTLED] = not state[OBJECTIVE] < previous
+        if state[SETTLED]:
+            break
+        previous = state[OBJECTIVE]
     return 0
