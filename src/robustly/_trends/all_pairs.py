@@ -67,12 +67,6 @@ def intercept_of(x: Floats, y: Floats, slope: float, spare: Floats) -> float:
 
 
 @kernel
-def _with_ties(ties: Ties, later: int) -> Ties:
-    """Add a value that equals this many after it."""
-    return Ties(ties.pairs + 2 * later, ties.triples + 3 * later * (later - 1))
-
-
-@kernel
 def _list_slopes(x: Floats, y: Floats, slopes: Floats, before: Kendall) -> Kendall:
     """Add one season to those ``before``."""
     count, score, x_ties, y_ties = before.pairs, 0, Ties(0.0, 0.0), Ties(0.0, 0.0)
@@ -85,7 +79,7 @@ def _list_slopes(x: Floats, y: Floats, slopes: Floats, before: Kendall) -> Kenda
             signed = where(run > 0, rise, where(run < 0, 0.0 - rise, 0.0))
             score += count_true(signed > 0) - count_true(signed < 0)
             same_x, same_y = same_x + count_true(run == 0), same_y + count_true(yj == yi)
-        x_ties, y_ties = _with_ties(x_ties, same_x), _with_ties(y_ties, same_y)
+        x_ties, y_ties = x_ties.changed(same_x, 1), y_ties.changed(same_y, 1)
     variance, plain = variances(float(len(x)), x_ties, y_ties)
     return Kendall(
         count, before.score + score, before.variance + variance, before.plain_variance + plain

@@ -18,6 +18,12 @@ class Ties(NamedTuple):
     triples: float  # t (t - 1) (t - 2)
 
     @kernel
+    def changed(self, equal: int, change: int) -> "Ties":
+        """With one value more (1) or fewer (-1), which equals so many others."""
+        triples = change * 3 * equal * (equal - 1)
+        return Ties(self.pairs + change * 2 * equal, self.triples + triples)
+
+    @kernel
     def correction(self) -> float:
         """t (t - 1) (2 t + 5)"""
         return 2 * self.triples + 9 * self.pairs

@@ -94,11 +94,6 @@ def _buckets_in(space: Floats, x: Floats, y: Floats, reach: int) -> _Buckets:
     return _Buckets(x, y, bits, counts, latest, rest(ints, 3 * size), passed, codes, slopes)
 
 
-@kernel
-def _changed(ties: Ties, equal: int, change: int) -> Ties:
-    return Ties(ties.pairs + change * 2 * equal, ties.triples + change * 3 * equal * (equal - 1))
-
-
 @routine
 def _move(
     buckets: _Buckets, grid: _Grid, tally: _Tally, point: int, start: int, stop: int
@@ -129,8 +124,8 @@ def _move(
     return _Tally(
         tally.pairs + change * x_apart,
         tally.score + change * score,
-        _changed(tally.x_ties, len(x) - x_apart, change),
-        _changed(tally.y_ties, len(x) - y_apart, change),
+        tally.x_ties.changed(len(x) - x_apart, change),
+        tally.y_ties.changed(len(x) - y_apart, change),
     )
 
 
