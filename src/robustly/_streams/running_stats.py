@@ -15,7 +15,7 @@ from .._core.data.arrays import Data, Table
 from .._core.data.gate import FLOAT64
 from .._core.diagnostics import refuse_nan, report
 from .._core.types import Axis, Container, Labelled, NanPolicy, Number
-from .._kernels.moments import FIELDS, Moments, no_moments, square_scale
+from .._kernels.moments import FIELDS, Moments, no_moments, square_scale, std_of, variance_of
 from .._kernels.status import TOO_FEW
 from .._slices.scope import Slices
 from .._statistics.moments import STATE
@@ -52,12 +52,10 @@ class _Totals(NamedTuple):
         moments = self.moments
         return np.where(moments.size > 0, moments.anchor + moments.offset, np.nan)
 
-    def spreads(self, ddof: float, root: bool) -> np.ndarray:
-        size, _, _, m2, low, high = self.moments
+    def spreads(self, formula: Callable[[Moments, float], np.ndarray], ddof: float) -> np.ndarray:
+        moments = self.moments
         with np.errstate(all="ignore"):
-            scaled = np.where(size > ddof, m2 / (size - ddof), np.nan)
-            scale = square_scale(low, high)
-            return np.sqrt(scaled) / scale if root else scaled / scale / scale
+            return np.where(moments.size > ddof, formula(moments, ddof), np.nan)
 
 
 def _no_totals() -> _Totals:
@@ -205,12 +203,12 @@ class RunningStats(Stored):
     @property
     def variance(self) -> Labelled:
         """sum((x - mean)²) / (count - ddof)."""
-        return self._statistic(lambda totals: totals.spreads(self.ddof, root=False), self.ddof)
+        return self._statistic(lambda totals: totals.spreads(variance_of, self.ddof), self.ddof)
 
     @property
     def std(self) -> Labelled:
         """The square root of `variance`."""
-        return self._statistic(lambda totals: totals.spreads(self.ddof, root=True), self.ddof)
+        return self._statistic(lambda totals: totals.spreads(std_of, self.ddof), self.ddof)
 
     @property
     def minimum(self) -> Labelled:

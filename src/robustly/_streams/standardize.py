@@ -16,6 +16,7 @@ from .._core.pointwise import declare_points
 from .._core.types import Axis, Container, Labelled, Number
 from .._jit.types import Real
 from .._kernels.missing import NO_RESULT
+from .._kernels.moments import std_of
 from .._kernels.status import TOO_FEW
 from .._slices.scope import plain_slices, reduce_array
 from .._sparse.scaling import refuse_centring, rescaled
@@ -46,7 +47,7 @@ class _Fit(NamedTuple):
 
 def _standard_fit(stats: RunningStats) -> _Fit:
     totals = stats._snapshot()
-    scales = totals.spreads(stats.ddof, root=True)
+    scales = totals.spreads(std_of, stats.ddof)
     remainders = origins.remainders(totals.moments.anchor, totals.moments.offset)
     return _Fit(totals.features, scales, totals.means(), remainders, stats._unit, stats)
 
