@@ -64,11 +64,13 @@ class RobustScaler(base.OneToOneFeatureMixin, base.TransformerMixin, base.BaseEs
     def __init__(self, with_centering: bool = True, with_scaling: bool = True) -> None:
         self.with_centering, self.with_scaling = with_centering, with_scaling
 
-    def _center_and_scale(self) -> tuple[Any, Any]:
-        return (
-            0 if self.center_ is None else self.center_,
-            1 if self.scale_ is None else self.scale_,
-        )
+    def _scaled(self, X: Any, inverse: bool) -> Any:
+        center = 0 if self.center_ is None else self.center_
+        scale = 1 if self.scale_ is None else self.scale_
+        if isinstance(X, Box):
+            return rescaled(X, np.reshape(scale, (1, -1)), inverse)
+        scaled = X * scale + center if inverse else (X - center) / scale
+        return scaled.astype(X.dtype, copy=False)
 
     def _checked(self, X: Any, reset: bool) -> Any:
         if sparse.issparse(X):  # scikit-learn's conversions trust its indices, and may sort them.
@@ -92,11 +94,7 @@ class RobustScaler(base.OneToOneFeatureMixin, base.TransformerMixin, base.BaseEs
     def transform(self, X: Any) -> Any:
         """Returns the scaled array."""
         validation.check_is_fitted(self)
-        X = self._checked(X, False)
-        center, scale = self._center_and_scale()
-        if isinstance(X, Box):
-            return rescaled(X, np.reshape(scale, (1, -1)), False)
-        return ((X - center) / scale).astype(X.dtype, copy=False)
+        return self._scaled(self._checked(X, False), inverse=False)
 
     def inverse_transform(self, X: Any) -> Any:
         """Returns the array in its first units."""
@@ -110,10 +108,7 @@ class RobustScaler(base.OneToOneFeatureMixin, base.TransformerMixin, base.BaseEs
             )
         if X.shape[1] != self.n_features_in_:
             raise ValueError(f"X must have {self.n_features_in_} columns; got {X.shape[1]}")
-        center, scale = self._center_and_scale()
-        if isinstance(X, Box):
-            return rescaled(X, np.reshape(scale, (1, -1)), True)
-        return (X * scale + center).astype(X.dtype, copy=False)
+        return self._scaled(X, inverse=True)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
