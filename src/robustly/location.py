@@ -24,39 +24,18 @@ from ._statistics import location, pairwise, trimming
 from ._statistics.builders import reduction
 from ._statistics.location import DEFAULT_LOSS, LocationFit
 from ._statistics.losses import Loss
+from ._statistics.options import IteratedAnyhow, IteratedWhole
 
 __all__ = ["LocationFit", "biweight_location", "fit_location", "hampel_location", "huber_location"]
 
 
 @overload
-def huber_location(
-    x: Foreign,
-    k: Number = ...,
-    *,
-    scale: Container = ...,
-    tol: Number = ...,
-    max_iter: Integer = ...,
-    **options: Unpack[Anyhow],
-) -> Labelled: ...
+def huber_location(x: Foreign, k: Number = ..., **options: Unpack[IteratedAnyhow]) -> Labelled: ...
+@overload
+def huber_location(x: Numbers, k: Number = ..., **options: Unpack[IteratedWhole]) -> Float: ...
 @overload
 def huber_location(
-    x: Numbers,
-    k: Number = ...,
-    *,
-    scale: Container = ...,
-    tol: Number = ...,
-    max_iter: Integer = ...,
-    **options: Unpack[Whole],
-) -> Float: ...
-@overload
-def huber_location(
-    x: Numbers,
-    k: Number = ...,
-    *,
-    scale: Container = ...,
-    tol: Number = ...,
-    max_iter: Integer = ...,
-    **options: Unpack[Anyhow],
+    x: Numbers, k: Number = ..., **options: Unpack[IteratedAnyhow]
 ) -> FloatArray: ...
 @reduction(location.huber_location)
 def huber_location(
@@ -105,33 +84,13 @@ def huber_location(
 
 @overload
 def biweight_location(
-    x: Foreign,
-    c: Number = ...,
-    *,
-    scale: Container = ...,
-    tol: Number = ...,
-    max_iter: Integer = ...,
-    **options: Unpack[Anyhow],
+    x: Foreign, c: Number = ..., **options: Unpack[IteratedAnyhow]
 ) -> Labelled: ...
 @overload
-def biweight_location(
-    x: Numbers,
-    c: Number = ...,
-    *,
-    scale: Container = ...,
-    tol: Number = ...,
-    max_iter: Integer = ...,
-    **options: Unpack[Whole],
-) -> Float: ...
+def biweight_location(x: Numbers, c: Number = ..., **options: Unpack[IteratedWhole]) -> Float: ...
 @overload
 def biweight_location(
-    x: Numbers,
-    c: Number = ...,
-    *,
-    scale: Container = ...,
-    tol: Number = ...,
-    max_iter: Integer = ...,
-    **options: Unpack[Anyhow],
+    x: Numbers, c: Number = ..., **options: Unpack[IteratedAnyhow]
 ) -> FloatArray: ...
 @reduction(location.biweight_location)
 def biweight_location(
@@ -171,39 +130,15 @@ def biweight_location(
 
 @overload
 def hampel_location(
-    x: Foreign,
-    a: Number = ...,
-    b: Number = ...,
-    c: Number = ...,
-    *,
-    scale: Container = ...,
-    tol: Number = ...,
-    max_iter: Integer = ...,
-    **options: Unpack[Anyhow],
+    x: Foreign, a: Number = ..., b: Number = ..., c: Number = ..., **options: Unpack[IteratedAnyhow]
 ) -> Labelled: ...
 @overload
 def hampel_location(
-    x: Numbers,
-    a: Number = ...,
-    b: Number = ...,
-    c: Number = ...,
-    *,
-    scale: Container = ...,
-    tol: Number = ...,
-    max_iter: Integer = ...,
-    **options: Unpack[Whole],
+    x: Numbers, a: Number = ..., b: Number = ..., c: Number = ..., **options: Unpack[IteratedWhole]
 ) -> Float: ...
 @overload
 def hampel_location(
-    x: Numbers,
-    a: Number = ...,
-    b: Number = ...,
-    c: Number = ...,
-    *,
-    scale: Container = ...,
-    tol: Number = ...,
-    max_iter: Integer = ...,
-    **options: Unpack[Anyhow],
+    x: Numbers, a: Number = ..., b: Number = ..., c: Number = ..., **options: Unpack[IteratedAnyhow]
 ) -> FloatArray: ...
 @reduction(location.hampel_location)
 def hampel_location(
@@ -244,33 +179,15 @@ def hampel_location(
 
 @overload
 def fit_location(
-    x: Foreign,
-    loss: Loss = ...,
-    *,
-    scale: Container = ...,
-    tol: Number = ...,
-    max_iter: Integer = ...,
-    **options: Unpack[Anyhow],
+    x: Foreign, loss: Loss = ..., **options: Unpack[IteratedAnyhow]
 ) -> LocationFit[Labelled, Labelled]: ...
 @overload
 def fit_location(
-    x: Numbers,
-    loss: Loss = ...,
-    *,
-    scale: Container = ...,
-    tol: Number = ...,
-    max_iter: Integer = ...,
-    **options: Unpack[Whole],
+    x: Numbers, loss: Loss = ..., **options: Unpack[IteratedWhole]
 ) -> LocationFit[Float, AnyArray]: ...
 @overload
 def fit_location(
-    x: Numbers,
-    loss: Loss = ...,
-    *,
-    scale: Container = ...,
-    tol: Number = ...,
-    max_iter: Integer = ...,
-    **options: Unpack[Anyhow],
+    x: Numbers, loss: Loss = ..., **options: Unpack[IteratedAnyhow]
 ) -> LocationFit[FloatArray, AnyArray]: ...
 def fit_location(
     x: Container,

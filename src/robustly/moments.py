@@ -19,16 +19,17 @@ from ._slices.scope import reduce
 from ._statistics import moments, shape
 from ._statistics.builders import reduction
 from ._statistics.moments import Summary
+from ._statistics.options import WeightedAnyhow, WeightedWhole
 
 __all__ = ["Summary", "kurtosis", "mean", "skew", "std", "summarize", "var"]
 
 
 @overload
-def mean(x: Foreign, *, weights: Container = ..., **options: Unpack[Anyhow]) -> Labelled: ...
+def mean(x: Foreign, **options: Unpack[WeightedAnyhow]) -> Labelled: ...
 @overload
-def mean(x: Numbers, *, weights: Container = ..., **options: Unpack[Whole]) -> Float: ...
+def mean(x: Numbers, **options: Unpack[WeightedWhole]) -> Float: ...
 @overload
-def mean(x: Numbers, *, weights: Container = ..., **options: Unpack[Anyhow]) -> FloatArray: ...
+def mean(x: Numbers, **options: Unpack[WeightedAnyhow]) -> FloatArray: ...
 @reduction(moments.MEAN)
 def mean(
     x: Container,
@@ -59,17 +60,11 @@ def mean(
 
 
 @overload
-def var(
-    x: Foreign, *, ddof: Number = ..., weights: Container = ..., **options: Unpack[Anyhow]
-) -> Labelled: ...
+def var(x: Foreign, *, ddof: Number = ..., **options: Unpack[WeightedAnyhow]) -> Labelled: ...
 @overload
-def var(
-    x: Numbers, *, ddof: Number = ..., weights: Container = ..., **options: Unpack[Whole]
-) -> Float: ...
+def var(x: Numbers, *, ddof: Number = ..., **options: Unpack[WeightedWhole]) -> Float: ...
 @overload
-def var(
-    x: Numbers, *, ddof: Number = ..., weights: Container = ..., **options: Unpack[Anyhow]
-) -> FloatArray: ...
+def var(x: Numbers, *, ddof: Number = ..., **options: Unpack[WeightedAnyhow]) -> FloatArray: ...
 @reduction(moments.var)
 def var(
     x: Container,
@@ -110,17 +105,11 @@ def var(
 
 
 @overload
-def std(
-    x: Foreign, *, ddof: Number = ..., weights: Container = ..., **options: Unpack[Anyhow]
-) -> Labelled: ...
+def std(x: Foreign, *, ddof: Number = ..., **options: Unpack[WeightedAnyhow]) -> Labelled: ...
 @overload
-def std(
-    x: Numbers, *, ddof: Number = ..., weights: Container = ..., **options: Unpack[Whole]
-) -> Float: ...
+def std(x: Numbers, *, ddof: Number = ..., **options: Unpack[WeightedWhole]) -> Float: ...
 @overload
-def std(
-    x: Numbers, *, ddof: Number = ..., weights: Container = ..., **options: Unpack[Anyhow]
-) -> FloatArray: ...
+def std(x: Numbers, *, ddof: Number = ..., **options: Unpack[WeightedAnyhow]) -> FloatArray: ...
 @reduction(moments.std)
 def std(
     x: Container,

@@ -21,15 +21,16 @@ from ._core.types import (
 from ._slices.scope import reduce
 from ._statistics import order
 from ._statistics.builders import reduction
+from ._statistics.options import WeightedAnyhow, WeightedWhole
 from ._streams import chunk_medians
 
 
 @overload
-def median(x: Foreign, *, weights: Container = ..., **options: Unpack[Anyhow]) -> Labelled: ...
+def median(x: Foreign, **options: Unpack[WeightedAnyhow]) -> Labelled: ...
 @overload
-def median(x: Numbers, *, weights: Container = ..., **options: Unpack[Whole]) -> Float: ...
+def median(x: Numbers, **options: Unpack[WeightedWhole]) -> Float: ...
 @overload
-def median(x: Numbers, *, weights: Container = ..., **options: Unpack[Anyhow]) -> FloatArray: ...
+def median(x: Numbers, **options: Unpack[WeightedAnyhow]) -> FloatArray: ...
 @reduction(order.MEDIAN)
 def median(
     x: Container,
@@ -86,17 +87,11 @@ def quantile(
     q: Container,
     *,
     method: QuantileMethod | None = ...,
-    weights: Container = ...,
-    **options: Unpack[Anyhow],
+    **options: Unpack[WeightedAnyhow],
 ) -> Labelled: ...
 @overload
 def quantile(
-    x: Numbers,
-    q: Number,
-    *,
-    method: QuantileMethod | None = ...,
-    weights: Container = ...,
-    **options: Unpack[Whole],
+    x: Numbers, q: Number, *, method: QuantileMethod | None = ..., **options: Unpack[WeightedWhole]
 ) -> Float: ...
 @overload
 def quantile(
@@ -104,8 +99,7 @@ def quantile(
     q: Container,
     *,
     method: QuantileMethod | None = ...,
-    weights: Container = ...,
-    **options: Unpack[Anyhow],
+    **options: Unpack[WeightedAnyhow],
 ) -> FloatArray: ...
 @reduction(order.quantile)
 def quantile(

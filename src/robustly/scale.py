@@ -20,6 +20,7 @@ from ._slices.scope import reduce
 from ._statistics import pairwise
 from ._statistics import scale as scales
 from ._statistics.builders import reduction
+from ._statistics.options import WeightedAnyhow, WeightedWhole
 from ._statistics.scale import MedianMad
 
 __all__ = ["MedianMad", "biweight_scale", "mad", "median_mad", "robust_scale"]
@@ -27,30 +28,15 @@ __all__ = ["MedianMad", "biweight_scale", "mad", "median_mad", "robust_scale"]
 
 @overload
 def mad(
-    x: Foreign,
-    *,
-    scale: Scale = ...,
-    center: Container = ...,
-    weights: Container = ...,
-    **options: Unpack[Anyhow],
+    x: Foreign, *, scale: Scale = ..., center: Container = ..., **options: Unpack[WeightedAnyhow]
 ) -> Labelled: ...
 @overload
 def mad(
-    x: Numbers,
-    *,
-    scale: Scale = ...,
-    center: Container = ...,
-    weights: Container = ...,
-    **options: Unpack[Whole],
+    x: Numbers, *, scale: Scale = ..., center: Container = ..., **options: Unpack[WeightedWhole]
 ) -> Float: ...
 @overload
 def mad(
-    x: Numbers,
-    *,
-    scale: Scale = ...,
-    center: Container = ...,
-    weights: Container = ...,
-    **options: Unpack[Anyhow],
+    x: Numbers, *, scale: Scale = ..., center: Container = ..., **options: Unpack[WeightedAnyhow]
 ) -> FloatArray: ...
 @reduction(scales.mad)
 def mad(
@@ -97,15 +83,15 @@ def mad(
 
 @overload
 def median_mad(
-    x: Foreign, *, scale: Scale = ..., weights: Container = ..., **options: Unpack[Anyhow]
+    x: Foreign, *, scale: Scale = ..., **options: Unpack[WeightedAnyhow]
 ) -> MedianMad[Labelled]: ...
 @overload
 def median_mad(
-    x: Numbers, *, scale: Scale = ..., weights: Container = ..., **options: Unpack[Whole]
+    x: Numbers, *, scale: Scale = ..., **options: Unpack[WeightedWhole]
 ) -> MedianMad[Float]: ...
 @overload
 def median_mad(
-    x: Numbers, *, scale: Scale = ..., weights: Container = ..., **options: Unpack[Anyhow]
+    x: Numbers, *, scale: Scale = ..., **options: Unpack[WeightedAnyhow]
 ) -> MedianMad[FloatArray]: ...
 def median_mad(
     x: Container,
