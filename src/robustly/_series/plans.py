@@ -91,6 +91,7 @@ def _stale(
 def rank(
     kind: int,
     request: quantiles.Request,
+    rate: float | None,
     decay: Decay,
     axis: int,
     length: int,
@@ -101,17 +102,15 @@ def rank(
     planes = _planes(layout, decay, length, request.width, dtype)
     if planes.size and decay.edges[-1]:
         sharing, shards = _shared(layout.lanes, decay, decay.memory // 4, 1 << 12)
-        cost = (
-            layout.lanes
-            * length
-            * (30 + 15 * request.width if kind == quantiles.QUANTILES else 300)
-        )
+        per_value = 30 + 15 * request.width if kind == quantiles.QUANTILES else 300
+        cost = layout.lanes * length * per_value
         given = layout.table, decay, sharing, request, target_of(planes, layout.lanes)
         quantiles.ranker(kind).run(shards, 0, cost, *given, space=request.space())
-    return in_axis_order(planes, [*layout.kept, axis])
+    planes = in_axis_order(planes, [*layout.kept, axis])
+    return planes if rate is None else _with_reach(rate, planes)
 
 
-def with_reach(rate: float, planes: np.ndarray) -> np.ndarray:
+def _with_reach(rate: float, planes: np.ndarray) -> np.ndarray:
     """A baseline's sizes become the reach of its limits, in place."""
     scale, _, sizes = planes
     limits = thresholds.for_sizes(rate, sizes - _SIZE_LOST)

@@ -1,7 +1,7 @@
 """The statistics of exponentially weighted windows, for data in any container."""
 
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -10,7 +10,6 @@ from .._containers.box import Box
 from .._containers.companions import spread_in_unit
 from .._containers.unwrap import unwrap
 from .._core import checks
-from .._core.data.arrays import Array
 from .._core.data.gate import FLOAT64
 from .._core.drivers.binding import NO_FLOATS
 from .._core.kinds import LOCATION, NUMBER, SPREAD, SQUARE
@@ -77,7 +76,7 @@ def _paired(scoped: Scoped, y: Container, *, result: int, bias: bool) -> Labelle
     return scoped.placed(_followed(scoped, result, bias, 1, dtype, values), kind)
 
 
-def _ranking(
+def _ranked(
     scoped: Scoped,
     kind: int,
     width: int,
@@ -85,8 +84,8 @@ def _ranking(
     scale: float,
     fractions: np.ndarray = NO_FLOATS,
     method: int = AVERAGED,
-) -> Callable[[Array], np.ndarray]:
-    """A function from an array to planes."""
+    rate: float | None = None,
+) -> Plane:
     scope = _scope(scoped)
     least = scope.least(LEAST_TO_SCORE if kind == quantiles.BASELINE else 1)
     batch = min(max(5 * scope.decay.memory // 2, _LEAST_BATCH), scope.longest)
@@ -95,13 +94,8 @@ def _ranking(
         scope.options["min_periods"] is None,
     )
     request = quantiles.Request(fractions, method, scale, least, recounts, width, batch, room)
-    return partial(plans.rank, kind, request, scope.decay, scope.axes[0], scope.length, dtype)
-
-
-def _in_lanes(
-    scoped: Scoped, work: Callable[[Array], np.ndarray], width: int, dtype: np.dtype
-) -> Plane:
-    return scoped.data.in_lanes({scoped.scope.axes[0]: _scope(scoped).length}, work, width, dtype)
+    work = partial(plans.rank, kind, request, rate, scope.decay, scope.axes[0], scope.length, dtype)
+    return scoped.data.in_lanes({scope.axes[0]: scope.length}, work, width, dtype)
 
 
 def quantile(scoped: Scoped, q: Container, method: str | None) -> Labelled:
@@ -113,8 +107,7 @@ def quantile(scoped: Scoped, q: Container, method: str | None) -> Labelled:
 @by_part
 def _quantiles(scoped: Scoped, *, fractions: np.ndarray, method: int) -> Labelled:
     dtype, width = scoped.data.dtype, fractions.size
-    work = _ranking(scoped, quantiles.QUANTILES, width, dtype, 0.0, fractions.ravel(), method)
-    planes = _in_lanes(scoped, work, width, dtype)
+    planes = _ranked(scoped, quantiles.QUANTILES, width, dtype, 0.0, fractions.ravel(), method)
     if not fractions.ndim:
         return scoped.label(planes[0], LOCATION)
     return scoped.label(planes.reshape(fractions.shape + planes.shape[1:]), LOCATION, fractions)
@@ -122,25 +115,16 @@ def _quantiles(scoped: Scoped, *, fractions: np.ndarray, method: int) -> Labelle
 
 @by_part
 def mad(scoped: Scoped, scale: str) -> Labelled:
-    dtype = scoped.data.dtype
-    work = _ranking(scoped, quantiles.MAD, 1, dtype, mad_factor("scale", scale))
-    return scoped.label(_in_lanes(scoped, work, 1, dtype)[0], SPREAD)
-
-
-def _with_reach(rate: float, work: Callable[[Array], np.ndarray], data: Array) -> np.ndarray:
-    return plans.with_reach(rate, work(data))
+    planes = _ranked(scoped, quantiles.MAD, 1, scoped.data.dtype, mad_factor("scale", scale))
+    return scoped.label(planes[0], SPREAD)
 
 
 def baseline(scoped: Scoped, criteria: Criteria, floor: float) -> Sequence[Plane]:
     """The scale and the centre of what came before each point, and for a rate the limits' reach."""
-    work = _ranking(scoped, quantiles.BASELINE, 3, FLOAT64, floor)
-    if criteria.rate is not None:
-        work = partial(_with_reach, criteria.rate, work)
-    return _in_lanes(scoped, work, 3, FLOAT64)
+    return _ranked(scoped, quantiles.BASELINE, 3, FLOAT64, floor, rate=criteria.rate)
 
 
 @by_part
 def robust_zscores(scoped: Scoped, min_scale: Container) -> Labelled:
     floor, dtype = spread_in_unit(scoped.box, min_scale, "min_scale"), scoped.data.dtype
-    work = _ranking(scoped, quantiles.BASELINE, 1, dtype, floor)
-    return scoped.shaped(_in_lanes(scoped, work, 1, dtype)[0])
+    return scoped.shaped(_ranked(scoped, quantiles.BASELINE, 1, dtype, floor)[0])
