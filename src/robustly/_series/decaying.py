@@ -140,7 +140,6 @@ def _over_times(
     halflife, length = _halflife_in_ticks(options, times), int(rows.edges[-1])
     ticks, floating = times.view(np.int64), times.dtype.kind == "f"
     decay = rows._replace(halflife=halflife, alpha=0.5, ticks=ticks, floating=floating)
-    decay = decay._replace(checksum=checksum_of.call(ticks))
     sums = np.empty(-(-length // SAMPLED))
     faults, least, step = survey_steps.call(decay, sums)
     if faults:
@@ -148,6 +147,7 @@ def _over_times(
     if least >= step and (step or len(rows.edges) - 1 == length):
         halflife, alpha = _by_halflife(halflife / (step or 1.0))
         return rows._replace(halflife=halflife, alpha=alpha), EVEN_MEMORY * halflife
+    decay = decay._replace(checksum=checksum_of.call(ticks))
     # With ignore_na the time before a missing value does not pass, so nothing need be forgotten.
     forgets = not options["ignore_na"]
     return decay, _most_rows_within(sums, UNEVEN_MEMORY * halflife) if forgets else math.inf
