@@ -74,7 +74,7 @@ def merge_slices(
     statistic: PairStatistic, axes: Shape, nan_policy: str, dtype: np.dtype, x: DaskData, y: Plane
 ) -> Plane:
     """No chunk is joined to another."""
-    work = partial(reduce_pairs, COMOMENTS, axes, None, nan_policy, TOO_FEW)
+    work = partial(reduce_pairs, COMOMENTS, axes, None, nan_policy, TOO_FEW, FLOAT64)
     after = tuple(axis + 1 for axis in axes)
     chunks = [(1,) * len(own) if a in axes else own for a, own in enumerate(x.array.chunks)]
     pieces = da.map_blocks(

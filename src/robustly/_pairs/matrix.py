@@ -1,7 +1,5 @@
 """A statistic of every couple of columns of a table in memory."""
 
-import functools
-
 import numpy as np
 
 from .._core.data.arrays import Array
@@ -92,8 +90,8 @@ def _upper_triangle(
     left = np.count_nonzero(np.isnan(planes[0])) - count * (count - 1) // 2
     space = declared.slots + formula_space(rows, declared.workspace(rows))
     cost, flat = max(left, 1) * declared.cost(rows), planes.reshape(len(planes), -1)
-    run = functools.partial(matrices.fill_entries.run, even=False, space=space)
-    return run(_shards_for(count), 0, cost, job, columns, flat)
+    shards = _shards_for(count)
+    return matrices.fill_entries.run(shards, 0, cost, job, columns, flat, even=False, space=space)
 
 
 def matrix_of(statistic: PairStatistic, nan_policy: str, quiet: int, table: Array) -> np.ndarray:

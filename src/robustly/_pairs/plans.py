@@ -10,6 +10,7 @@ from .._core.data.layout import Layout, Shape, in_axis_order
 from .._core.diagnostics import refuse_nan, report
 from .._core.drivers.binding import output_for
 from .._core.labels.groups import Grouping
+from .._core.statistic import cast
 from .._jit.interrupts import interruptibly
 from .._kernels.missing import ABSENT_BITS, NO_RESULT
 from .._kernels.status import HAS_NAN, OK, TOO_FEW
@@ -111,26 +112,24 @@ def reduce_lanes(
     return planes, status
 
 
-def report_pairs(status: int, nan_policy: str) -> None:
-    if status & HAS_NAN and nan_policy == "raise":
-        refuse_nan("x or y")
-    report(status, nan_policy)
-
-
 def reduce_pairs(
     statistic: PairStatistic,
     axes: Shape,
     groups: Grouping | None,
     nan_policy: str,
     quiet: int,
+    dtype: np.dtype,
     x: Array,
     y: np.ndarray,
 ) -> np.ndarray:
     """One plane a slot, without the ``axes`` or with the groups along them."""
     xs, ys = lay_out_pairs(x, y, axes)
     planes, status = reduce_lanes(statistic, xs, ys, nan_policy == "omit", series_of(groups, xs))
+    if status & HAS_NAN and nan_policy == "raise":
+        refuse_nan("x or y")
     if status & ~quiet:
-        report_pairs(status & ~quiet, nan_policy)
+        report(status & ~quiet, nan_policy)
+    planes = cast(planes, dtype)
     shape = len(planes), *[x.shape[axis] for axis in xs.kept]
     if groups is None:
         return in_axis_order(planes.reshape(shape), xs.kept)

@@ -8,9 +8,8 @@ from .._containers.box import Box
 from .._containers.companions import lined_up_with
 from .._containers.frames import FrameBox
 from .._containers.unwrap import unwrap
-from .._core.data.arrays import Array, Data
+from .._core.data.arrays import Data
 from .._core.data.gate import FLOAT64
-from .._core.statistic import cast
 from .._core.types import Container, Plane
 from .._groups.scope import Grouped
 from .._kernels.status import OK, TOO_FEW
@@ -72,10 +71,6 @@ def _in_windows(
     return x.in_lanes({axis: -(-scope.length // scope.step)}, work, slots, dtype, y)
 
 
-def _in_dtype(dtype: np.dtype, *arguments: object) -> np.ndarray:
-    return cast(reduce_pairs(*arguments), dtype)  # type: ignore[arg-type]
-
-
 def pair_planes(
     scoped: Scoped, statistic: PairStatistic, x: Data, y: Plane, dtype: np.dtype = FLOAT64
 ) -> Plane:
@@ -88,14 +83,11 @@ def pair_planes(
         if isinstance(scope, Slices) and scope.axes and statistic.declared.takes_products:
             return lazy.merge_slices(statistic, scope.axes, policy, dtype, x, y)  # type: ignore[arg-type]
     else:
-        y = in_shape(y if isinstance(y, np.ndarray) else values_of(_loaded(y)), x.shape)
+        y = y if isinstance(y, np.ndarray) else unwrap(y).data.in_memory().as_masked()
+        y = in_shape(y, x.shape)
     if isinstance(scope, Windowed):
         return _in_windows(statistic, scope, dtype, x, y)
     groups, quiet = scope.groups, OK if scope.clock is None else TOO_FEW  # A bin may be empty.
-    work = functools.partial(_in_dtype, dtype, statistic, scope.axes, groups, policy, quiet)
+    work = functools.partial(reduce_pairs, statistic, scope.axes, groups, policy, quiet, dtype)
     lengths = dict.fromkeys(scope.axes, None if groups is None else len(groups.keys))
     return x.in_lanes(lengths, work, statistic.declared.slots, dtype, y)
-
-
-def _loaded(values: Plane) -> Array:
-    return unwrap(values).data.in_memory()

@@ -71,7 +71,7 @@ def _paired(scoped: Scoped, y: Container, *, result: int, bias: bool) -> Labelle
 
         values = in_chunks_of(data, values)  # type: ignore[arg-type]
     else:
-        values = in_shape(values_of(unwrap(values).data.in_memory()), data.shape)
+        values = in_shape(unwrap(values).data.in_memory().as_masked(), data.shape)
     dtype = np.promote_types(data.dtype, other.data.dtype)
     return scoped.placed(_followed(scoped, result, bias, 1, dtype, values), kind)
 
