@@ -24,7 +24,7 @@ from .._jit.words import by_address, packer
 from .._kernels import ranks
 from .._kernels.brackets import sum_between
 from .._kernels.losses import HUBER, LossSums, Psi
-from .._kernels.moments import FIELDS, Moments, merge_pairwise, read_moments
+from .._kernels.moments import Moments
 from .._kernels.samples.listed import ignore_hint, scalar_slot
 from .._kernels.selection import place
 from . import scans, screening, steps
@@ -134,14 +134,10 @@ class Scanned(NamedTuple):
         _call_scan(
             self.call.scan, self, self.call.moments, _params_space(), span(_ints_space(), 0, 0)
         )
-        nans = 0.0
-        for shard in range(len(self.table)):
-            nans += self.table[shard, FIELDS]
-        merge_pairwise(self.table)
-        moments = read_moments(row_of(self.table, 0))
-        if moments.size == 0 or (nans and not self.omit):
+        size, anchor, offset, m2, low, high, nans = scans.merged_shards(self.table)
+        if size == 0 or (nans and not self.omit):
             self.notes[GAVE_UP] = 1
-        return moments
+        return Moments(size, anchor, offset, m2, low, high)
 
     @kernel
     def loss_sums(self, psi: Psi, center: float, scale: float) -> LossSums:

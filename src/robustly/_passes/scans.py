@@ -220,8 +220,8 @@ def add_hashes(block: Floats, params: Floats, row: Floats, kept: Floats, cursors
     return 0
 
 
-@Entry
-def merge_shards(table: FloatTable) -> tuple[float, float, float, float, float, float, float]:
+@kernel
+def merged_shards(table: FloatTable) -> tuple[float, float, float, float, float, float, float]:
     """The fields of the moments of all the rows of `add_moments`, and their NaNs."""
     nans = 0.0
     for row in range(len(table)):
@@ -257,4 +257,5 @@ def draw(
     return int(count_present(span(drawn, first, len(index))) < len(index))
 
 
+merge_shards = Entry(merged_shards)
 place_ranks = Entry(place)

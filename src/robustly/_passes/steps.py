@@ -1,5 +1,6 @@
 """The passes that large data is read in. Each summarises a lane or chunk, and merges those."""
 
+import itertools
 import random
 from collections.abc import Callable
 from functools import partial
@@ -143,13 +144,9 @@ def _tally(center: float, brackets: list[Bracket], rate: float, lane: Lane) -> T
     width = scans.PRESENCE + scans.CENSUS * len(brackets)
     rooms = [int(min(bracket.share, 1) * lane.layout.length) for bracket in brackets]
     for _ in range(_MOST_TRIES):
-        limits: list[int] = []
-        end = 0
-        for room in rooms:
-            limits += (end, end + room)
-            end += room
-        kept = np.empty(end)
-        table = lane.scan(scans.tally, params, width, kept, np.array(limits))
+        edges = [0, *itertools.accumulate(rooms)]
+        kept, cursors = np.empty(edges[-1]), np.array(list(itertools.pairwise(edges))).ravel()
+        table = lane.scan(scans.tally, params, width, kept, cursors)
         counts = list(map(int, np.add.reduce(table).tolist()[:width]))
         found = [census.inside for census in Tally(counts, []).censuses()]
         if all(count <= room for count, room in zip(found, rooms, strict=True)):
@@ -157,7 +154,7 @@ def _tally(center: float, brackets: list[Bracket], rate: float, lane: Lane) -> T
         rooms = found
     else:
         raise changed_while_read()
-    pieces = zip(limits[::2], found, strict=True)
+    pieces = zip(edges[:-1], found, strict=True)
     return Tally(counts, [_thinned(kept[at : at + count], rate) for at, count in pieces])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.data.arrays import Array, Data
 from .._core.data.gate import admit
-from .._core.statistic import Statistic
+from .._core.statistic import Statistic, cast
 from .sample import run_in_passes
 from .sources import ChunkReader, RereadSource, pieces
 
@@ -37,8 +37,7 @@ class Stream(Data):
         results, status = run_in_passes(statistic, RereadSource(reader), nan_policy == "omit")
         statistic.report(status, nan_policy)
         self.dtype = reader.dtype
-        with np.errstate(over="ignore"):
-            return results if statistic.result else results.astype(self.dtype)
+        return results if statistic.result else cast(results, self.dtype)
 
 
 class MappedFile(Array):

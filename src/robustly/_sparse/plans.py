@@ -2,7 +2,6 @@
 
 import functools
 import math
-import operator
 
 import numpy as np
 
@@ -128,7 +127,7 @@ def _written_out(
             f"this statistic takes each slice of a sparse x with its zeros written out, so one "
             f"may have {MOST_WRITTEN:,} values; got {length:,}"
         )
-    slices, statuses = Division(data, axes).entries(), list[int]()
+    slices, statuses = Division(data, axes).entries(), [0]
     places = np.ravel_multi_index([data.along(axis) for axis in axes], spanned)
     count, step = len(slices.keys), max(_STRIP // max(length, 1), 1)
     by_slice = planes[..., None] if groups is None else np.moveaxis(planes, 1 + axes[0], -1)
@@ -147,7 +146,7 @@ def _written_out(
         else:
             part = reduce_groups(statistic, 1, groups, policy, planes.dtype, strip)
         found[:, first:stop] = part.reshape(len(planes), stop - first, -1)
-    statistic.report(functools.reduce(operator.or_, statuses, 0), policy)
+    statistic.report(np.bitwise_or.reduce(statuses), policy)
     by_slice[...] = found.reshape(by_slice.shape)
     return planes
 
