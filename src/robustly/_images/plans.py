@@ -73,7 +73,8 @@ def _writer(method: Method, width: int, size: int, dtype: np.dtype, mending: boo
 
 
 def _plan(
-    kind: tuple[Form, tuple[float, ...]],
+    form: Form,
+    params: tuple[float, ...],
     storage: Storage,
     aligned: bool,
     extent: Shape,
@@ -85,7 +86,7 @@ def _plan(
 
     With no ``dtype``, points are scored. A constant of None is NaN, which equals no key.
     """
-    (shape, _, strides, _), (mode, constant, least), (form, params) = storage, edges, kind
+    (shape, _, strides, _), (mode, constant, least) = storage, edges
     fastest_first = memory_order(strides, range(len(shape)))[::-1]
     column = max(fastest_first, key=lambda axis: min(shape[axis], _LONG_ROW))
     layout, cval = lay_out(storage, (column,)), math.nan if constant is None else constant
@@ -106,10 +107,8 @@ def _plan(
     patches = math.prod(turned[:-2]) * int(math.prod(patch_counts(first.grid)))
 
     def sweeping(method: Method, mending: bool) -> _Sweeping:
-        grid, cost = (
-            method.grid._replace(lane_steps=steps, mode=mode, cval=cval),
-            size * method.cost,
-        )
+        grid = method.grid._replace(lane_steps=steps, mode=mode, cval=cval)
+        cost = size * method.cost
         cells = grid.planes * grid.height * grid.pitch + 64 + 7 & -8
         results = method.job.slots * grid.rows * grid.columns + 7 & -8
         per_shard = math.ceil(_SHARD_COST * patches / cost)
@@ -141,13 +140,10 @@ def _sweep(
     if not arrays[0].size * statistic.width:
         empty = np.empty((statistic.width, *data.shape), dtype)
         return empty if pointwise is None else pointwise.scoring(dtype, data.shape)[1], 0
+    one_fraction = statistic.q is not None and statistic.width == 1
     plan = (_kept_plan if flags.size <= _KEPT_CELLS else _plan)(
-        (
-            statistic.form,
-            tuple(statistic.params.tolist())
-            if statistic.q is not None and statistic.width == 1
-            else (),
-        ),
+        statistic.form,
+        tuple(statistic.params.tolist()) if one_fraction else (),
         storage,
         arrays[0].flags.aligned,
         flags.shape,

@@ -60,11 +60,9 @@ def _long_spearman(pairs: Pairs) -> float:
 def _spearman(pairs: Pairs) -> float:
     """Spearman (1904), "The proof and measurement of association between two things"."""
     size = len(pairs.x)
-    x, y, spare = (
-        span(pairs.spare, 0, size),
-        span(pairs.spare, size, size),
-        rest(pairs.spare, 2 * size),
-    )
+    x = span(pairs.spare, 0, size)
+    y = span(pairs.spare, size, size)
+    spare = rest(pairs.spare, 2 * size)
     centred_ranks(pairs.x, x, spare)
     centred_ranks(pairs.y, y, spare)
     return _of_couples(pairs, cosine(x, y))

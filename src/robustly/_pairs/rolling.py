@@ -76,10 +76,8 @@ def _roll_lanes(
     failures: int = 0,
 ) -> None:
     """The planes are by slot, lane and window."""
-    length, padded = (
-        xs.length,
-        windows.by_count and windows.back + windows.ahead < statistic.longest,
-    )
+    length = xs.length
+    padded = windows.by_count and windows.back + windows.ahead < statistic.longest
     if windows.step > 1 or not (padded or len(windows.listed)):
         windows = bounds.stepped(windows, length)
     reach = length if windows.expand else max(windows.back + windows.ahead + 1, 0)

@@ -101,10 +101,8 @@ def screen_and_tally(
     cursors: Ints,
 ) -> int:
     """As `scan` with `tally`. Survivors are saved up, since threads contend to hand them in."""
-    address, stop = (
-        address_at(layout, lane, 0),
-        minimum((shard + 1) * shard_length, layout[0, LENGTH]),
-    )
+    address = address_at(layout, lane, 0)
+    stop = minimum((shard + 1) * shard_length, layout[0, LENGTH])
     center, room, row = cell(params, 0), _survivor_space(), row_of(table, shard)
     for bracket in range(len(cursors) >> 1):
         low, high = read_record(_BOUNDS, rest(params, len(_CENTER) + len(_BOUNDS) * bracket), 1)

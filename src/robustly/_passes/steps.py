@@ -56,10 +56,8 @@ class Lane(NamedTuple):
         reading = self.layout.table, self.number, shard_length
         numbers = np.fromiter(flattened(params), np.float64)
         screen = screening.screen_for(self.layout) if visitor is scans.tally else 0
-        task, address = (
-            (screening.screen_and_tally if screen else scans.scan),
-            screen or visitor.address,
-        )
+        task = screening.screen_and_tally if screen else scans.scan
+        address = screen or visitor.address
         task.run(shards, 0, cost, address, *reading, numbers, table, kept, cursors)
         return table
 

@@ -166,10 +166,8 @@ def scope_of(
     longest = length if groups is None else int(np.diff(edges).max(initial=0))
     flags = options["adjust"], options["ignore_na"], clock is not None
     halflife, alpha = _by_rows(options) if times is None else (0.0, 0.0)
-    decay, memory = (
-        Decay(halflife, alpha, NO_INTS, False, *flags, 0, order, edges),
-        EVEN_MEMORY * halflife,
-    )
+    decay = Decay(halflife, alpha, NO_INTS, False, *flags, 0, order, edges)
+    memory = EVEN_MEMORY * halflife
     if times is not None:
         decay, memory = _over_times(decay, times, options, groups)
     decay = decay._replace(memory=int(min(memory, longest)) + 1)

@@ -45,10 +45,8 @@ def _widening(rate: float | None, length: int, tenths: int, stored: tuple[Any, .
     rng, (periods, *flags) = np.random.default_rng(0), stored
     noise = rng.standard_normal((-(-_SIMULATED // length), length))
     noise[10 * rng.random(noise.shape) < tenths] = np.nan
-    recipe, share = (
-        Recipe(np.array(periods), *flags),
-        max(rate or _THREE_SIGMA_RATE, _LEAST_SIMULATED_RATE),
-    )
+    recipe = Recipe(np.array(periods), *flags)
+    share = max(rate or _THREE_SIGMA_RATE, _LEAST_SIMULATED_RATE)
     residuals = recipes.run(recipe, 1, length, FLOAT64, Array(noise))[RESIDUAL_SLOT]
     limits = thresholds.limits(share, True, _NO_SCALE).without_warning(TOO_FEW)
     mad, center, reach = scoring(residuals, 1, "omit").exact(limits)
@@ -161,10 +159,8 @@ class Decomposition(Result, Generic[Shaped]):
 def _parts(scoped: Scoped, recipe: Recipe) -> list[Labelled]:
     data, (axis,), width = scoped.data, scoped.scope.axes, recipes.width_of(recipe)
     work = functools.partial(recipes.run, recipe, axis, data.shape[axis], data.dtype)
-    planes, measure = (
-        data.in_lanes({axis: data.shape[axis]}, work, width, data.dtype),
-        scoped.box.measure,
-    )
+    planes = data.in_lanes({axis: data.shape[axis]}, work, width, data.dtype)
+    measure = scoped.box.measure
     labelled = []
     for slot in range(width):
         kind, labeller = LOCATION if slot == TREND_SLOT else SPREAD, scoped.labeller

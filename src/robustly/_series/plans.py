@@ -56,10 +56,8 @@ def follow(
         layout = beside = data.lay_out((axis,))
         tracks = moments.MEANS if request.result == moments.MEAN else moments.SPREADS
     else:
-        (layout, beside), tracks = (
-            data.lay_out_beside(Array(*admit(other, "y")), (axis,)),
-            moments.PAIRS,
-        )
+        layout, beside = data.lay_out_beside(Array(*admit(other, "y")), (axis,))
+        tracks = moments.PAIRS
     planes = _planes(layout, decay, length, 1, dtype)
     if planes.size and decay.edges[-1]:
         sharing, shards = _shared(layout.lanes, decay, request.lead, 1 << 16)

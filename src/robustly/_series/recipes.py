@@ -93,10 +93,8 @@ def recipe_for(
             f"x has {length:,} rows, fewer than two periods of {max(periods):,}; give a longer "
             "series or a shorter period"
         )
-    rows, windows = (
-        [],
-        (_windows(*own, len(periods)) for own in (("seasonal", seasonal), ("trend", trend))),
-    )
+    windows = _windows("seasonal", seasonal, len(periods)), _windows("trend", trend, len(periods))
+    rows = []
     for slot, (own, cycles, slow) in enumerate(zip(periods, *windows, strict=True)):
         cycles = cycles or _SEASONAL_WINDOW
         suited = math.ceil(1.5 * own / (1 - 1.5 / cycles)) | 1  # The paper's section 3.6.

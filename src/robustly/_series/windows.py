@@ -89,10 +89,8 @@ def _ranked(
     scope = _scope(scoped)
     least = scope.least(LEAST_TO_SCORE if kind == quantiles.BASELINE else 1)
     batch = min(max(5 * scope.decay.memory // 2, _LEAST_BATCH), scope.longest)
-    room, recounts = (
-        min(scope.decay.memory + batch, scope.longest),
-        scope.options["min_periods"] is None,
-    )
+    room = min(scope.decay.memory + batch, scope.longest)
+    recounts = scope.options["min_periods"] is None
     request = quantiles.Request(fractions, method, scale, least, recounts, width, batch, room)
     work = partial(plans.rank, kind, request, rate, scope.decay, scope.axes[0], scope.length, dtype)
     return scoped.data.in_lanes({scope.axes[0]: scope.length}, work, width, dtype)

@@ -59,10 +59,8 @@ class SparseBox(Box):
             self._refuse(f"indptr must be {count + 1} numbers that rise from 0")
         if bounds[-1] > len(values):
             self._refuse(f"indptr ends at {bounds[-1]}, and data has {len(values)} values")
-        indices, values = (
-            self._integers("indices", matrix.indices, bounds[-1]),
-            values[: bounds[-1]],
-        )
+        indices = self._integers("indices", matrix.indices, bounds[-1])
+        values = values[: bounds[-1]]
         if faults := checking.faults_of(bounds, indices, length):
             indices = indices.copy()
             if faults & checking.OUTSIDE or not checking.within(indices, length):

@@ -100,11 +100,9 @@ def summer(dtype: np.dtype) -> Task:
         for i in range(len(anchors)):
             for field in range(BIN):
                 store(bins, BIN * i + field, 0.0)
-            bins[BIN * i + ANCHOR], bins[BIN * i + LOW], bins[BIN * i + HIGH] = (
-                anchors[i],
-                inf,
-                -inf,
-            )
+            bins[BIN * i + ANCHOR] = anchors[i]
+            bins[BIN * i + LOW] = inf
+            bins[BIN * i + HIGH] = -inf
         stop = minimum((shard + 1) * per_shard, len(places))
         for first in range(shard * per_shard, stop, _BLOCK):
             buffer = span(_block_space(), 0, minimum(_BLOCK, stop - first))

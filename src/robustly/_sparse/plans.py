@@ -187,11 +187,9 @@ class Reducible(Sparse):
         dtype: np.dtype,
         weights: Plane,
     ) -> np.ndarray:
-        division, omit, estimator = (
-            Division(self, axes, groups),
-            nan_policy == "omit",
-            statistic.estimator,
-        )
+        division = Division(self, axes, groups)
+        omit = nan_policy == "omit"
+        estimator = statistic.estimator
         planes = np.empty((statistic.width, *division.shape), dtype)
         if not planes.size:
             return planes

@@ -74,10 +74,8 @@ def _by_tiles(job: Job, grid: Grid, window: Window, patch: Patch, space: Floats)
     pitch, chunks = window.tiling.pitch, (patch.columns + WIDTH - 1) // WIDTH
     gaps = ints_at(address_of(space), _gaps_room(grid))
     found = span(space, len(gaps), job.slots * pitch)
-    tile, output = (
-        rest(space, len(gaps) + len(found)),
-        Output(found, singles_at(0, 0), job.slots, pitch),
-    )
+    tile = rest(space, len(gaps) + len(found))
+    output = Output(found, singles_at(0, 0), job.slots, pitch)
     sources, targets = span(_sources(), 0, pitch // WIDTH), _targets()
     if patch.mending:
         _find_gaps(grid, patch, gaps)
@@ -119,10 +117,8 @@ def put_results(grid: Grid, patch: Patch, row: int, column: int, found: Floats) 
 
 def _by_copy(job: Job, grid: Grid, window: Window, patch: Patch, space: Floats) -> int:
     values = span(space, 0, window.size + WIDTH)
-    spare, found = (
-        span(space, len(values), job.spare),
-        span(space, len(values) + job.spare, job.slots),
-    )
+    spare = span(space, len(values), job.spare)
+    found = span(space, len(values) + job.spare, job.slots)
     counts, status = _one_count(), 0
     for row in range(patch.rows):
         for column in range(patch.columns):

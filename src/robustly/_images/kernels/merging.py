@@ -32,12 +32,8 @@ def merging_space(grid: Grid) -> int:
 
 
 def _merger(accumulator: Accumulator, like: tuple[object, ...]) -> Callable[..., None]:
-    empty, add, finish, merge = (
-        accumulator.empty,
-        accumulator.add,
-        accumulator.finish,
-        accumulator.merge,
-    )
+    empty, add = accumulator.empty, accumulator.add
+    finish, merge = accumulator.finish, accumulator.merge
     assert merge is not None
     fields = len(empty(0.0))
     step = fields * WIDTH

@@ -75,10 +75,8 @@ def bind_ranking(run: Runner) -> Entry:
         flags = bytes_at(address_of(rest(space, room + room // 2)), room)
         found = span(space, room + room // 2 + room // 8, job.slots)
         count = _rank_patch(grid, patch, span(space, 0, room), ranks)
-        pivots, below = (
-            span(_pivots(), 0, window.cursors + 1),
-            span(_counts(), 0, window.cursors + 1),
-        )
+        pivots = span(_pivots(), 0, window.cursors + 1)
+        below = span(_counts(), 0, window.cursors + 1)
         for i in range(room):
             flags[i] = 0
         for i in range(len(pivots)):

@@ -103,11 +103,9 @@ def _into_panel(scores: Floats, panels: Panels, column: int) -> None:
         for i in range(start, minimum(start + _CHUNK, len(scores))):
             score = cell(scores, i)
             store(panel, i * WIDTH, score)
-            some, others, varies = (
-                some + score,
-                fma(score, score, others),
-                varies | (abs(score) > 0),
-            )
+            some = some + score
+            others = fma(score, score, others)
+            varies = varies | (abs(score) > 0)
         total, squares = total + some, squares + others
     panels.varies[column], panels.totals[column], panels.squares[column] = varies, total, squares
 

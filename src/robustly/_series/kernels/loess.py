@@ -155,11 +155,9 @@ def bridge(series: Floats) -> None:
 @kernel
 def _present(series: Floats, weights: Floats, space: Floats) -> _Points:
     pitch, count = len(series) + WIDTH, 0
-    places, values, kept = (
-        span(space, 0, pitch),
-        span(space, pitch, pitch),
-        span(space, 2 * pitch, pitch),
-    )
+    places = span(space, 0, pitch)
+    values = span(space, pitch, pitch)
+    kept = span(space, 2 * pitch, pitch)
     for i in range(len(series)):
         store(places, i, i)
         count += cell(series, i) == cell(series, i)

@@ -345,11 +345,9 @@ def follower(tracks: int) -> Task:
                     if cell(edges, group) == at + done:
                         state = _empty()
                     own = minimum(count - done, cell(edges, group + 1) - at - done)
-                    a, b, wanted = (
-                        span(xs, done, own),
-                        span(ys, done, own),
-                        span(results, done, own),
-                    )
+                    a = span(xs, done, own)
+                    b = span(ys, done, own)
+                    wanted = span(results, done, own)
                     between = span(steps, done, own * uneven)
                     state = _advance(state, a, b, between, decay, request, wanted, tracks)
                     done += own

@@ -128,10 +128,8 @@ class Weighed(NamedTuple):
     @kernel
     def weight_at(self, value: float) -> float:
         tree = self.tree
-        first, stop = (
-            count_below(tree.ordered, value, False),
-            count_below(tree.ordered, value, True),
-        )
+        first = count_below(tree.ordered, value, False)
+        stop = count_below(tree.ordered, value, True)
         up_to = tree.weight_below(stop) if stop < len(tree.ordered) else self.total
         return up_to - tree.weight_below(minimum(first, len(tree.ordered) - 1))
 
