@@ -1,15 +1,19 @@
 """Loops over the observations of a table, and over the candidates of a random search."""
 
-from .._core.drivers.loading import gather
+from numba import types
+
+from .._core.drivers.loading import block_address, gather
 from .._core.drivers.shards import Task
 from .._jit.compile import kernel
-from .._jit.instructions.memory import cell, rest, row_of, span
-from .._jit.instructions.simd import WIDTH, lane_sum, load, maximum, minimum, splat, store
+from .._jit.instructions.memory import cell, floats_at, rest, row_of, span, stack_array
+from .._jit.instructions.simd import WIDTH, lane_sum, load, maximum, minimum, splat, store, where
 from .._jit.types import LENGTH, Floats, FloatTable, IntTable, LaidOut, Spaces, StridedFloats
 from .._kernels.losses import Psi, terms
+from .._kernels.missing import NO_RESULT
 from . import linear, s_steps
 
 SHARD = 1 << 12
+shard_of_floats = stack_array(types.float64, SHARD)
 
 
 @Task
@@ -108,13 +112,34 @@ def influence_sums(
 
 
 @Task
-def loss_terms(shard: int, worker: int, r: Floats, scale: float, loss: Psi, out: FloatTable) -> int:
-    """A row of ``out`` for each of the `Terms`."""
-    for i in range(shard * SHARD, minimum((shard + 1) * SHARD, len(r)), WIDTH):
-        psi, weight, slope = terms(load(r, i) / scale, loss)
-        store(row_of(out, 0), i, psi)
-        store(row_of(out, 1), i, weight)
-        store(row_of(out, 2), i, slope)
+def report_rows(
+    shard: int,
+    worker: int,
+    layout: LaidOut,
+    response: StridedFloats,
+    line: Floats,
+    scale: float,
+    loss: Psi,
+    fitted: Floats,
+    errors: Floats,
+    weights: Floats,
+) -> int:
+    """In the data's units, with the intercept first in the ``line``. The results are padded."""
+    for start in range(shard * SHARD, minimum((shard + 1) * SHARD, len(response)), linear.BLOCK):
+        own = span(fitted, start, minimum(len(response) - start, linear.BLOCK))
+        linear.fill(own, 0.0)
+        for k in range(1, len(line)):
+            room = span(linear.block_of_floats(), 0, len(own))
+            column = floats_at(block_address(layout, k - 1, start, room), len(own))
+            for i in range(len(own)):
+                store(own, i, cell(own, i) + cell(line, k) * cell(column, i))
+        for i in range(len(own)):
+            store(own, i, line[0] + cell(own, i))
+            store(errors, start + i, response[start + i] - cell(own, i))
+        for i in range(start, start + len(own), WIDTH):
+            r = load(errors, i)
+            store(errors, i, where(r == r, r, NO_RESULT))
+            store(weights, i, where(r == r, terms(r / scale, loss).weight, NO_RESULT))
     return 0
 
 
@@ -144,24 +169,24 @@ def equations(
 
 
 @Task
-def losses_and_slopes(
+def s_sums(
     shard: int,
     worker: int,
     table: FloatTable,
     coef: Floats,
-    errors: Floats,
     counts: Floats,
     unweighted: bool,
     v: float,
     sums: FloatTable,
 ) -> int:
-    """With any ``coef``, it first finds the errors, and sums them while they are cached."""
-    start = shard * SHARD
-    part = span(errors, start, minimum(len(errors) - start, SHARD))
-    if len(coef):
-        s_steps.find_residuals(table, coef, start, part)
-    own = rest(counts, _first_count(start, counts, unweighted))
-    sums[shard, 0], sums[shard, 1] = s_steps.loss_and_slope(part, own, v)
+    """`loss_and_slope`, then the equations of an S-step. The errors never leave the cache."""
+    start, own = shard * SHARD, row_of(sums, shard)
+    errors = span(shard_of_floats(), 0, minimum(len(counts) - start, SHARD))
+    s_steps.find_residuals(table, coef, start, errors)
+    weights = rest(counts, _first_count(start, counts, unweighted))
+    own[0], own[1] = s_steps.loss_and_slope(errors, weights, v)
+    scale = s_steps.scale_at(v)
+    s_steps.add_equations(table, start, errors, weights, s_steps.S_LOSS, scale, rest(own, 2))
     return 0
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._jit.entry import Entry
-from .._kernels.losses import Psi, Terms
+from .._kernels.losses import Psi
 from . import fitting, linear
 from .design import Design
 from .s_steps import rounding_of
@@ -24,6 +24,12 @@ def inverse_root(gram: np.ndarray) -> np.ndarray:
     root = np.tril(gram)
     _invert_root.call(root.reshape(-1), len(root))
     return root
+
+
+def solution(equations: np.ndarray, size: int) -> np.ndarray:
+    """Of those that `add_equations` sums, which it spoils."""
+    _solve.call(equations[size:], equations[:size])
+    return equations[:size]
 
 
 def are_repeats(weights: np.ndarray) -> bool:
@@ -41,16 +47,10 @@ def scaled_counts(weights: np.ndarray) -> tuple[np.ndarray, float]:
     return weights / repeats, repeats
 
 
-def terms_of(residuals: np.ndarray, scale: float, loss: Psi) -> Terms:
-    """``residuals`` is padded."""
-    out, shards = np.empty((3, len(residuals))), -(-len(residuals) // fitting.SHARD)
-    fitting.loss_terms.run(shards, 0, 2.0 * len(residuals), residuals, scale, loss, out)
-    return Terms(*out)
-
-
 class Problem(NamedTuple):
     design: Design
     counts: np.ndarray  # Sample weights, padded.
+    total: float  # Of those.
     loss: Psi
     tol: float
     max_iter: int
@@ -67,9 +67,7 @@ class Problem(NamedTuple):
         sums = np.zeros((self.design.shards, size * (size + 1)))
         arguments = residuals, self.counts, self.unweighted, self.loss, scale, sums
         self.design.over_observations(fitting.equations, size**2, *arguments)
-        total = sums.sum(axis=0)
-        _solve.call(total[size:], total[:size])
-        return total[:size]
+        return solution(sums.sum(axis=0), size)
 
 
 class Fit(NamedTuple):

@@ -8,8 +8,10 @@ from .._containers.box import Box
 from .._containers.companions import read_raw_weights
 from .._containers.unwrap import unwrap
 from .._core import checks
+from .._core.data.arrays import Array
 from .._core.diagnostics import ExactFitWarning, report, warn
 from .._core.types import Container, Integer, Number, Seed
+from .._jit.instructions.simd import WIDTH
 from .._jit.interrupts import interruptibly
 from .._kernels.losses import HUBER, Psi
 from .._kernels.missing import NO_RESULT
@@ -17,7 +19,7 @@ from .._kernels.status import UNCONVERGED
 from .._slices.scope import reduce
 from .._statistics.losses import Biweight, Huber, Loss, psi_of
 from .._statistics.scale import mad
-from . import categories, irls, observations
+from . import categories, fitting, irls, observations
 from .design import Design, longest_step, padded
 from .linear_fit import Regression
 from .mm import fit_mm
@@ -87,6 +89,17 @@ def _in_data_units(design: Design, fit: irls.Fit, doubt: Uncertainty, intercept:
     return _Line(coef, errors, correlation, doubt.freedoms)
 
 
+def _by_row(
+    matrix: np.ndarray, response: np.ndarray, line: np.ndarray, scale: float, loss: Psi
+) -> list[np.ndarray]:
+    """The fitted values, the residuals and the weights."""
+    count, table = len(response), Array(matrix).lay_out((0,)).table
+    results = [np.empty(count + -count % WIDTH) for _ in range(3)]
+    shards, cost = -(-count // fitting.SHARD), count * (2 + len(line))
+    fitting.report_rows.run(shards, 0, cost, table, response, line, scale, loss, *results)
+    return [result[:count] for result in results]
+
+
 class _Rows(NamedTuple):
     boxes: list[Box]  # Of X and y.
     matrix: np.ndarray
@@ -97,10 +110,10 @@ class _Rows(NamedTuple):
 
 def _rows(box: Box, y: Container, sample_weight: Container, nan_policy: str) -> _Rows:
     matrix, boxes = observations.matrix_of(box), [box, observations.vector_beside(box, y, "y")]
-    response, counts = observations.matrix_of(boxes[1]), np.ones(len(matrix))
+    response, counts = observations.matrix_of(boxes[1]), np.broadcast_to(1.0, len(matrix))
     if sample_weight is not None:
         weighing = observations.vector_beside(box, sample_weight, "sample_weight")
-        counts[:] = read_raw_weights(weighing).ravel()
+        counts = np.array(read_raw_weights(weighing), np.float64).ravel()
         complete = ~np.isnan(matrix).any(axis=1) & ~np.isnan(response[:, 0])
         unusable = ~((counts >= 0) & (counts < np.inf))
         for bad in counts[unusable & complete][:1]:
@@ -108,7 +121,8 @@ def _rows(box: Box, y: Container, sample_weight: Container, nan_policy: str) -> 
                 f"sample_weight must be finite, not negative and not missing; got {bad}"
             )
         counts[unusable] = 1  # Their rows are dropped or refused anyway.
-    usable = observations.usable_rows(boxes, [matrix, response], nan_policy, counts > 0)
+    wanted = sample_weight is None or counts > 0
+    usable = observations.usable_rows(boxes, [matrix, response], nan_policy, wanted)
     return _Rows(boxes, matrix, response[:, 0], counts, usable)
 
 
@@ -144,24 +158,27 @@ def fit_regression(
     psi, intercept = checked_method(method, loss), checks.flag("intercept", intercept)
     limits = checks.non_negative("tol", tol), checks.integer("max_iter", max_iter, 1)
     generator = checks.steady_generator(rng)
-    read, levels = _coded_rows(unwrap(X, "X"), y, sample_weight, nan_policy)
-    boxes, matrix, response, counts, usable = read
+    (boxes, matrix, response, counts, usable), levels = _coded_rows(
+        unwrap(X, "X"), y, sample_weight, nan_policy
+    )
     box, rows = boxes[0], slice(None) if usable.all() else usable
     repeated = sample_weight is None or irls.are_repeats(counts[rows])
     counts, repeats = (
         (counts[rows], 1.0) if sample_weight is None else irls.scaled_counts(counts[rows])
     )
 
+    counts, count, total = padded(counts), len(counts), float(counts.sum())
+
     def solved() -> tuple[Design, irls.Fit, Uncertainty]:
         observed = matrix[rows], response[rows]
-        design = _whitened(box, *observed, intercept, counts.sum())
-        problem = irls.Problem(design, padded(counts), psi, *limits, sample_weight is None)
+        design = _whitened(box, *observed, intercept, total)
+        problem = irls.Problem(design, counts, total, psi, *limits, sample_weight is None)
         if method == "mm":
             fit = fit_mm(problem, *observed, generator)
         else:
-            given = None if sample_weight is None else counts
+            given = None if sample_weight is None else counts[:count]
             fit = irls.fit_huber(
-                problem, lambda r: reduce(mad("normal", 0.0), r[: len(counts)], weights=given)
+                problem, lambda r: reduce(mad("normal", 0.0), r[:count], weights=given)
             )
         back = _unmixing(design, intercept)
         return design, fit, uncertainty(problem, fit, observed[0], repeated, back)
@@ -171,23 +188,20 @@ def fit_regression(
         coef, errors, correlation, freedoms = _in_data_units(design, fit, doubt, intercept)
         freedoms = np.minimum(freedoms * repeats, _ENDLESS)
         errors /= np.sqrt(repeats)
-        freedom = min(float(counts.sum()) * repeats - design.size, _ENDLESS)
-        fitted = coef[0] + np.einsum("nk,k->n", matrix, coef[1:])
-        residuals, scale = response - fitted, fit.scale * design.unit[-1]
-        if scale:
-            weights = irls.terms_of(padded(residuals), scale, psi).weight[: len(residuals)]
-        else:
+        freedom = min(total * repeats - design.size, _ENDLESS)
+        scale = fit.scale * design.unit[-1]
+        fitted, residuals, weights = _by_row(matrix, response, coef, scale, psi)
+        if not scale:
             sizes = abs(coef[0]) + np.einsum("nk,k->n", abs(matrix), abs(coef[1:]))
-            weights = 1.0 * (abs(residuals) <= 1e-10 * design.unit[-1] + 1e-13 * sizes)
+            on_fit = abs(residuals) <= 1e-10 * design.unit[-1] + 1e-13 * sizes
+            weights = np.where(np.isnan(residuals), NO_RESULT, on_fit)
     if not scale:
         warn(
-            f"exact fit: {weights[rows].sum():.0f} of {len(counts)} rows lie on the fit, so the "
+            f"exact fit: {on_fit[rows].sum()} of {count} rows lie on the fit, so the "
             "scale and the standard errors are 0; look for a mostly tied y",
             ExactFitWarning,
         )
     report(0 if fit.converged else UNCONVERGED, nan_policy)
-    incomplete = np.isnan(residuals)
-    weights[incomplete] = residuals[incomplete] = NO_RESULT
     line, line_errors = coef.copy(), errors.copy()
     dtype = np.result_type(*[given.data.dtype for given in boxes])
     with np.errstate(over="ignore"):

@@ -1,16 +1,12 @@
 """The S-estimate, from which MM regression starts."""
 
-from collections.abc import Iterator
-from functools import partial
-
 import numpy as np
 
-from .._core.drivers.binding import NO_FLOATS
 from . import fitting
 from .design import padded, run_candidates
-from .irls import Problem
+from .irls import Problem, solution
 from .linear import BODY, OBJECTIVE, SETTLED
-from .s_steps import S_LOSS, m_scale, take_step
+from .s_steps import m_scale, take_step
 
 SEARCH_ROWS = 400  # With more observations, the first steps are taken on a subsample.
 MANY_ROWS = 1 << 15  # From here, threads share the observations instead of the candidates.
@@ -29,8 +25,8 @@ def _distinct(states: np.ndarray) -> np.ndarray:
 def search(problem: Problem, rng: np.random.Generator) -> np.ndarray:
     """The state of the S-estimate: many starts, of which fewer and fewer are refined further."""
     design, counts = problem.design, problem.counts
-    size, n = design.size, counts.sum()
-    chances = None if np.ptp(counts[: design.count]) == 0 else counts[: design.count] / n
+    size, own = design.size, counts[: design.count]
+    chances = None if problem.unweighted or np.ptp(own) == 0 else own / problem.total
     states = np.zeros((1000 if size <= 20 else 500, BODY + size))
     draws = rng.choice(design.count, (len(states) - 1, 3 * size), p=chances)
     run_candidates(fitting.elemental_fits, design.table, 0, design.count, draws, states[1:])
@@ -50,45 +46,43 @@ def search(problem: Problem, rng: np.random.Generator) -> np.ndarray:
     return settled(problem, states, FINE)
 
 
-def _loss_and_slope(
-    problem: Problem,
-    coefs: Iterator[np.ndarray],
-    residuals: np.ndarray,
-    counts: np.ndarray,
-    v: float,
-) -> tuple[float, float]:
-    """The residuals are first found for the next of the ``coefs``, while there is one."""
-    sums, coef = np.empty((problem.design.shards, 2)), next(coefs, NO_FLOATS)
-    arguments = coef, residuals, counts, problem.unweighted, v, sums
-    problem.design.over_observations(fitting.losses_and_slopes, 4 + 2 * len(coef), *arguments)
-    loss, slope = sums.sum(axis=0)
-    return loss, slope
-
-
 def _refine_by_rows(
     problem: Problem, target: float, steps: int, tol: float, state: np.ndarray
 ) -> None:
-    """`refine`, with threads that share the observations, since the candidates are few."""
-    residuals, state[SETTLED] = np.empty(len(problem.counts)), False
+    """`refine`, with threads that share the observations, since the candidates are few.
+
+    Memory is the limit, so a step takes its weights from the pass that last corrected the scale.
+    """
+    design, size = problem.design, problem.design.size
+    totals, state[SETTLED] = np.empty(2 + size * (size + 1)), False
+
+    def summed(coef: np.ndarray, counts: np.ndarray, v: float) -> tuple[float, float]:
+        sums = np.zeros((design.shards, len(totals)))
+        design.over_observations(
+            fitting.s_sums, 4 + size**2, coef, counts, problem.unweighted, v, sums
+        )
+        sums.sum(axis=0, out=totals)
+        return totals[0], totals[1]
+
     for done in range(steps + 1):
-        summed = partial(_loss_and_slope, problem, iter([state[BODY:]]))
-        state[OBJECTIVE] = m_scale(summed, residuals, problem.counts, target, state, tol)
-        if done == steps or state[SETTLED]:
+        last = done == steps or state[SETTLED]
+        state[OBJECTIVE] = m_scale(summed, state[BODY:], problem.counts, target, state, tol * last)
+        if last:
             break
-        take_step(state, problem.step(residuals, state[OBJECTIVE]), tol)
+        take_step(state, solution(totals[2:], size), tol)
 
 
 def settled(problem: Problem, states: np.ndarray, tol: float) -> np.ndarray:
     """The best of these candidates, refined on all the observations."""
     design, counts = problem.design, problem.counts
-    target, steps = (counts.sum() - design.size) / 2, min(_STEPS_A_CALL, problem.max_iter)
+    target, steps = (problem.total - design.size) / 2, min(_STEPS_A_CALL, problem.max_iter)
     for _ in range(0, problem.max_iter, _STEPS_A_CALL):
         arguments = counts, target, steps, max(problem.tol, tol), states
         if design.count < MANY_ROWS:
             run_candidates(fitting.refinements, design.table, steps, *arguments)
         else:
             for state in states:
-                _refine_by_rows(problem._replace(loss=S_LOSS), *arguments[1:-1], state)
+                _refine_by_rows(problem, *arguments[1:-1], state)
         states = states[np.argsort(states[:, OBJECTIVE], kind="stable")[:2]]
         if states[0, SETTLED]:
             break

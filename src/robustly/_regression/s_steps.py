@@ -92,6 +92,11 @@ def loss_and_slope(residuals: Floats, counts: Floats, v: float) -> tuple[float, 
     return lane_sum(rhos), lane_sum(slopes)
 
 
+@kernel
+def scale_at(v: float) -> float:
+    return 1 / (S_CONSTANT * sqrt(v))
+
+
 @routine
 def m_scale(
     summed: Callable[[Floats, Floats, float], tuple[float, float]],
@@ -103,7 +108,7 @@ def m_scale(
 ) -> float:
     """Solve sum(rho(r / s)) = target. It is concave in v, so Newton steps are safe.
 
-    ``summed`` is `loss_and_slope`, or its equivalent for plain Python.
+    ``summed`` is `loss_and_slope`; or, in plain Python, what takes its own ``residuals`` likewise.
     """
     least = rounding_of(rest(state, BODY))
     reach, shortest = S_CONSTANT * state[OBJECTIVE], S_CONSTANT * least
@@ -116,7 +121,7 @@ def m_scale(
         previous, v = v, minimum(maximum(v + step, 0.0), most)
         if absolute(v - previous) <= precision * v:
             break
-    return least if v == most else 1 / (S_CONSTANT * sqrt(v))
+    return least if v == most else scale_at(v)
 
 
 @kernel

@@ -19,7 +19,7 @@ from .._jit.instructions.simd import (
 )
 from .._jit.types import Floats, FloatTable, Real
 from .._kernels.losses import Psi, Terms, terms
-from .fitting import SHARD
+from .fitting import SHARD, shard_of_floats
 from .linear import dot
 
 _LEAST_RESIDUAL = 0.05  # The share of its variance that a row's residual is taken to keep.
@@ -123,10 +123,10 @@ def pool_squares(
     out: FloatTable,
     sums: FloatTable,
 ) -> int:
-    """``out`` gets each row's weight in the meat, the noise that it passes on, the doubt about
-    that, and its pull, whose products with the table's rows are summed.
+    """``out`` gets each row's weight in the meat, the noise that it passes on, and the doubt
+    about that. The products of its pull with the table's rows are summed.
     """
-    start, stop, pulls = shard * SHARD, rows.stop(shard), row_of(out, 3)
+    start, stop, pulls = shard * SHARD, rows.stop(shard), shard_of_floats()
     for i in range(start, stop, WIDTH):
         (psi, weight, _), leverage = rows.own_terms(i), rows.leverage(i)
         count, say, noise = load(rows.counts, i), _or_ones(rows.say, i), _or_ones(rows.noise, i)
@@ -141,7 +141,7 @@ def pool_squares(
         store(row_of(out, 0), i, count * say * (average + own * (pull * pull / left - average)))
         store(row_of(out, 1), i, say * noise * sqrt(weight))
         store(row_of(out, 2), i, load(repeats, i) * own * own / left)
-        store(pulls, i, count * pull)
+        store(pulls, i - start, count * pull)
     for k in range(sums.shape[1]):
-        sums[shard, k] = dot(table, k, start, span(pulls, start, stop - start))
+        sums[shard, k] = dot(table, k, start, span(pulls, 0, stop - start))
     return 0

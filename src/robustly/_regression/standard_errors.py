@@ -60,11 +60,12 @@ def uncertainty(
     """
     design, counts = problem.design, problem.counts
     repeats, say = (counts, NO_FLOATS) if repeated else (padded(np.ones(design.count)), counts)
-    n, p = repeats.sum(), design.size
+    n, p = problem.total if repeated else float(design.count), design.size
     if not fit.scale:
         return Uncertainty(np.zeros((p, p)), np.full(p, n - p))
     noise, scales = own_scales(X, fit.residuals, fit.scale, repeats)
-    leverages, out = np.empty(len(counts)), np.empty((4, len(counts)))
+    out = np.empty((3, len(counts)))
+    leverages = out[2]  # Each is spent when its place is needed.
     rows = sandwich.Rows(
         fit.residuals, fit.scale, problem.loss, counts, say, noise, scales, leverages
     )
