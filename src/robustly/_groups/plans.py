@@ -11,7 +11,7 @@ from .._core.data.layout import MOST_KEPT, Layout, Shape, Storage, lay_out, orde
 from .._core.drivers.binding import NO_FLOATS, NO_INTS, output_for
 from .._core.drivers.lanes import SHARD_VALUES, Segments, plan_rows
 from .._core.drivers.tiles import MANY_LANES, SHORT_LANE, TILED_VALUES, plan_tiles
-from .._core.labels.groups import Dealing, Grouping, Runs
+from .._core.labels.groups import Grouping, Runs
 from .._core.statistic import Form, Statistic
 from .._core.user_functions import with_function
 from .._jit.interrupts import interruptible, interruptibly
@@ -54,32 +54,30 @@ def _batches_of(bounds: np.ndarray, rows: int = SHARD_VALUES) -> np.ndarray:
     return np.array(sorted({0, *(marks and bounds.searchsorted(marks).tolist()), len(bounds) - 1}))
 
 
-def deal(layout: Layout, lane: int, groups: Grouping) -> tuple[np.ndarray, Dealing]:
+def deal(layout: Layout, lane: int, groups: Grouping) -> np.ndarray:
     """One lane's values, in the order of their groups."""
-    dealt, places = np.empty(layout.length), groups.dealing()
-    arguments = layout.table, lane, groups.codes, places.cursors, dealt
-    dealing.deal_values.run(len(groups.counts), 0, 2 * len(dealt), *arguments)
-    return dealt, places._replace(cursors=NO_INTS)  # They are spent, and many groups have many.
+    dealt, cursors = np.empty(layout.length), groups.starts.copy()
+    arguments = layout.table, lane, groups.codes, cursors, dealt
+    dealing.deal_values.run(len(cursors), 0, 2 * len(dealt), *arguments)
+    return dealt
 
 
 _job = functools.lru_cache(MOST_KEPT)(Form.job)
 
 
 def _in_place(
-    dealt: np.ndarray, places: Dealing, statistic: Statistic, omit: bool, planes: np.ndarray
+    dealt: np.ndarray, groups: Grouping, statistic: Statistic, omit: bool, planes: np.ndarray
 ) -> int:
     """Each group's values stay with it, in some order, unless any value is missing.
 
     A giant group is a long lane, which all threads share.
     """
-    (bounds, _, largest), form = places, statistic.form
+    bounds, largest, form = groups.bounds, groups.largest, statistic.form
     batches, giants, shared = _batches_of(bounds), [], largest + 1
     if largest >= LONG_SAMPLE and lane_runner(form, LONG_SAMPLE):
-        sizes, shared = np.diff(bounds), LONG_SAMPLE
-        giants, largest = (
-            np.flatnonzero(sizes >= shared).tolist(),
-            int(sizes[sizes < shared].max(initial=0)),
-        )
+        sizes, shared = groups.sizes, LONG_SAMPLE
+        giants = np.flatnonzero(sizes >= shared).tolist()
+        largest = int(sizes[sizes < shared].max(initial=0))
         batches = np.union1d(batches, [*giants, *[giant + 1 for giant in giants]])
     job = _job(form, largest | 1023, omit)
     cost = len(dealt) * statistic.estimator.cost + 40 * len(bounds)
@@ -102,8 +100,8 @@ def _in_rows(
 ) -> int:
     """The general way, which copies out each group of each lane."""
     order, bounds = NO_INTS if _are_long_runs(groups) else groups.order, groups.bounds
-    segments, longest = Segments(order, bounds, _batches_of(bounds)), int(np.diff(bounds).max())
-    launch = plan_rows(statistic.form, layout, omit, longest, len(segments.batches) - 1)
+    segments = Segments(order, bounds, _batches_of(bounds))
+    launch = plan_rows(statistic.form, layout, omit, groups.largest, len(segments.batches) - 1)
     reading = layout.table, layout.weights, NO_FLOATS
     return launch(statistic.params, *reading, segments, output_for(planes))
 
@@ -114,10 +112,7 @@ def _in_tiles(
     """Each group is a stack, whose lanes are sorted side by side."""
     order, bounds = NO_INTS if groups.lie_in_order else groups.order, groups.bounds
     batches = _batches_of(bounds, 1 + TILED_VALUES // layout.lanes)
-    sizes, segments = (
-        (int(groups.sizes.min()), int(groups.sizes.max())),
-        Segments(order, bounds, batches),
-    )
+    sizes, segments = (int(groups.sizes.min()), groups.largest), Segments(order, bounds, batches)
     run = plan_tiles(statistic.form, layout, omit, sizes, segments)
     return run(statistic.params, layout.table, output_for(planes))
 
@@ -140,22 +135,18 @@ def _fill(
         status = streamed.across_lanes(statistic, layout, planes, omit, groups)
         if not status & OUT_OF_RANGE:
             return status
-    if (
-        plan.tiles
-        and (not one_by_one or groups.lie_in_order)
-        and 0 < groups.sizes.max() <= SHORT_LANE
-    ):
+    if plan.tiles and (not one_by_one or groups.lie_in_order) and 0 < groups.largest <= SHORT_LANE:
         return _in_tiles(statistic, layout, groups, omit, planes)
     if not one_by_one or (type(groups) is Runs and _are_long_runs(groups)):
         return _in_rows(statistic, layout, groups, omit, planes)
     status = 0
     for lane in range(layout.lanes):
-        arguments = statistic, layout, lane, groups, omit, by_lane[..., lane]
-        flags = by_group(*arguments) if streams else OUT_OF_RANGE
+        own = by_lane[..., lane]
+        flags = by_group(statistic, layout, lane, groups, omit, own) if streams else OUT_OF_RANGE
         if flags & OUT_OF_RANGE and weighted:
             return _in_rows(statistic, layout, groups, omit, planes)
         if flags & OUT_OF_RANGE:
-            flags = _in_place(*deal(layout, lane, groups), statistic, omit, by_lane[..., lane])
+            flags = _in_place(deal(layout, lane, groups), groups, statistic, omit, own)
         status |= flags
     return status
 
@@ -193,7 +184,7 @@ def reduce_together(
     sharing = [s for s in statistics if not _plan(s.form, data.held()[0], 0, None).streams]
     if len(sharing) < 2 or not len(groups.keys) or _are_long_runs(groups):
         return [reduce_groups(s, 0, groups, nan_policy, data.dtype, data) for s in statistics]
-    dealt, places = deal(data.lay_out((0,)), 0, groups)
+    dealt = deal(data.lay_out((0,)), 0, groups)
     complete, found = not np.isnan(dealt.max(initial=0.0)), []
     for statistic in statistics:
         if statistic not in sharing:
@@ -201,6 +192,6 @@ def reduce_together(
             continue
         found.append(np.empty((statistic.width, len(groups.keys)), data.dtype))
         values, cost = dealt if complete else dealt.copy(), len(dealt) * statistic.form.sorting_cost
-        arguments = values, places, statistic, nan_policy == "omit", found[-1]
+        arguments = values, groups, statistic, nan_policy == "omit", found[-1]
         statistic.report(interruptibly(cost, _in_place, *arguments), nan_policy)
     return found

@@ -87,7 +87,7 @@ def _chosen(division: Division) -> Grouping:
 def _padded(statistic: Statistic, division: Division, omit: bool, planes: np.ndarray) -> int:
     estimator, entries, values = statistic.estimator, _chosen(division), division.data.values
     if not isinstance(entries, Runs) and len(values):
-        values, _ = deal(Array(values).lay_out((0,)), 0, entries)
+        values = deal(Array(values).lay_out((0,)), 0, entries)
     bounds, written = entries.bounds, not counts_zeros(estimator)
     stored = np.diff(bounds)
     zeros = np.maximum(division.sizes() - stored, 0)

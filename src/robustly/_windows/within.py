@@ -34,10 +34,10 @@ def arranged(groups: Grouping, gap: int = 0) -> Arrangement:
     rows, count = len(groups.codes), len(groups.keys)
     if rows + gap * count > bounds.MOST_LISTED:
         raise ValueError(f"windows within groups take at most {bounds.MOST_LISTED:,} rows")
-    edges, cursors, _ = groups.dealing()
+    edges, cursors = groups.bounds, groups.starts.copy()
     shifts, places = gap * np.arange(count + 1), np.empty(rows, np.int32)
     cursors[:, : count + 1] += shifts
-    coding.find_places.run(len(groups.counts), 0, 2 * rows, groups.codes, cursors, places)
+    coding.find_places.run(len(cursors), 0, 2 * rows, groups.codes, cursors, places)
     gaps = (edges[1:] + shifts[:-1])[:, None] + np.arange(gap)
     return Arrangement(places, rows + gap * count, int(edges[-1]) + gap * count, gaps.ravel())
 
@@ -49,7 +49,7 @@ def _edges(groups: Grouping) -> np.ndarray:
 
 def by_count(groups: Grouping, windows: Windows) -> tuple[Arrangement, Windows]:
     """Missing values between the groups keep them apart, and windows on their quickest path."""
-    longest = int(groups.sizes.max(initial=0))
+    longest = groups.largest
     windows = windows._replace(back=min(windows.back, longest), ahead=min(windows.ahead, longest))
     gap = max(windows.back, windows.ahead)
     if gap < longest and gap * len(groups.keys) <= _MOST_GAPS * len(groups.codes):

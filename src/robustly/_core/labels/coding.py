@@ -113,15 +113,13 @@ def drop_empty(counts: IntTable, ranks: ShortInts, used: Ints) -> int:
 
 
 @Entry
-def add_up(counts: IntTable, bounds: Ints, cursors: IntTable) -> int:
-    """Where each code's rows begin, and each part's among them. Gives the largest group's size."""
+def add_up(counts: IntTable, groups: int) -> int:
+    """Replace each count by the sum of those before it. Gives the largest group's size."""
     begun, largest = 0, 0
-    for code in range(len(bounds)):
-        bounds[code] = begun
-        largest = maximum(largest, begun - bounds[maximum(code - 1, 0)])
+    for code in range(groups + 1):
+        largest = maximum(largest, begun - counts[0, code - 1]) if code else 0
         for part in range(len(counts)):
-            cursors[part, code] = begun
-            begun += counts[part, code]
+            counts[part, code], begun = begun, begun + counts[part, code]
     return largest
 
 

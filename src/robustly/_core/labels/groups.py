@@ -1,8 +1,7 @@
 """Labels of any kind become sorted keys, and a code for each row."""
 
-import functools
+import copy
 from collections.abc import Hashable, Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,28 +15,31 @@ DENSE_SPAN = 1 << 16  # Integers this close together, or no further apart than m
 GLANCE = 1 << 13  # The range of integer labels is guessed from this many at each end.
 FIRST_ROOM = 1 << 12  # For distinct labels; it grows until they fit.
 _NO_COUNTS = np.empty((0, 0), np.int64)
+_PADDING = 9  # The code of missing labels, and what keeps parts on their own cache lines.
 _MOST_GROUPS = 2**31 - 2
 
 
 class Grouping:
     """``codes`` index ``keys``; a missing label has the code after the last.
 
-    ``counts`` has, for each part of the rows, how often each code occurs there.
+    The rows are cut into parts. ``starts`` has where each part's first row of each code goes, to
+    be in order of the codes; ``bounds`` has where each group begins, and the last ends.
     """
 
     def __init__(self, keys: Keys, codes: np.ndarray, counts: np.ndarray) -> None:
-        self.keys, self.codes, self.counts, self.rows = keys, codes, counts, len(codes)
+        """``counts`` has how often each code occurs in each part, and becomes ``starts``."""
+        self.largest = coding.add_up.call(counts, len(keys))  # The size of the largest group.
+        self.keys, self.codes, self.rows = keys, codes, len(codes)
+        self.starts, self.bounds = counts[:, : len(keys) + _PADDING], counts[0, : len(keys) + 1]
 
     def with_keys(self, keys: Keys) -> "Grouping":
-        return Grouping(keys, self.codes, self.counts)
+        twin = copy.copy(self)
+        twin.keys = keys
+        return twin
 
     @lazy
     def sizes(self) -> np.ndarray:
-        return functools.reduce(np.add, self.counts[:, : len(self.keys)])
-
-    def dealing(self) -> "Dealing":
-        bounds, cursors = np.empty(len(self.keys) + 1, np.int64), np.empty_like(self.counts)
-        return Dealing(bounds, cursors, coding.add_up.call(self.counts, bounds, cursors))
+        return self.bounds[1:] - self.bounds[:-1]
 
     def examples(self) -> np.ndarray:
         """The first row of each group."""
@@ -46,17 +48,13 @@ class Grouping:
         return rows
 
     @lazy
-    def bounds(self) -> np.ndarray:
-        return self.dealing().bounds
-
-    @lazy
     def lie_in_order(self) -> bool:
         return bool((self.codes[:-1] <= self.codes[1:]).all())
 
     @lazy
     def order(self) -> np.ndarray:
-        order, cursors = np.empty(len(self.codes), np.int64), self.dealing().cursors
-        coding.deal_positions.run(len(self.counts), 0, 2 * len(order), self.codes, cursors, order)
+        order, cursors = np.empty(len(self.codes), np.int64), self.starts.copy()
+        coding.deal_positions.run(len(cursors), 0, 2 * len(order), self.codes, cursors, order)
         return order
 
 
@@ -67,8 +65,7 @@ class Runs(Grouping):
 
     def __init__(self, keys: Keys, bounds: np.ndarray) -> None:
         self.keys, self.bounds, self.rows = keys, bounds, int(bounds[-1])
-        self.counts = _no_counts(0, len(keys), 1)
-        self.counts[0, : len(keys)] = np.diff(bounds)
+        self.starts, self.largest = bounds[None], int(self.sizes.max(initial=0))
 
     @lazy
     def codes(self) -> np.ndarray:
@@ -100,20 +97,12 @@ class Combinations:
         return np.fromiter(zip(*listed, strict=True), object, len(self))
 
 
-class Dealing(NamedTuple):
-    """Where the rows go to be in order of their codes."""
-
-    bounds: np.ndarray  # Where each group begins, and the last ends.
-    cursors: np.ndarray  # Where each part's first row of each code goes.
-    largest: int  # The size of the largest group.
-
-
 def _no_counts(rows: int, bins: int, parts: int = 0) -> np.ndarray:
     if bins > _MOST_GROUPS:
         raise ValueError(f"labels must make at most {_MOST_GROUPS:,} groups; got {bins:,}")
     # With fewer rows of a group in a part, its table costs more than its thread gains.
     parts = parts or workers_for(rows // max(4 * bins, 4096), 2 * rows)
-    return np.zeros((parts, bins + 9), np.int64)  # The padding keeps rows on their own cache lines.
+    return np.zeros((parts, bins + _PADDING), np.int64)
 
 
 def room_for_codes(rows: int) -> np.ndarray:
@@ -132,12 +121,13 @@ def _encoded(
     return codes, counts
 
 
-def _recoded(codes: np.ndarray, maps: np.ndarray, keys: Keys, parts: int = 0) -> Grouping:
-    counts = _no_counts(len(codes), len(keys), parts)
+def _recoded(codes: np.ndarray, maps: np.ndarray, bins: int, parts: int = 0) -> np.ndarray:
+    """In place. Gives the counts."""
+    counts = _no_counts(len(codes), bins, parts)
     coding.recode.run(
         len(counts), 0, 2 * len(codes), maps.astype(np.int32), len(counts), codes, counts
     )
-    return Grouping(keys, codes, counts)
+    return counts
 
 
 def _native(labels: np.ndarray) -> np.ndarray:
@@ -145,20 +135,21 @@ def _native(labels: np.ndarray) -> np.ndarray:
     return own if own.flags.aligned else own.copy()
 
 
-def _occurring(codes: np.ndarray, counts: np.ndarray, keys: Keys) -> Grouping:
-    """Without the keys that no row has."""
-    ranks, used = np.empty(len(keys) + 1, np.int32), np.empty(len(keys), np.int64)
+def _close_up(codes: np.ndarray, counts: np.ndarray, bins: int) -> np.ndarray:
+    """Take the bins that no row has out of both. Gives those that are left."""
+    used, ranks = np.empty(bins, np.int64), np.empty(bins + 1, np.int32)
     count = coding.drop_empty.call(counts, ranks, used)
-    if count < len(keys):
+    if count < bins:
         coding.recode.run(
             len(counts), 0, 2 * len(codes), ranks[None], len(counts), codes, _NO_COUNTS
         )
-    return Grouping(keys[used[:count]], codes, counts)
+    return used[:count]
 
 
 def from_codes(codes: np.ndarray, keys: Keys) -> Grouping:
     """``codes`` index the sorted ``keys``, which need not all occur; any other code is missing."""
-    return _occurring(*_encoded(_native(codes), 0, len(keys)), keys)
+    own, counts = _encoded(_native(codes), 0, len(keys))
+    return Grouping(keys[_close_up(own, counts, len(keys))], own, counts)
 
 
 def from_bins(codes: np.ndarray, keys: Keys) -> Grouping:
@@ -194,8 +185,8 @@ def from_ranks(
     """``codes`` index ``ranks``, which index ``keys``. Whatever is out of range is missing."""
     own, _ = _encoded(_native(codes), 0, len(ranks), into)
     maps = np.append(np.where(ranks < 0, len(keys), ranks), len(keys))
-    found = _recoded(own, maps[None], keys)
-    return _occurring(found.codes, found.counts, keys)
+    counts = _recoded(own, maps[None], len(keys))
+    return Grouping(keys[_close_up(own, counts, len(keys))], own, counts)
 
 
 def from_dictionary(codes: np.ndarray, distinct: np.ndarray) -> Grouping:
@@ -220,9 +211,9 @@ def _dense(labels: np.ndarray) -> Grouping | None:
             break
         codes, counts = _encoded(whole, low, high - low + 1)
         if seen is whole or not counts[:, high - low + 1].any():
-            keys = np.arange(high - low + 1)
+            keys = _close_up(codes, counts, high - low + 1)
             keys += low
-            return _occurring(codes, counts, keys.astype(labels.dtype, copy=False))
+            return Grouping(keys.astype(labels.dtype, copy=False), codes, counts)
         del codes, counts  # Their memory serves the second try.
     return None
 
@@ -248,7 +239,7 @@ def from_parts(
     maps = np.zeros((len(firsts), max(map(len, firsts))), np.int32)
     for own, part in zip(maps, np.split(ranks, np.cumsum(list(map(len, firsts)))), strict=False):
         own[: len(part)] = part
-    return _recoded(codes, maps, keys, len(firsts))
+    return Grouping(keys, codes, _recoded(codes, maps, len(keys), len(firsts)))
 
 
 def _words_of(labels: np.ndarray) -> np.ndarray:
@@ -305,7 +296,8 @@ def _of_pairs(
     """The two keys have this many groups."""
     span = (earlier + 1) * (latest + 1)
     if pairs.itemsize == 4 and _are_dense(span, len(pairs)):
-        found = _occurring(*_encoded(pairs, 0, span, pairs), np.arange(span))
+        _, counts = _encoded(pairs, 0, span, pairs)
+        found = Grouping(_close_up(pairs, counts, span), pairs, counts)
     else:
         found = from_labels(pairs, False)
     firsts, seconds = np.divmod(found.keys, latest + 1)
