@@ -194,3 +194,16 @@ def test_a_loss_with_its_own_formula_is_refused(method):
         rb.regress([1, 2, 3, 4], [1, 2, 9, 4], method="huber", loss=own)
     renamed = type("Renamed", (rb.Huber,), {})(2)
     assert rb.fit_location([1, 2, 9], renamed).location == rb.huber_location([1, 2, 9], 2)
+
+
+def test_a_kept_plan_outlives_what_it_was_made_from():
+    code = """
+        import gc
+        windows = rb.rolling(x[:900], "9s", times=np.arange(900).astype("M8[s]"))
+        before = windows.quantile(0.3), rb.quantile(x[:900], 0.3)
+        for size in range(1, 2000):
+            gc.collect(0), np.full(size, np.nan), np.full(size, -1)
+        after = windows.quantile(0.3), rb.quantile(x[:900], 0.3)
+        print(*map(np.array_equal, before, after))
+    """
+    assert run(code) == "True True"

@@ -317,6 +317,17 @@ class Box:
         return companion
 
 
+class ArrayBox(Box):
+    """Plain numbers, in which there is nothing to read or to measure."""
+
+    __slots__ = ("data", "extent", "is_open", "labeller", "measure")  # Quicker than what they hide.
+
+    def __init__(self, source: np.ndarray, name: str) -> None:
+        self.source, self.name, self.data = source, name, Array(source)
+        self.extent, self.labeller = self.data.shape, PLAIN
+        self.is_open, self.measure = True, None
+
+
 Parts: TypeAlias = dict[Hashable, tuple[Box, tuple[int, ...]]]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from .._core import checks
 from .._core.drivers.binding import PER_SLICE_AT
 from .._core.statistic import PerSlice, Statistic
-from .box import Box
+from .box import ArrayBox, Box
 from .units import unit_of
 from .unwrap import unwrap
 
@@ -48,7 +48,7 @@ def read_weights(box: Box, weights: object, axes: tuple[int, ...]) -> np.ndarray
     """In the shape of the data. Their values are checked by the kernels, as they are read."""
     other, shape = unwrap(weights, "weights"), box.data.shape
     values = read_raw_weights(other).view()  # Its own shape, which the caller could set.
-    if type(other) is Box and values.shape == shape and len(axes) in (1, len(shape)):
+    if type(other) in (Box, ArrayBox) and values.shape == shape and len(axes) in (1, len(shape)):
         return values
     lined_up = lined_up_with(box, other, values, axes)
     named = type(other) is type(box) and hasattr(weights, "dims")

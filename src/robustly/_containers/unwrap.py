@@ -8,16 +8,15 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .._core.data.arrays import Array
 from .._core.data.gate import PLAIN_DTYPES
 from .._core.types import Container
 from .._passes.streams import MappedFile
-from .box import Box
+from .box import ArrayBox, Box
 from .chunks import Chunks, ChunksBox, MappedBox
-from .labeller import PLAIN
 from .measures import starts_large
 from .nested import NestedBox, holds_containers
 
+_ARRAY: typing.Final = np.ndarray
 _LIBRARIES = ("pandas", "polars", "pyarrow", "xarray", "dask")
 
 
@@ -50,11 +49,8 @@ def bare_reader(kind: type) -> Callable[[Container, bool], np.ndarray | None] | 
 
 
 def unwrap(x: Container, name: str = "x") -> Box:
-    if type(x) is np.ndarray:
-        box = Box(x, name)
-        if x.dtype.char in "df" or is_plain(x):  # There is nothing to read or to measure.
-            box.data, box.extent, box.labeller, box.is_open = Array(x), x.shape, PLAIN, True
-        return box
+    if type(x) is _ARRAY:
+        return ArrayBox(x, name) if x.dtype.char in "df" or is_plain(x) else Box(x, name)
     kind: type = type(x)
     if library := _box_class(kind):
         return library(x, name)

@@ -50,10 +50,11 @@ class Parameter(NamedTuple):
     mark: str | None
 
 
-def _example(kind: Any) -> Any:
+def example_of(kind: Any) -> Any:
+    """A value of a type of number, or of a named tuple of them."""
     if kind in _DEFAULT_CHECKS:
         return kind()
-    return kind(*map(_example, get_type_hints(kind).values()))
+    return kind(*map(example_of, get_type_hints(kind).values()))
 
 
 def _parameter(name: str, annotation: Any) -> Parameter:
@@ -64,7 +65,7 @@ def _parameter(name: str, annotation: Any) -> Parameter:
         return Parameter(name, np.zeros(1), lambda _, values: values, mark)
     if kind not in _DEFAULT_CHECKS and not hasattr(kind, "_fields"):
         raise TypeError(f"parameter {name} must be a float, int, bool or named tuple of them")
-    return Parameter(name, _example(kind), check or (lambda _, record: record), mark)
+    return Parameter(name, example_of(kind), check or (lambda _, record: record), mark)
 
 
 def _reached(function: FunctionType, seen: set[FunctionType]) -> Iterator[FunctionType]:

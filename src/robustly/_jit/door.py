@@ -2,7 +2,7 @@
 
 It follows a small program that `programs` makes from the entry's annotations, and checks every
 argument against it. It uses CPython's stable interface and NumPy's array structure, and nothing of
-Numba's.
+Numba's. Arguments that never change are packed once, and then only copied.
 """
 
 from collections.abc import Callable
@@ -31,10 +31,11 @@ from .words import MOST_RESULTS, MOST_WORDS, call_packed
 Caller: TypeAlias = Callable[..., Any]
 
 # A program is this head, then a step for each argument or field, then one for each result.
+# One with no entry gives its words back as bytes, after their number and the place of any `Spaces`.
 _ENTRY, _HOLDS_GIL, _ARGUMENTS, _STEPS, _RESULTS, _NONE, _ARRAY_TYPE, _FIELDS = range(8)
 _TYPE_ERROR, _INDEX_ERROR, _MEMORY_ERROR, _NAME, HEAD = range(8, 13)
 INT, FLOAT, BOOL, TUPLE, END, ARRAY, STRIDED, SPACES, LAID_OUT = range(9)
-REMAINING, GIVEN, VECTOR = range(9, 12)
+REMAINING, VECTOR = range(9, 11)
 _STEP = 4  # Words: its kind, and then up to three that `programs` explains.
 
 # Words in an array and in its dtype, after the head that every object has.
@@ -68,7 +69,7 @@ def _set(context: Context, builder: Builder, signature: Signature, args: Values)
     return context.get_dummy_value()
 
 
-_words, _results = _on_stack(MOST_WORDS), _on_stack(MOST_RESULTS)
+_words, _results = _on_stack(2 + MOST_WORDS), _on_stack(MOST_RESULTS)
 _tables, _parents = _on_stack(_TABLE_WORDS), _on_stack(2 * _DEEPEST)
 
 
@@ -99,7 +100,8 @@ _set_item, _contents = _c_function("PyTuple_SetItem", "int"), _c_function("PyByt
 _error, _raise = _c_function("PyErr_Occurred"), _c_function("PyErr_SetString", "void")
 _release, _acquire = _c_function("PyEval_SaveThread"), _c_function("PyEval_RestoreThread", "void")
 _allocate, _free = _c_function("PyMem_RawMalloc"), _c_function("PyMem_RawFree", "void")
-_keep = _c_function("Py_IncRef", "void")
+_keep, _new_bytes = _c_function("Py_IncRef", "void"), _c_function("PyBytes_FromStringAndSize")
+_copy = _c_function("memmove")
 
 
 @kernel
@@ -182,18 +184,17 @@ def _fitting_fields(head: int, item: int, wanted: int) -> int:
 
 @kernel
 def _pack(head: int, arguments: int, words: int) -> tuple[int, int]:
-    """Gives where the words end, and where the rows of any `Spaces` to allocate are among them."""
+    """Gives where the words end, and where the rows of any `Spaces` to allocate are among them.
+
+    Before the words are those two numbers for the ones that were packed before.
+    """
     step, parents = head + 8 * HEAD, _parents()
     stop, depth, parent, field = step + 8 * _STEP * _word(head, _STEPS), 0, 0, 0
-    at, spaces_at, remaining_at, room = 0, 0, 0, _tables()
+    at, spaces_at, remaining_at, room = _word(words, -2), _word(words, -1), 0, _tables()
     end = room + 8 * _TABLE_WORDS
     while (step < stop) & (at >= 0):
         kind, first, step = peek(step), at, step + 8 * _STEP
         own = step - 8 * _STEP
-        if kind == GIVEN:
-            _set(words, at, _word(own, 1))
-            at, spaces_at = at + 1, at if _word(own, 2) else spaces_at
-            continue
         if kind == END:
             depth -= 2
             parent, field = _word(parents, depth), _word(parents, depth + 1)
@@ -215,8 +216,9 @@ def _pack(head: int, arguments: int, words: int) -> tuple[int, int]:
             _set(parents, depth + 1, field)
             parent, field, depth = item, 0, depth + 2
             at = at if _length(item) == _word(own, 1) else _REFUSED
-        elif kind == VECTOR:  # The words of its layout were given just before.
-            fields = _fitting_fields(head, item, _word(own, 1))
+        elif kind == VECTOR:  # The words of its two arrays were packed just before.
+            at -= 2
+            fields = _fitting_fields(head, item, _word(words, at))
             if fields == 0:
                 return _MISFIT, 0
             size = _copy_table(words, at - 3, room, end)
@@ -256,8 +258,11 @@ def _unpack(step: int, word: int) -> int:
 
 
 def enter(held: int, arguments: int, count: int) -> int:
-    """A ``METH_FASTCALL`` function, whose ``self`` is the program and what that points into."""
-    head, words = _contents(_item(held, 0)), _words()
+    """A ``METH_FASTCALL`` function, whose ``self`` is the program, the words that were packed
+    before, and what those point into.
+    """
+    head, packed, words = _contents(_item(held, 0)), _contents(_item(held, 1)), _words() + 16
+    _copy(words - 16, packed, 16 + 8 * peek(packed))
     name, none = head + _word(head, _NAME), _word(head, _NONE)
     if count != _word(head, _ARGUMENTS):
         return _raise(_word(head, _TYPE_ERROR), name)
@@ -266,6 +271,10 @@ def enter(held: int, arguments: int, count: int) -> int:
         return _keep(none) + none
     if end < 0:
         return 0 if _error() else _raise(_word(head, _TYPE_ERROR), name)
+    if _word(head, _ENTRY) == 0:
+        _set(words, -2, end)
+        _set(words, -1, spaces_at)
+        return _new_bytes(words - 16, 16 + 8 * end)
     space = 0
     if spaces_at:
         _set(words, spaces_at + 1, _word(words, spaces_at + 1) + 7 & -8)

@@ -117,11 +117,12 @@ class Entry:
     def is_loaded(self) -> bool:
         return "address" in vars(self)
 
-    def caller(
-        self, parameters: Sequence[object], returns: object, holds_gil: bool, *given: object
-    ) -> door.Caller:
-        program = programs.program(self.name, self.address, parameters, returns, holds_gil, given)
-        return programs.caller(_door.address, program, given)
+    def binder(
+        self, given: Sequence[object], others: Sequence[object], returns: object, holds_gil: bool
+    ) -> Callable[..., door.Caller]:
+        """From arguments with the ``given`` annotations, a function of the ``others``."""
+        entry = _door.address, self.name, self.address, holds_gil
+        return programs.binder(*entry, given, others, returns)
 
     @lazy
     def returns(self) -> object:
@@ -134,12 +135,12 @@ class Entry:
     @lazy
     def call(self) -> door.Caller:
         """The function for Python, which lets other threads run."""
-        return self.caller(self.parameters, self.returns, False)
+        return self.binder((), self.parameters, self.returns, False)()
 
     @lazy
     def call_briefly(self) -> door.Caller:
         """The same for work that takes less time than handing over the GIL would."""
-        return self.caller(self.parameters, self.returns, True)
+        return self.binder((), self.parameters, self.returns, True)()
 
 
 class _CalledByC(Entry):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 
-from .._core.estimator import Count
+from .._core.estimator import Count, example_of
 from .._core.kinds import NUMBER, Kind
 from .._jit.compile import kernel
 from .._jit.entry import Entry, family
@@ -128,12 +128,6 @@ def _products_slider(declared: PairFormula, way: int) -> Slider:
     )
 
 
-def _example(kind: Any) -> Any:
-    """A value of a type of number, or of a named tuple of them."""
-    fields = get_type_hints(kind).values() if hasattr(kind, "_fields") else ()
-    return kind(*map(_example, fields))
-
-
 def declare_pairs(
     *,
     gives: Kind = NUMBER,
@@ -161,7 +155,7 @@ def declare_pairs(
         slots, count_slot = len(kinds), kinds.index(Count) if Count in kinds else -1
         if returns is Comoments:
             slots, count_slot = FIELDS, 0
-        shape = tuple(map(_example, parameters)), slots, count_slot, sample is Products
+        shape = tuple(map(example_of, parameters)), slots, count_slot, sample is Products
         declared = PairFormula(
             kernel(formula), *shape, gives, cost, workspace, long, sliding, scores
         )

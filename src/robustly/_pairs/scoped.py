@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from .._containers.box import Box
+from .._containers.box import ArrayBox, Box
 from .._containers.companions import lined_up_with
 from .._containers.frames import FrameBox
 from .._containers.unwrap import unwrap
@@ -47,7 +47,7 @@ def values_of(data: Data) -> Plane:
 def lined_up(scoped: Scoped, other: Box, values: Plane) -> Plane:
     """The ``values`` of the other variable, with their axes where the data has them."""
     box, axes, shape = scoped.box, scoped.scope.axes, scoped.data.with_shape().shape
-    if type(other) is Box and values.shape == shape:
+    if type(other) in (Box, ArrayBox) and values.shape == shape:
         return values
     named = type(other) is type(box) and hasattr(other.source, "dims")
     if not (named or values.shape in (shape, tuple(shape[axis] for axis in axes))):

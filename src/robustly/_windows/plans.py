@@ -10,7 +10,7 @@ from .._core.data.arrays import Array
 from .._core.data.layout import CLASS_OF, MOST_KEPT, Arrays, Shape, Storage, lay_out, order_of
 from .._core.diagnostics import report
 from .._core.drivers.binding import NO_FLOATS, NO_SINGLES, Job
-from .._core.estimator import ESTIMATORS, Estimator, those
+from .._core.estimator import ESTIMATORS, FOR_EACH, Estimator, those
 from .._core.pointwise import NO_SCORING, Pointwise
 from .._core.statistic import Form, Statistic
 from .._core.types import Plane
@@ -58,7 +58,7 @@ def _sorted_strips(estimator: Estimator) -> Entry:
 
 @family(those(lambda estimator: Form(estimator, 1, 0, False).is_one_quantile))
 def _band(estimator: Estimator) -> Entry:
-    return band.bind_band(estimator.run)
+    return band.bind_band(estimator.run, estimator.mark == FOR_EACH)
 
 
 def _slidings() -> list[tuple[Estimator, bool, bool]]:
@@ -79,7 +79,6 @@ class _Ranks(NamedTuple):
 
     dense: bool
     width: int = 1
-    is_one_quantile: bool = False
 
 
 class PointRanks:
@@ -171,14 +170,18 @@ def _method(
 
 
 class _Plan(NamedTuple):
-    launch: Callable[..., int]
-    job: tuple  # Without its parameters.
+    prepare: Callable[..., Callable[..., int]]  # From a ramp, the job and the windows, a launch.
+    job: Job
+    longest: int  # The cost of a shard.
     table: tuple[np.ndarray, ...]
     leading: Shape  # Of the planes: the slots, then the other axes in the order of the lanes.
     lanes: int
     order: Shape | None  # What puts planes in the order of their axes.
     ramp: int  # The length of the ramp that it needs, if `_RAMP` is too short.
-    banded: bool
+
+    def bound_to(self, windows: Windows) -> Callable[..., int]:
+        ramp = np.arange(self.ramp) if self.ramp else _RAMP
+        return interruptible(self.longest, self.prepare(ramp, self.job, windows))
 
 
 @functools.lru_cache(MOST_KEPT)
@@ -195,21 +198,19 @@ def _plan(
 ) -> _Plan:
     layout = lay_out(storage, (axis,))
     length = max(layout.length, 1)
-    banded = expands and length >= BANDED and form.is_one_quantile
-    if banded and isinstance(form, Form):
+    if expands and length >= BANDED and isinstance(form, Form) and form.is_one_quantile:
         method = _band_method(form.estimator, length, least)
     else:
         method = _method(form, reach, by_count, length, least, step, rescaled, layout.dtype)
     room, count = block_space(method.block, reach), -(-length // step)
     cut = Cut(method.entry.address, -(-method.block // step), room, method.borrows)
     shards, cost = layout.lanes * -(-count // cut.length), layout.lanes * count * method.cost
-    launch = roll.planned(shards, cost, room + method.space, cut)
-    launch = interruptible(cut.length * method.cost, launch)
+    prepare = functools.partial(roll.planned, shards, cost, room + method.space, cut)
     table = layout.table if layout.kept else layout.open_ended()
     kept, order = tuple(layout.shape[a] for a in layout.kept), order_of((*layout.kept, axis))
     ramp = (method.block + reach) * (by_count and method.block + reach > len(_RAMP))
-    leading = form.width, *kept
-    return _Plan(launch, method.job[:-1], table, leading, layout.lanes, order, ramp, banded)
+    leading, longest = (form.width, *kept), cut.length * method.cost
+    return _Plan(prepare, method.job, longest, table, leading, layout.lanes, order, ramp)
 
 
 class Roller:
@@ -238,44 +239,42 @@ class Roller:
         if length < BLOCK and len(storage[0]) == 1:
             storage = CLASS_OF[length], storage[1], storage[2], storage[3]
         plan = _plan(form, storage, axis, reach, by_count, expands, least, step, rescaled)
-        self.plan, self.windows, self.axis, self.dtype = plan, windows, axis, dtype
-        self.shape, self.extent = (*plan.leading, count), (form.width, plan.lanes * count)
+        size = plan.lanes * count
+        self.launch = plan.bound_to(windows) if form.width * size else lambda *_: OK
+        self.table, self.order, self.dtype = plan.table, plan.order, dtype
+        self.shape, self.width, self.size = (*plan.leading, count), form.width, size
+        self.is_wide = dtype.itemsize == 8
+        self.is_small = step == 1 and not plan.ramp  # Otherwise what it holds grows with the data.
 
-    def _filled(
-        self, statistic: Rolled, arrays: Arrays, scoring: tuple = NO_SCORING
-    ) -> tuple[np.ndarray, int]:
-        """A ``scoring`` is filled in place of the planes."""
-        plan, params, (width, size) = self.plan, statistic.params, self.extent
-        planes = np.empty(self.shape, self.dtype) if scoring is NO_SCORING else NO_FLOATS
-        if not width * size:
-            return planes, OK
-        if plan.banded and isinstance(statistic, Statistic):
-            params = np.append(0.5 if statistic.q is None else statistic.q, params)
-        ramp, job = np.arange(plan.ramp) if plan.ramp else _RAMP, plan.job + (params,)
-        wide = planes.itemsize == 8
-        output = (planes, NO_SINGLES, width, size) if wide else (NO_FLOATS, planes, width, size)
-        return planes, plan.launch(ramp, job, self.windows, plan.table + arrays, output, scoring)
+    def filled(self, statistic: Rolled, arrays: Arrays) -> tuple[np.ndarray, int]:
+        planes = np.empty(self.shape, self.dtype)
+        if self.is_wide:
+            output = planes, NO_SINGLES, self.width, self.size
+        else:
+            output = NO_FLOATS, planes, self.width, self.size
+        return planes, self.launch(statistic.params, self.table + arrays, output, NO_SCORING)
 
     def planes(self, statistic: Rolled, arrays: Arrays) -> np.ndarray:
         """One plane a slot, each with a result for every window."""
         if statistic.function is None:
-            planes, status = self._filled(statistic, arrays)
+            planes, status = self.filled(statistic, arrays)
         else:
-            planes, status = with_function(self._filled, statistic, arrays)
+            planes, status = with_function(self.filled, statistic, arrays)
         if status & OUT_OF_RANGE:
-            others, _ = Roller(*self.given, rescaled=True)._filled(statistic, arrays)
+            others, _ = Roller(*self.given, rescaled=True).filled(statistic, arrays)
             # Windows without extreme values keep the very bits that they would have had.
             spreads = planes[0]
             np.copyto(planes, others, where=~((spreads > np.float64(NARROW)) & (spreads < np.inf)))
         if status & UNCONVERGED:
             report(UNCONVERGED, "omit")
         planes = planes if self.thinning is None else planes[..., :: self.thinning].copy()
-        return planes if self.plan.order is None else planes.transpose(self.plan.order)
+        return planes if self.order is None else planes.transpose(self.order)
 
     def scores(self, statistic: Statistic, pointwise: Pointwise, arrays: Arrays) -> list[Plane]:
         """Each block is scored as soon as it is rolled. Gives nothing if some value is extreme."""
         scoring, scores = pointwise.scoring(self.dtype, (1, *self.shape[1:]))
-        (_, status), order = self._filled(statistic, arrays, scoring), self.plan.order
+        output, order = (NO_FLOATS, NO_SINGLES, self.width, self.size), self.order
+        status = self.launch(statistic.params, self.table + arrays, output, scoring)
         if status & OUT_OF_RANGE:
             return []
         pointwise.report(status)

@@ -10,7 +10,7 @@ from typing import Self, TypeAlias, get_args
 
 import numpy as np
 
-from .._containers.box import Box
+from .._containers.box import ArrayBox, Box
 from .._containers.labeller import Labeller
 from .._containers.unwrap import unwrap
 from .._core import checks, durations
@@ -77,7 +77,7 @@ class Windowed(Scope):
         if len(self.rollers) >= _MOST_ROLLERS:
             self.rollers.clear()
         roller = Roller(form, storage, self.axes[0], self.windows, self.least, dtype)
-        if self.step == 1:  # Otherwise it may list its bounds, which grow with the data.
+        if roller.is_small:
             self.rollers[form, storage, dtype] = roller
         return roller
 
@@ -142,7 +142,7 @@ def _checked(
 
 
 def _by_count(
-    window: Span, axis: int, length: int, groups: Grouping | None, *given: object
+    window: Span, axis: int, length: int, *given: object, groups: Grouping | None = None
 ) -> Windowed:
     least, center, ends, step = options = _checked(length, *given)
     size, arrangement = checks.integer("window", window, 1), None
@@ -159,7 +159,11 @@ def _by_count(
     return Windowed((axis,), window, windows, length, *leasts, holds, step, None, arrangement)
 
 
-_kept_by_count = functools.lru_cache(256, typed=True)(_by_count)
+_kept_by_count = functools.lru_cache(256, typed=True)(_by_count)  # Not for groups, which are data.
+
+
+def _is_count(window: Span) -> bool:
+    return isinstance(window, checks.INTEGERS) and not isinstance(window, np.timedelta64)
 
 
 def _by_time(
@@ -195,14 +199,15 @@ def windowed(
     groups: Grouping | None = None,
 ) -> Scoped:
     box = unwrap(x)
-    if times is None and isinstance(window, checks.INTEGERS) and type(window) is not np.timedelta64:
+    if times is None and (type(window) is int or _is_count(window)):
         along = box.axis_along(axis, None)
-        box = box if type(box) is Box else box.without(())
-        given = window, along, box.extent[along], groups, min_periods, center, closed, step
-        try:  # Groups are the user's data, which is not kept.
-            return Scoped(box, (_kept_by_count if groups is None else _by_count)(*given))
-        except TypeError:  # Perhaps only since an argument cannot be hashed.
-            return Scoped(box, _by_count(*given))
+        box, length = box if type(box) is ArrayBox else box.without(()), box.extent[along]
+        make = _kept_by_count if groups is None else functools.partial(_by_count, groups=groups)
+        try:
+            return Scoped(box, make(window, along, length, min_periods, center, closed, step))
+        except TypeError:  # If only since an argument cannot be hashed, this names it.
+            _checked(length, min_periods, center, closed, step)
+            raise
     if times is None:
         durations.duration("window", window)
     box, along, clock, _ = keys.timed(box, times, axis, "a duration window")

@@ -8,13 +8,13 @@ import functools
 import threading
 from collections.abc import Callable
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 from numba import get_num_threads, prange, threading_layer, types
 
 from ..._jit import interrupts, threads
 from ..._jit.compile import kernel
+from ..._jit.door import Caller
 from ..._jit.entry import Entry, ParallelEntry
 from ..._jit.instructions.bits import ticks
 from ..._jit.instructions.memory import (
@@ -30,6 +30,7 @@ from ..._jit.instructions.memory import (
 )
 from ..._jit.instructions.records import as_number, write_record
 from ..._jit.instructions.simd import store
+from ..._jit.programs import Vector
 from ..._jit.threads import lazy
 from ..._jit.types import FloatTable, Remaining
 from ..._jit.words import MOST_RESULTS, MOST_WORDS, by_address, call_packed
@@ -149,18 +150,27 @@ def in_pool(
 class Task(Entry):
     """``function(shard, worker, *args) -> status``, to be run over many shards.
 
-    Any further results are only for `at_once`.
+    Any further results are only for `alone` and `at_once`.
     """
 
     returns = int
 
-    def at_once(self, *given: object) -> Callable[..., Any]:
-        """A function for the only shard of brief work, which is ``given`` its first arguments."""
-        return self.caller(self.parameters, self.hints["return"], True, 0, 0, *given)
+    @functools.cache  # noqa: B019 (entries are never freed)
+    def _binder(self, count: int, returns: object, holds_gil: bool) -> Callable[..., Caller]:
+        return self.binder(self.parameters[:count], self.parameters[count:], returns, holds_gil)
+
+    def alone(self, *given: object) -> Caller:
+        """A function for the only shard, which is ``given`` its first arguments."""
+        return self._binder(2 + len(given), self.hints["return"], False)(0, 0, *given)
+
+    def at_once(self, *given: object) -> Caller:
+        """The same for brief work, which is given all: the last is a `Vector`."""
+        binder = self.binder([*self.parameters[:-1], Vector], (), self.hints["return"], True)
+        return binder(0, 0, *given)
 
     @lazy
     def _launcher(self) -> Callable[..., tuple[int, float, float]]:
-        return _launch.caller([*_launch.parameters, *self.parameters], _launch.returns, False)
+        return _launch.binder((), [*_launch.parameters, *self.parameters], _launch.returns, False)()
 
     def run(
         self,
@@ -195,5 +205,5 @@ class Task(Entry):
     ) -> Callable[..., int]:
         """`run` with its first arguments, for a plan to keep."""
         if shards == 1 and cost < PARALLEL_COST and space < _LARGE_SPACE:
-            return functools.partial(self.call_briefly, 0, 0, (1, space), *fixed)
+            return self._binder(3 + len(fixed), int, True)(0, 0, (1, space), *fixed)
         return functools.partial(self.run, shards, 0, cost, *fixed, even=even, space=space)

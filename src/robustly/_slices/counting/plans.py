@@ -129,7 +129,5 @@ def by_counts(form: Form, layout: Layout, table: Arrays) -> Callable[..., int]:
         arguments = statistic.params, out, table + arrays
         return in_pool(functools.partial(work, workers, arguments), workers, True)
 
-    every_lane = count_lanes.caller(
-        count_lanes.parameters, count_lanes.hints["return"], False, 0, 0, (1, space), *fixed, lanes
-    )
+    every_lane = count_lanes.alone((1, space), *fixed, lanes)
     return interruptible(lanes * cost, run)

@@ -21,7 +21,6 @@ from ..._kernels.selection import place_pair
 from .blocks import Block
 from .ordered import empty_set, rank_tree_space, toggled
 
-FRACTION = 0  # Of the parameters. The formula's own follow it.
 _MARGIN = 3  # Ranks by which the methods of quantiles differ.
 
 
@@ -51,12 +50,15 @@ def _narrowed(earlier: Floats, fraction: float, coming: int) -> tuple[int, int, 
     return first, last - first + 1, low, earlier[last] if last < len(earlier) - 1 else inf
 
 
-def bind_band(run: Runner) -> Entry:
+def bind_band(run: Runner, has_fraction: bool) -> Entry:
+    """A fraction and its slot are the last parameters; without one, it is the median."""
+
     def by_band(job: Job, block: Block, space: Floats, output: Output) -> int:
         count, begun = len(block.stops), block.stops[0]
         coming = block.stops[count - 1] - begun
         present = keep_present(span(block.values, 0, begun), space)
-        below, size, low, high = _narrowed(span(space, 0, present), job.params[FRACTION], coming)
+        fraction = cell(job.params, len(job.params) - 2) if has_fraction else 0.5
+        below, size, low, high = _narrowed(span(space, 0, present), fraction, coming)
         room, free = (size + coming + WIDTH - 1) & -WIDTH, rest(space, begun + coming)
         candidates, later = span(space, below, size + coming), span(free, 0, coming)
         for i in range(coming):
@@ -69,7 +71,7 @@ def bind_band(run: Runner) -> Entry:
         members = empty_set(ordered, rest(free, coming + 2 * room + count), False, False)
         for i in range(size):
             toggled(members, cell(rank_of, i), 1)
-        entered, params = 0, rest(job.params, FRACTION + 1)
+        entered = 0
         for i in range(count):
             while begun + entered < cell(block.stops, i):
                 toggled(members, cell(rank_of, size + entered), 1)
@@ -77,7 +79,7 @@ def bind_band(run: Runner) -> Entry:
                 below, present = below + (value < low), present + (value == value)
             store(results, i, NO_RESULT)
             if present >= job.least:
-                run(Ranked(_Band(members, below), present, rank_of), params, rest(results, i))
+                run(Ranked(_Band(members, below), present, rank_of), job.params, rest(results, i))
         emit(results, 1, 1, count, output, block.at)
         return 0
 

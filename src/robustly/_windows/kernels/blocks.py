@@ -191,13 +191,14 @@ def roll(
     ramp: Ints,
     job: Job,
     windows: Windows,
+    params: Floats,
     layout: LaidOut,
     output: Output,
     scoring: Scoring,
 ) -> int:
     """With a ``scoring``, each point is scored against its window, in place of the ``output``.
 
-    ``ramp`` is 0, 1, 2, ...: the bounds of count windows.
+    ``ramp`` is 0, 1, 2, ...: the bounds of count windows. The ``job`` lacks its ``params``.
     """
     space, size = row_of(spaces, worker), layout[0, LENGTH]
     total = (size + windows.step - 1) // windows.step
@@ -233,6 +234,7 @@ def roll(
     if scoring.formula:
         output = Output(planes, output.singles, 2, count)
     block = Block(values, starts, stops, 0 if scoring.formula else at, own, windows.step)
+    job = Job(job.rows, job.columns, job.slots, job.spare, job.omit, job.least, params)
     status = call_method(cut.method, job, block, rest(space, cut.room), output)
     for done in range(0, count if scoring.formula else 0, points.BLOCK):
         part = minimum(points.BLOCK, count - done)

@@ -192,7 +192,7 @@ def _no_total(zero: Real) -> Compensated:
 def _finish_full_mean(a: Compensated, b: Compensated, size: float) -> Real:
     total, lost = two_sum(a.total, b.total)
     rough = total * (1 / size)
-    return rough + (fma(0.0 - rough, size, total) + (lost + a.error + b.error)) * (1 / size)
+    return rough + (fma(rough, -size, total) + (lost + a.error + b.error)) * (1 / size)
 
 
 class _Range(NamedTuple):
