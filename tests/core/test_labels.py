@@ -1,5 +1,7 @@
 """Every way that labels are numbered, against pandas."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 import robustly as rb
+from robustly._containers.libraries.polars import _FEW_TEXTS
 from robustly._core.labels.groups import DENSE_SPAN, FIRST_ROOM, GLANCE
 
 
@@ -67,15 +70,52 @@ def test_null_and_empty_text_differ(hold):
     assert_like_pandas(hold(labels), np.array(labels, object))
 
 
-def test_text_whose_hashes_clash(monkeypatch):
-    monkeypatch.setattr(pl.Series, "hash", lambda labels: pl.Series(np.ones(len(labels), "u8")))
+def texts_that_differ_in_one_byte():
+    for size in range(30):
+        yield "m" * size
+        yield from ("m" * at + own + "m" * (size - at - 1) for at in range(size) for own in "\0z")
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical])
+@pytest.mark.parametrize("rows", [0, 1, 5000, 70_001])
+def test_polars_text_of_each_length_in_chunks_and_slices(kind, rows, rng):
+    choices = np.array([None, *texts_that_differ_in_one_byte()], object)
+    labels = rng.choice(choices, rows)
+    pieces = [
+        pl.Series(["x" * 20, None, "y", *own], dtype=kind) for own in np.array_split(labels, 7)
+    ]
+    assert_like_pandas(pl.concat([piece[3:] for piece in pieces], rechunk=False), labels)
+
+
+@pytest.mark.parametrize("null", [[], [None]])
+@pytest.mark.parametrize("count", [_FEW_TEXTS - 1, _FEW_TEXTS, _FEW_TEXTS + 1])
+def test_few_or_many_polars_texts_are_sorted(count, null, rng):
+    labels = [*words(rng.permutation(count)), *null]
+    assert_like_pandas(pl.Series(labels), np.array(labels, object))
+
+
+def test_long_texts_whose_hashes_clash():
+    """The hash begins with the last word, and takes in those from the fifth byte."""
+
+    def mixed(word):
+        product = int.from_bytes(word, "little") * 0x61C8864680B583EB % 2**64
+        return product ^ product >> 29
+
+    ends = (f"{number:08}".encode() for number in itertools.count(1))
+    changes = ((end, (mixed(end) ^ mixed(b"00000000")).to_bytes(8, "little")) for end in ends)
+    end, middle = next(pair for pair in changes if pair[1].isascii())
+    labels = [(b"head" + bytes(8) + b"00000000").decode(), (b"head" + middle + end).decode()] * 3
+    assert_like_pandas(pl.Series(labels), np.array(labels, object))
+
+
+def test_polars_text_that_does_not_come_as_views(monkeypatch):
     labels = ["b", None, "a", "b"]
+    stream = pa.chunked_array([labels], pa.large_string()).__arrow_c_stream__
+    monkeypatch.setattr(pl.Series, "__arrow_c_stream__", lambda _: stream())
     assert_like_pandas(pl.Series(labels), np.array(labels, object))
 
 
-@pytest.mark.parametrize("rows", [3, 65_536, 65_537, 200_000])
-@pytest.mark.parametrize("last", ["b", None])
-def test_a_clash_of_hashes_in_the_last_row_is_seen(monkeypatch, rows, last):
-    monkeypatch.setattr(pl.Series, "hash", lambda labels: pl.Series(np.ones(len(labels), "u8")))
-    labels = ["a"] * (rows - 1) + [last]
-    assert_like_pandas(pl.Series(labels), np.array(labels, object))
+def test_an_enum_keeps_its_order_and_drops_unused_categories():
+    labels = pl.Series(["low", None, "high", "low"], dtype=pl.Enum(["low", "middle", "high"]))
+    groups = rb.groupby([1, 2, 4, 8], labels)
+    assert (list(groups.keys), groups.sum().tolist()) == (["low", "high"], [9, 4])

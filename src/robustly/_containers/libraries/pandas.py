@@ -69,11 +69,15 @@ def _factorized(labels: pd.Series | pd.Index, sort: bool = False) -> tuple[np.nd
 
 def _ranked(distinct: pd.Index) -> tuple[np.ndarray, Keys]:
     """The rank of each among the sorted keys, or -1; and those keys."""
-    present, ranks = np.ones(len(distinct), bool), np.full(len(distinct), -1)
-    if distinct.dtype == object:  # Such as tuples, of which a part may be missing.
-        present[:] = [not groups.is_missing(key) for key in distinct]
-    ranks[present], keys = _factorized(distinct[present], sort=True)
-    return ranks, keys
+    ranks = np.full(len(distinct), -1)
+    if distinct.dtype == object and set(map(type, distinct.tolist())) != {str}:
+        # They may be of several kinds; or tuples, of which a part may be missing.
+        present = np.array([not groups.is_missing(key) for key in distinct], bool)
+        ranks[present], keys = _factorized(distinct[present], sort=True)
+        return ranks, keys
+    order = distinct.argsort()
+    ranks[order] = np.arange(len(order))
+    return ranks, distinct.take(order)
 
 
 def _groups_of_objects(labels: pd.Series | pd.Index) -> groups.Grouping:

@@ -1,8 +1,9 @@
 """polars Series and data frames."""
 
 import datetime
+import itertools
 import zoneinfo
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -14,9 +15,10 @@ from ..._core.types import Container, Labelled
 from ..._jit.threads import lazy
 from ..columnar import ColumnarBox
 from ..columnar_labeller import ColumnarLabeller
+from .arrow_streams import string_views
 
 _INTEGERS = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
-_SLICE = 1 << 16  # Text is hashed so many rows at a time, since polars keeps what it has freed.
+_FEW_TEXTS = 1 << 12  # Python has sorted this many by the time that polars has planned its queries.
 _PLAIN = {pl.Float64, pl.Float32, *_INTEGERS}
 # Gives None where a copy is needed. `to_numpy` takes as long as a small median.
 _view_of = getattr(type(pl.Series()._s), "to_numpy_view", lambda _: None)
@@ -106,13 +108,13 @@ class PolarsBox(ColumnarBox):
         return _Picked(self, positions)
 
     def key_column(self, found: groups.Grouping, alone: bool) -> pl.Series:
-        """Gathering goes through polars' query engine, which takes longer than a small call."""
-        column = self.source
-        if alone and type(column.dtype) in _INTEGERS:
+        """``gather`` goes through polars' query engine, which takes longer than a small call."""
+        column, kind = self.source, type(self.column_types[0])
+        if alone and kind in _INTEGERS:
             return pl.Series(column.name, found.keys)
-        if alone and column.dtype == pl.String:
+        if alone and kind is pl.String:
             return pl.Series(column.name, found.keys.tolist(), pl.String)
-        return column.gather(found.examples())
+        return column[found.examples()]
 
     @staticmethod
     def is_time(column_type: object) -> bool:
@@ -154,17 +156,18 @@ class PolarsBox(ColumnarBox):
         return self.source.to_numpy()
 
     def as_groups(self) -> groups.Grouping:
-        labels = self.source
-        if type(labels.dtype) in _PLAIN and not labels.null_count():
+        labels, dtype = self.source, self.column_types[0]  # Asking for it builds it anew.
+        if type(dtype) in _PLAIN and not labels.null_count():
             return groups.from_labels(labels.to_numpy(), False)
-        if labels.dtype in (pl.Categorical, pl.Enum):
-            return _by_number(labels, _category_numbers)
-        if labels.dtype == pl.String:
-            found = _by_number(labels, _hashes)
-            if _decodes_to(found, labels):  # Otherwise two hashes clashed.
-                return found
-            return _by_number(labels, _ranks)
-        found, zone = super().as_groups(), getattr(labels.dtype, "time_zone", None)
+        if type(dtype) is pl.Enum:
+            return groups.from_codes(_category_numbers(labels), dtype.categories.to_numpy())
+        if type(dtype) is pl.Categorical:
+            found = groups.from_labels(_category_numbers(labels), False)
+            keys, ranks = _sorted_texts(labels[found.examples()].cast(pl.String))
+            return groups.from_ranks(found.codes, ranks, keys, into=found.codes)
+        if type(dtype) is pl.String and len(labels):
+            return _groups_of_text(labels.clone())  # Whose length no other thread can change.
+        found, zone = super().as_groups(), getattr(dtype, "time_zone", None)
         if zone is None or (found.keys != found.keys.astype("M8[us]")).any():
             return found  # Python's dates would lose the nanoseconds.
         keys = pl.Series(found.keys).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
@@ -187,40 +190,38 @@ class _Picked(PolarsBox):
 
 
 def _category_numbers(labels: pl.Series) -> np.ndarray:
-    return labels.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+    numbers = labels.to_physical()
+    return (numbers.cast(pl.Int64).fill_null(-1) if numbers.null_count() else numbers).to_numpy()
 
 
-def _ranks(labels: pl.Series) -> np.ndarray:
-    return labels.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+def _ranks(texts: pl.Series) -> np.ndarray:
+    """From 0, and a null's comes after the last."""
+    ranks = texts.rank("dense").cast(pl.Int64)
+    return ranks.fill_null(ranks.fill_null(0).max() + 1).to_numpy() - 1
 
 
-def _hashes(labels: pl.Series) -> np.ndarray:
-    hashes = np.empty(len(labels), np.uint64)
-    for start in range(0, len(labels), _SLICE):
-        hashes[start : start + _SLICE] = labels.slice(start, _SLICE).hash().to_numpy()
-    return hashes.view(np.int64)
+def _number(labels: pl.Series, codes: np.ndarray) -> list[np.ndarray]:
+    """As `number_words`."""
+    with string_views(labels) as chunks:
+        if chunks is not None:
+            return groups.number_views(chunks, codes)
+    return groups.number_words(_ranks(labels), codes)
 
 
-def _decodes_to(found: groups.Grouping, labels: pl.Series) -> bool:
-    keys = pl.lit(labels.gather(found.examples()).extend_constant(None, 1).rechunk())
-    rows = pl.LazyFrame({"label": labels, "code": found.codes.view(np.uint32)})
-    same = keys.gather(pl.col("code")).eq_missing(pl.col("label"))
-    step = max(_SLICE, len(labels) // 16 + 1)  # polars' own batches would hold megabytes.
-    slices = [rows.slice(start, step) for start in range(0, len(labels), step)]
-    return not slices or pl.concat(slices).select(same.all()).collect(engine="streaming").item()
+def _sorted_texts(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The keys, and the `_ranks` of the texts."""
+    if len(texts) <= _FEW_TEXTS:
+        listed = texts.to_list()
+        keys = sorted(set(listed) - {None})
+        rank_of = dict(zip([*keys, None], itertools.count()))
+        return np.array(keys, object), np.array(list(map(rank_of.get, listed)), np.int64)
+    ranks = _ranks(texts)
+    examples = np.empty(ranks.max() + 1, np.int64)
+    examples[ranks] = np.arange(len(ranks))
+    return texts[examples].drop_nulls().to_numpy(), ranks
 
 
-def _by_number(labels: pl.Series, numbers: Callable[[pl.Series], np.ndarray]) -> groups.Grouping:
-    """Groups of the rows with equal ``numbers``, in the order of their labels."""
-    if not len(labels):
-        return groups.from_labels(np.empty(0, object), False)
+def _groups_of_text(labels: pl.Series) -> groups.Grouping:
     codes = groups.room_for_codes(len(labels))
-    firsts = groups.number_words(np.ascontiguousarray(numbers(labels)), codes)
-    distinct = labels.gather(np.concatenate(firsts))
-    ranks = _ranks(distinct)
-    count = ranks.max()
-    final = np.where(ranks > 0, ranks - 1, count)  # A null's code comes after the last.
-    examples = np.empty(count + 1, np.int64)
-    examples[final] = np.arange(len(final))
-    keys = distinct.gather(examples[:count]).cast(pl.String).to_numpy()
-    return groups.from_parts(codes, firsts, keys, final)
+    firsts = _number(labels, codes)
+    return groups.from_parts(codes, firsts, *_sorted_texts(labels[np.concatenate(firsts)]))

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..._jit.threads import lazy
 from ..data.gate import is_null
-from ..drivers.shards import workers_for
+from ..drivers.shards import Task, workers_for
 from ..types import Keys
-from . import coding
+from . import coding, texts
 
 DENSE_SPAN = 1 << 16  # Integers this close together, or no further apart than many, need no hash.
 GLANCE = 1 << 13  # The range of integer labels is guessed from this many at each end.
@@ -218,18 +218,28 @@ def _dense(labels: np.ndarray) -> Grouping | None:
     return None
 
 
-def number_words(words: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
-    """Fills in codes within each part of the rows. Gives for each the row where each first is."""
-    rows, width, room = len(codes), len(words) // len(codes), FIRST_ROOM
+def _numbered(task: Task, width: int, codes: np.ndarray, *labels: object) -> list[np.ndarray]:
+    rows, room = len(codes), FIRST_ROOM
     parts = workers_for(max(rows >> 14, 1), 5 * rows)
     while True:
         room = min(room, rows // parts + 2, _MOST_GROUPS)
         slots, found = np.full((parts, 4 * room), -1, np.int32), np.zeros(parts, np.int64)
         firsts, held = np.empty((parts, room), np.int64), np.empty((parts, room * width), np.int64)
         tables = coding.Dictionaries(slots, held, firsts, found)
-        if not coding.number_distinct.run(len(found), 0, 2 * rows, words, width, tables, codes):
+        if not task.run(len(found), 0, 2 * rows, *labels, tables, codes):
             return [own[:count] for own, count in zip(firsts, found, strict=True)]
         room *= 16
+
+
+def number_words(words: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
+    """Fills in codes within each part of the rows. Gives for each the row where each first is."""
+    width = len(words) // len(codes)
+    return _numbered(coding.number_distinct, width, codes, words, width)
+
+
+def number_views(chunks: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
+    """The same for Arrow's string views."""
+    return _numbered(texts.number_texts, texts.LABEL_WORDS, codes, chunks)
 
 
 def from_parts(
@@ -237,8 +247,8 @@ def from_parts(
 ) -> Grouping:
     """The result of `number_words`; ``ranks`` has the final code of each of its first rows."""
     maps = np.zeros((len(firsts), max(map(len, firsts))), np.int32)
-    for own, part in zip(maps, np.split(ranks, np.cumsum(list(map(len, firsts)))), strict=False):
-        own[: len(part)] = part
+    for own, rows in zip(maps, firsts, strict=True):
+        own[: len(rows)], ranks = ranks[: len(rows)], ranks[len(rows) :]
     return Grouping(keys, codes, _recoded(codes, maps, len(keys), len(firsts)))
 
 
