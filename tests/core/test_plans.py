@@ -21,6 +21,7 @@ from robustly._slices import plans
 PACKAGE = str(Path(rb.__file__).parent)
 X = np.random.default_rng(3).standard_normal(1000)
 TABLE = {"key": np.arange(1000) % 7, "value": X}
+NAMED_TABLE = TABLE | {"key": [f"shop {key}" for key in TABLE["key"]]}
 LONG_TABLE = {name: np.tile(column, 200) for name, column in TABLE.items()}
 
 
@@ -46,7 +47,10 @@ def python_calls(call):
         (rb.median, pd.DataFrame(X.reshape(-1, 5)), 35),
         (rb.median, pd.DataFrame(X.reshape(5, -1)), 35),
         (lambda x: rb.median_filter(x, 3), np.tile(X, (200, 1)), 40),
+        (lambda x: rb.median_filter(x, 3), np.ones((1024, 1024), np.uint8), 40),
         (lambda x: rb.groupby(x, by="key").median(), pd.DataFrame(TABLE), 70),
+        (lambda x: rb.groupby(x, by="key").median(), pd.DataFrame(NAMED_TABLE), 70),
+        (lambda x: rb.groupby(x, by="key").median(), pl.DataFrame(NAMED_TABLE), 70),
         (lambda x: rb.groupby(x, by="key").median(), pl.DataFrame(TABLE), 70),
         (rb.median, pd.DataFrame(np.tile(X.reshape(-1, 5), (500, 1))), 35),
         (lambda x: rb.groupby(x, by="key").median(), pd.DataFrame(LONG_TABLE), 70),

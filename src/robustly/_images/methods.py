@@ -245,7 +245,8 @@ def _by_network(request: Request, ranks: Ranks) -> Method:
     window = window._replace(
         step_rows=selection.rows, step_columns=vector_bytes() // cells.itemsize
     )
-    space, cost = selecting.network_space(grid), 0.5 + request.size * cells.itemsize / 40
+    space = selecting.network_space(grid, high > low)
+    cost = 0.5 + request.size * cells.itemsize / 40
     results = FLOAT64 if high > low else cells
     job = Job(0, 0, 1, 0, True, request.least)
     return Method(selecting.by_network, job, grid, window, space, cost, cells, results, mender)

@@ -18,20 +18,19 @@ def _around(scoped: Scoped) -> Neighboring:
     return scoped.scope
 
 
-def _integer_dtype(scoped: Scoped) -> np.dtype | None:
-    """The data's, if it is of whole numbers and no window can be without one."""
-    data: Plane = scoped.data
-    held = data.array._meta if data.is_lazy else data.in_memory().as_masked()
-    gaps = np.ma.isMaskedArray(held) if data.is_lazy else np.ma.is_masked(held)
-    whole = held.dtype.kind in "biu" and not gaps and not _around(scoped).footprint.adds_gaps
-    return held.dtype.newbyteorder("=") if whole else None
+def _integer_dtype(data: Plane) -> np.dtype | None:
+    """The data's, if it is of whole numbers and none is missing."""
+    if data.is_lazy:
+        dtype, gaps = data.array.dtype, np.ma.isMaskedArray(data.array._meta)
+    else:
+        array = data.in_memory()
+        dtype, gaps = array.values.dtype, array.masks and array.hidden().any()
+    return dtype.newbyteorder("=") if dtype.kind in "biu" and not gaps else None
 
 
 def _with_constant_as(scoped: Scoped, dtype: np.dtype) -> Scoped:
     """Casting keeps order, so the constant may be cast before the median as well as after."""
     footprint = _around(scoped).footprint
-    if not footprint.adds_constant:
-        return scoped
     if dtype.kind != "f":
         low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         if not low - 1 < footprint.cval < high + 1:
@@ -43,10 +42,14 @@ def _with_constant_as(scoped: Scoped, dtype: np.dtype) -> Scoped:
 
 def _medians(scoped: Scoped) -> Plane:
     """Unlabelled, and in the data's dtype."""
+    footprint, measure = _around(scoped).footprint, scoped.box.measure
+    timed, constant = measure is not None and measure.is_time, footprint.adds_constant
+    if constant and measure is not None and not timed:
+        scoped = scoped.from_zero()
     measure, data = scoped.box.measure, scoped.data
-    integers = None if measure is not None and measure.is_time else _integer_dtype(scoped)
+    integers = None if timed or footprint.adds_gaps else _integer_dtype(data)
     own = data.dtype if integers is None else integers
-    scoped = _with_constant_as(scoped, own)
+    scoped = _with_constant_as(scoped, own) if constant else scoped
     if integers is None:
         plane = scoped.planes(_UPPER_MEDIAN, own)[0]
         return plane if measure is None else measure.restored(plane, LOCATION)
@@ -72,8 +75,6 @@ def _filtered(scoped: Scoped, wanted: np.dtype | None) -> Plane:
     if wanted is not None and wanted.kind not in ("Mm" if timed else "biuf"):
         held = "times" if timed else "real numbers"
         raise TypeError(f"output must hold {held}, as x does; got dtype {wanted}")
-    if _around(scoped).footprint.adds_constant and measure is not None and not timed:
-        scoped = scoped.from_zero()
     plane = _medians(scoped)
     if wanted is not None and isinstance(plane, np.ndarray):
         plane = _converted(plane, wanted)

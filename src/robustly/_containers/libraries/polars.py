@@ -200,14 +200,6 @@ def _ranks(texts: pl.Series) -> np.ndarray:
     return ranks.fill_null(ranks.fill_null(0).max() + 1).to_numpy() - 1
 
 
-def _number(labels: pl.Series, codes: np.ndarray) -> list[np.ndarray]:
-    """As `number_words`."""
-    with string_views(labels) as chunks:
-        if chunks is not None:
-            return groups.number_views(chunks, codes)
-    return groups.number_words(_ranks(labels), codes)
-
-
 def _sorted_texts(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     """The keys, and the `_ranks` of the texts."""
     if len(texts) <= _FEW_TEXTS:
@@ -222,6 +214,10 @@ def _sorted_texts(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _groups_of_text(labels: pl.Series) -> groups.Grouping:
-    codes = groups.room_for_codes(len(labels))
-    firsts = _number(labels, codes)
+    with string_views(labels) as chunks:
+        if chunks is None:
+            keys, ranks = _sorted_texts(labels)
+            return groups.from_bins(ranks, keys)
+        codes = np.empty(len(labels), np.int32)
+        firsts = groups.number_views(chunks, codes)
     return groups.from_parts(codes, firsts, *_sorted_texts(labels[np.concatenate(firsts)]))

@@ -219,6 +219,7 @@ def _dense(labels: np.ndarray) -> Grouping | None:
 
 
 def _numbered(task: Task, width: int, codes: np.ndarray, *labels: object) -> list[np.ndarray]:
+    """Fills in codes within each part of the rows. Gives for each the row where each first is."""
     rows, room = len(codes), FIRST_ROOM
     parts = workers_for(max(rows >> 14, 1), 5 * rows)
     while True:
@@ -231,21 +232,20 @@ def _numbered(task: Task, width: int, codes: np.ndarray, *labels: object) -> lis
         room *= 16
 
 
-def number_words(words: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
-    """Fills in codes within each part of the rows. Gives for each the row where each first is."""
+def _number_words(words: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
     width = len(words) // len(codes)
     return _numbered(coding.number_distinct, width, codes, words, width)
 
 
 def number_views(chunks: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
-    """The same for Arrow's string views."""
+    """`_numbered`, for Arrow's string views."""
     return _numbered(texts.number_texts, texts.LABEL_WORDS, codes, chunks)
 
 
 def from_parts(
     codes: np.ndarray, firsts: list[np.ndarray], keys: Keys, ranks: np.ndarray
 ) -> Grouping:
-    """The result of `number_words`; ``ranks`` has the final code of each of its first rows."""
+    """The result of `_numbered`; ``ranks`` has the final code of each of its first rows."""
     maps = np.zeros((len(firsts), max(map(len, firsts))), np.int32)
     for own, rows in zip(maps, firsts, strict=True):
         own[: len(rows)], ranks = ranks[: len(rows)], ranks[len(rows) :]
@@ -287,7 +287,7 @@ def from_labels(labels: np.ndarray, hidden: np.ndarray | np.bool_ | bool) -> Gro
     if labels.dtype.kind in "biu" and (dense := _dense(labels)):
         return dense
     codes = room_for_codes(len(labels))
-    firsts = number_words(_words_of(labels), codes)
+    firsts = _number_words(_words_of(labels), codes)
     return from_parts(codes, firsts, *_sorted_keys(labels[np.concatenate(firsts)]))
 
 

@@ -40,8 +40,8 @@ def network(selection: Selection, dtype: np.dtype) -> Entry:
     return Entry(select_all, label)
 
 
-def network_space(grid: Grid) -> int:
-    return 2 * (grid.rows + 1) * grid.columns
+def network_space(grid: Grid, widens: bool) -> int:
+    return 2 * (grid.rows * widens + 1) * grid.columns
 
 
 def _by_network(job: Job, grid: Grid, window: Window, patch: Patch, space: Floats) -> int:
