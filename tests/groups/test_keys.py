@@ -260,3 +260,17 @@ def test_python_strings_in_one_slice_or_several(hold, dtype, rows):
     groups = rb.groupby(x, hold([names[c] if c >= 0 else None for c in codes], dtype=dtype))
     assert list(groups.keys) == names
     assert groups.median().tolist() == [np.median(x[codes == code]) for code in range(5)]
+
+
+def test_an_extension_array_of_mixed_objects_is_as_a_series():
+    keys = [2, "a", 2, None]
+    groups = rb.groupby([1, 2, 4, 8], pd.array(keys, dtype=object))
+    assert (list(groups.keys), groups.sum().tolist()) == ([2, "a"], [5, 2])
+
+
+def test_windows_within_groups_neither_copy_the_frame_nor_share_its_index():
+    frame = pd.DataFrame({"k": [0, 0, 1, 1], "x": [1.0, 2, 3, 4]})
+    windows = rb.groupby(frame, by="k").rolling(2)
+    assert np.shares_memory(windows._scoped.data.values, frame["x"].to_numpy())
+    windows.mean().index.name = "result"
+    assert frame.index.name is None

@@ -160,3 +160,9 @@ def test_long_windows_tell_neighbouring_floats_apart(window, rng):
     x = np.where(rng.random(9000) < 0.01, -1e300, 1 + rng.integers(0, 500, 9000) * 2.0**-52)
     ours = rb.rolling(x, window).quantile(0.3, method="lower")
     assert np.array_equal(ours, pd.Series(x).rolling(window).quantile(0.3, "lower"), equal_nan=True)
+
+
+@pytest.mark.parametrize("step", [[2], np.timedelta64(3)])
+def test_an_argument_that_cannot_be_hashed_is_named(step):
+    with pytest.raises(TypeError, match="step must be an integer"):
+        rb.rolling(np.ones(9), 3, step=step)

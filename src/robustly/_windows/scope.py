@@ -205,7 +205,10 @@ def windowed(
         make = _kept_by_count if groups is None else functools.partial(_by_count, groups=groups)
         try:
             return Scoped(box, make(window, along, length, min_periods, center, closed, step))
-        except TypeError:  # If only since an argument cannot be hashed, this names it.
+        except (
+            TypeError,
+            ValueError,
+        ):  # If only since an argument cannot be hashed, this names it.
             _checked(length, min_periods, center, closed, step)
             raise
     if times is None:

@@ -254,7 +254,8 @@ class PandasBox(FrameBox):
         if isinstance(self.source.dtype, np.dtype) and self.source.dtype.kind != "O":
             return groups.from_labels(self.source.to_numpy(), False)
         if type(self.source) is pd.arrays.NumpyExtensionArray:  # pandas cannot sort its own.
-            return super().as_groups()
+            labels = self.source.to_numpy()
+            return PandasBox(pd.Series(labels, dtype=labels.dtype), self.name).as_groups()
         if isinstance(self.source.dtype, pd.CategoricalDtype):
             labels = self.source.array if hasattr(self.source, "array") else self.source
             keys = pd.Categorical.from_codes(range(len(labels.categories)), dtype=labels.dtype)
@@ -292,7 +293,9 @@ class _Picked(PandasBox):
         return pd.DataFrame(arrays, self.indexes[0]).set_axis(self.indexes[1], axis=1)
 
     def without(self, names: Sequence[Hashable]) -> Box:
-        return FrameBox.without(self, names)  # A frame would be a copy of them.
+        box = FrameBox.without(self, names)  # A frame would be a copy of them.
+        box.indexes = [index.view() for index in box.indexes]  # Whose names can be set.
+        return box
 
     def column_at(self, position: int) -> pd.Series:
         return self.columns[position]
