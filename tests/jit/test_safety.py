@@ -8,6 +8,7 @@ import pytest
 from processes import interrupted, posix, run
 
 import robustly as rb
+from robustly._regression import regress
 
 
 def test_arrays_that_change_after_a_scope_is_made():
@@ -207,3 +208,16 @@ def test_a_kept_plan_outlives_what_it_was_made_from():
         print(*map(np.array_equal, before, after))
     """
     assert run(code) == "True True"
+
+
+def test_a_design_that_is_reshaped_during_its_fit(monkeypatch, rng):
+    X = rng.standard_normal((6000, 2))
+    y = X.sum(axis=1) + rng.standard_normal(6000)
+    wanted, uncertainty = rb.regress(X, y).residuals, regress.uncertainty
+
+    def reshaping(*args):
+        X.shape = 2, 6000
+        return uncertainty(*args)
+
+    monkeypatch.setattr(regress, "uncertainty", reshaping)
+    np.testing.assert_array_equal(rb.regress(X, y).residuals, wanted)

@@ -13,7 +13,7 @@ from .._core import checks
 
 def matrix_of(box: Box) -> np.ndarray:
     """Floats with a row for each observation; a vector is one column."""
-    values = box.data.in_memory().as_floats()
+    values = box.data.in_memory().as_floats().view()  # Whose shape the caller cannot set.
     if values.ndim not in (1, 2):
         raise ValueError(
             f"{box.name} must have a row for each observation; got shape {values.shape}"
