@@ -165,8 +165,11 @@ class Task(Entry):
 
     def at_once(self, *given: object) -> Caller:
         """The same for brief work, which is given all: the last is a `Vector`."""
-        binder = self.binder([*self.parameters[:-1], Vector], (), self.hints["return"], True)
-        return binder(0, 0, *given)
+        return self._vector_binder(0, 0, *given)
+
+    @lazy
+    def _vector_binder(self) -> Callable[..., Caller]:
+        return self.binder([*self.parameters[:-1], Vector], (), self.hints["return"], True)
 
     @lazy
     def _launcher(self) -> Callable[..., tuple[int, float, float]]:
