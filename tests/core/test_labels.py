@@ -10,7 +10,7 @@ import pytest
 
 import robustly as rb
 from robustly._containers.libraries.polars import _FEW_TEXTS
-from robustly._core.labels.groups import DENSE_SPAN, FIRST_ROOM, GLANCE
+from robustly._core.labels.groups import _REPEATS, DENSE_SPAN, FIRST_ROOM, GLANCE
 
 
 def words(numbers):
@@ -59,6 +59,16 @@ def test_a_label_outside_the_guessed_range(stray, rng):
     assert_like_pandas(labels, labels)
 
 
+@pytest.mark.parametrize("hold", [np.asarray, lambda labels: pd.Series(labels, dtype=object)])
+@pytest.mark.parametrize("rows", [800, 100_000])
+@pytest.mark.parametrize("more", [-50, 0, 1, 2, 3, 50])
+def test_equal_objects_are_one_label_however_often_each_repeats(hold, rows, more, rng):
+    objects = [f"shop {i % 37}" if i % 9 else float("nan") for i in range(rows // _REPEATS + more)]
+    labels = np.array([None, *objects], object)[rng.permutation(rows) % (len(objects) + 1)]
+    assert_like_pandas(hold(labels), labels)
+    assert_like_pandas(hold(labels[::-2]), labels[::-2])
+
+
 def test_equal_floats_with_other_bits_are_one_label():
     labels = np.array([0.0, -0.0, np.nan, -np.nan, 1.0])
     assert_like_pandas(labels, labels)
@@ -77,7 +87,7 @@ def texts_that_differ_in_one_byte():
 
 
 @pytest.mark.parametrize("kind", [pl.String, pl.Categorical])
-@pytest.mark.parametrize("rows", [0, 1, 5000, 70_001])
+@pytest.mark.parametrize("rows", [0, 1, _FEW_TEXTS, _FEW_TEXTS + 1, 70_001])
 def test_polars_text_of_each_length_in_chunks_and_slices(kind, rows, rng):
     choices = np.array([None, *texts_that_differ_in_one_byte()], object)
     labels = rng.choice(choices, rows)

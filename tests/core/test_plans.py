@@ -22,6 +22,7 @@ PACKAGE = str(Path(rb.__file__).parent)
 X = np.random.default_rng(3).standard_normal(1000)
 TABLE = {"key": np.arange(1000) % 7, "value": X}
 NAMED_TABLE = TABLE | {"key": [f"shop {key}" for key in TABLE["key"]]}
+OBJECT_FRAME = pd.DataFrame(NAMED_TABLE).astype({"key": object})
 LONG_TABLE = {name: np.tile(column, 200) for name, column in TABLE.items()}
 
 
@@ -55,6 +56,11 @@ def python_calls(call):
         (rb.median, pd.DataFrame(np.tile(X.reshape(-1, 5), (500, 1))), 35),
         (lambda x: rb.groupby(x, by="key").median(), pd.DataFrame(LONG_TABLE), 70),
         (lambda x: rb.groupby(x, by="key").median(), pl.DataFrame(LONG_TABLE), 70),
+        (
+            lambda x: rb.groupby(x, by="key").median(),
+            OBJECT_FRAME,
+            70,
+        ),
     ],
 )
 def test_a_second_call_takes_few_steps(call, x, most):

@@ -14,7 +14,6 @@ from oracles import REDUCTIONS, assert_close, call, mad, quietly
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import robustly as rb
-from robustly._containers.libraries.pandas import _SLICE
 
 p99 = partial(rb.quantile, q=0.99)
 rows = st.lists(
@@ -250,13 +249,13 @@ def test_taxi_trips(reference_data, hold):
     assert_series_equal(as_pandas(ours).fare, theirs)
 
 
-@pytest.mark.parametrize("rows", [_SLICE, _SLICE + 1, 2 * _SLICE + 7])
+@pytest.mark.parametrize("rows", [24, 500, 70_000])
 @pytest.mark.parametrize("dtype", [object, "string[python]"])
 @pytest.mark.parametrize("hold", [pd.Series, pd.Index, pd.array])
-def test_python_strings_in_one_slice_or_several(hold, dtype, rows):
+def test_python_strings_that_differ_after_a_nul(hold, dtype, rows):
     rng = np.random.default_rng(rows)
     names = ["a", "a\0b", "a\0c", "b", "only at the end"]
-    codes, x = np.append(rng.integers(-1, 4, rows - 1), 4), rng.normal(size=rows)
+    codes, x = np.append(rng.permutation(rows - 1) % 5 - 1, 4), rng.normal(size=rows)
     groups = rb.groupby(x, hold([names[c] if c >= 0 else None for c in codes], dtype=dtype))
     assert list(groups.keys) == names
     assert groups.median().tolist() == [np.median(x[codes == code]) for code in range(5)]

@@ -22,7 +22,6 @@ from .pandas_labeller import PandasLabeller
 
 _COPIED_AT_ONCE = 1 << 15  # So few values are quicker copied than looked into.
 _FEW_COLUMNS = 8  # pandas takes longer to make a frame than to hand over this many.
-_SLICE = 1 << 16
 _AXIS_NAMES = {"index": 0, "rows": 0, "columns": 1}
 
 
@@ -54,44 +53,11 @@ def _read_column(column: pd.Series, name: str) -> Array:
     )
 
 
-def _has_objects(labels: pd.Series | pd.Index) -> bool:
-    return labels.dtype == object or getattr(labels.dtype, "storage", None) == "python"
-
-
-def _factorized(labels: pd.Series | pd.Index, sort: bool = False) -> tuple[np.ndarray, Keys]:
-    """pandas hashes Python's strings only up to their first NUL, unless a None is among them."""
-    if not _has_objects(labels):
-        return pd.factorize(labels, sort)
-    objects = np.append(np.asarray(labels, object), np.array([None]))
-    codes, distinct = pd.factorize(objects, sort, size_hint=groups.FIRST_ROOM)
-    return codes[:-1], pd.Index(distinct, labels.dtype, tupleize_cols=False)
-
-
-def _ranked(distinct: pd.Index) -> tuple[np.ndarray, Keys]:
-    """The rank of each among the sorted keys, or -1; and those keys."""
-    ranks = np.full(len(distinct), -1)
-    if distinct.dtype == object and set(map(type, distinct.tolist())) != {str}:
-        # They may be of several kinds; or tuples, of which a part may be missing.
-        present = np.array([not groups.is_missing(key) for key in distinct], bool)
-        ranks[present], keys = _factorized(distinct[present], sort=True)
-        return ranks, keys
-    order = distinct.argsort()
-    ranks[order] = np.arange(len(order))
-    return ranks, distinct.take(order)
-
-
-def _groups_of_objects(labels: pd.Series | pd.Index) -> groups.Grouping:
-    """In slices, since pandas takes 16 bytes for each object that it is given."""
-    rows, codes = getattr(labels, "iloc", labels), groups.room_for_codes(len(labels))
-    found, count = [], 0
-    for start in range(0, len(labels), _SLICE):
-        own, distinct = _factorized(rows[start : start + _SLICE])
-        codes[start : start + _SLICE] = np.where(own < 0, -1, own + count)
-        found.append(np.asarray(distinct, object))
-        count += len(distinct)
-    numbers, distinct = _factorized(np.concatenate(found))
-    ranks, keys = _ranked(distinct.astype(labels.dtype))
-    return groups.from_ranks(codes, ranks[numbers], keys, into=codes)
+def _sorted(keys: list[Keys]) -> Sequence[Hashable]:
+    try:
+        return sorted(keys)
+    except TypeError:  # pandas has an order for some mixtures, such as numbers before text.
+        return pd.factorize(np.fromiter(keys, object, len(keys)), sort=True)[1].tolist()
 
 
 @functools.lru_cache(256)
@@ -251,21 +217,26 @@ class PandasBox(FrameBox):
         return np.asarray(self.source)
 
     def as_groups(self) -> groups.Grouping:
-        if isinstance(self.source.dtype, np.dtype) and self.source.dtype.kind != "O":
-            return groups.from_labels(self.source.to_numpy(), False)
+        dtype = self.column_types[0]
+        if isinstance(dtype, np.dtype) and dtype.kind != "O":
+            return groups.from_labels(self.source.to_numpy())
         if type(self.source) is pd.arrays.NumpyExtensionArray:  # pandas cannot sort its own.
             labels = self.source.to_numpy()
             return PandasBox(pd.Series(labels, dtype=labels.dtype), self.name).as_groups()
-        if isinstance(self.source.dtype, pd.CategoricalDtype):
-            labels = self.source.array if hasattr(self.source, "array") else self.source
-            keys = pd.Categorical.from_codes(range(len(labels.categories)), dtype=labels.dtype)
+        if isinstance(dtype, np.dtype) or getattr(dtype, "storage", None) == "python":
+            found = groups.from_objects(np.asarray(self.source, object), _sorted)
+            return found.with_keys(pd.Index(found.keys, dtype, tupleize_cols=False))
+        labels: Keys = getattr(self.source, "array", self.source)
+        if isinstance(dtype, pd.CategoricalDtype):
+            keys = pd.Categorical.from_codes(range(len(labels.categories)), dtype=dtype)
             return groups.from_codes(labels.codes, keys)
-        if isinstance(self.source.dtype, pd.ArrowDtype) and (found := self._encoded_groups()):
-            return found
-        if len(self.source) > _SLICE and _has_objects(self.source):
-            return _groups_of_objects(self.source)
-        codes, distinct = _factorized(self.source)
-        return groups.from_ranks(codes, *_ranked(distinct))
+        if isinstance(dtype, pd.ArrowDtype) and (encoded := self._encoded_groups()):
+            return encoded
+        codes, distinct = labels.factorize()
+        order = distinct.argsort()
+        ranks = np.empty_like(order)
+        ranks[order] = np.arange(len(order))
+        return groups.from_ranks(codes, ranks, distinct.take(order))
 
     def _encoded_groups(self) -> groups.Grouping | None:
         """pandas cannot sort Arrow's dictionaries, or join those that hold a null."""
@@ -284,8 +255,7 @@ class _Picked(PandasBox):
         self.columns, self.default_axis, self.extent = columns, 0, (len(index), len(at))
         self.column_names = list(map((whole.column_names or []).__getitem__, at))
         self.column_types = list(map(operator.attrgetter("dtype"), columns))
-        together = list(at) == list(range(at[0], at[-1] + 1))
-        self.indexes = [index, names[at[0] : at[-1] + 1] if together else names.take(at)]
+        self.indexes = [index, names.take(at)]
 
     @lazy
     def source(self) -> pd.DataFrame:

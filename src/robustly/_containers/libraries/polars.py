@@ -1,7 +1,6 @@
 """polars Series and data frames."""
 
 import datetime
-import itertools
 import zoneinfo
 from collections.abc import Hashable, Mapping, Sequence
 
@@ -11,6 +10,7 @@ import polars as pl
 from ..._core.data.arrays import Array
 from ..._core.data.gate import Mask
 from ..._core.labels import groups
+from ..._core.labels.texts import LABEL_WORDS, number_texts
 from ..._core.types import Container, Labelled
 from ..._jit.threads import lazy
 from ..columnar import ColumnarBox
@@ -20,6 +20,7 @@ from .arrow_streams import string_views
 _INTEGERS = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
 _FEW_TEXTS = 1 << 12  # Python has sorted this many by the time that polars has planned its queries.
 _PLAIN = {pl.Float64, pl.Float32, *_INTEGERS}
+_POSITION = pl.Series(dtype=pl.get_index_type()).to_numpy().dtype
 # Gives None where a copy is needed. `to_numpy` takes as long as a small median.
 _view_of = getattr(type(pl.Series()._s), "to_numpy_view", lambda _: None)
 _nulls_in = getattr(type(pl.Series()._s), "null_count", lambda _: 1)
@@ -28,6 +29,11 @@ _nulls_in = getattr(type(pl.Series()._s), "null_count", lambda _: 1)
 def _frame(first: pl.Series, *others: pl.Series) -> pl.DataFrame:
     """In a third of the time of the constructor."""
     return first.to_frame().hstack(list(others)) if others else first.to_frame()
+
+
+def _at(column: pl.Series, rows: np.ndarray) -> pl.Series:
+    """``gather`` goes through polars' query engine, and other indexes than its own are slow."""
+    return column[pl.Series(rows.astype(_POSITION))]
 
 
 class PolarsLabeller(ColumnarLabeller):
@@ -108,13 +114,12 @@ class PolarsBox(ColumnarBox):
         return _Picked(self, positions)
 
     def key_column(self, found: groups.Grouping, alone: bool) -> pl.Series:
-        """``gather`` goes through polars' query engine, which takes longer than a small call."""
         column, kind = self.source, type(self.column_types[0])
-        if alone and kind in _INTEGERS:
+        if alone and kind in _PLAIN:
             return pl.Series(column.name, found.keys)
         if alone and kind is pl.String:
             return pl.Series(column.name, found.keys.tolist(), pl.String)
-        return column[found.examples()]
+        return _at(column, found.examples())
 
     @staticmethod
     def is_time(column_type: object) -> bool:
@@ -158,12 +163,14 @@ class PolarsBox(ColumnarBox):
     def as_groups(self) -> groups.Grouping:
         labels, dtype = self.source, self.column_types[0]  # Asking for it builds it anew.
         if type(dtype) in _PLAIN and not labels.null_count():
-            return groups.from_labels(labels.to_numpy(), False)
+            return groups.from_labels(labels.to_numpy())
         if type(dtype) is pl.Enum:
             return groups.from_codes(_category_numbers(labels), dtype.categories.to_numpy())
+        if type(dtype) is pl.Categorical and 0 < len(labels) <= _FEW_TEXTS:
+            return _groups_of_text(labels.cast(pl.String))  # Its numbers take a query to get.
         if type(dtype) is pl.Categorical:
-            found = groups.from_labels(_category_numbers(labels), False)
-            keys, ranks = _sorted_texts(labels[found.examples()].cast(pl.String))
+            found = groups.from_labels(_category_numbers(labels))
+            keys, ranks = _sorted_texts(_at(labels, found.examples()).cast(pl.String))
             return groups.from_ranks(found.codes, ranks, keys, into=found.codes)
         if type(dtype) is pl.String and len(labels):
             return _groups_of_text(labels.clone())  # Whose length no other thread can change.
@@ -203,14 +210,11 @@ def _ranks(texts: pl.Series) -> np.ndarray:
 def _sorted_texts(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     """The keys, and the `_ranks` of the texts."""
     if len(texts) <= _FEW_TEXTS:
-        listed = texts.to_list()
-        keys = sorted(set(listed) - {None})
-        rank_of = dict(zip([*keys, None], itertools.count()))
-        return np.array(keys, object), np.array(list(map(rank_of.get, listed)), np.int64)
+        return groups.sorted_objects(texts.to_list())
     ranks = _ranks(texts)
     examples = np.empty(ranks.max() + 1, np.int64)
     examples[ranks] = np.arange(len(ranks))
-    return texts[examples].drop_nulls().to_numpy(), ranks
+    return _at(texts, examples).drop_nulls().to_numpy(), ranks
 
 
 def _groups_of_text(labels: pl.Series) -> groups.Grouping:
@@ -219,5 +223,5 @@ def _groups_of_text(labels: pl.Series) -> groups.Grouping:
             keys, ranks = _sorted_texts(labels)
             return groups.from_bins(ranks, keys)
         codes = np.empty(len(labels), np.int32)
-        firsts = groups.number_views(chunks, codes)
-    return groups.from_parts(codes, firsts, *_sorted_texts(labels[np.concatenate(firsts)]))
+        firsts, in_use = groups.numbered(number_texts, LABEL_WORDS, codes, chunks)
+    return groups.from_parts(codes, in_use, *_sorted_texts(_at(labels, firsts)))

@@ -52,6 +52,12 @@ def _count(codes: ShortInts, counts: Ints, upcoming: int, step: int) -> None:
         _add_one(counts, cell(codes, i))
 
 
+@kernel
+def _replace(codes: ShortInts, new: ShortInts) -> None:
+    for i in range(len(codes)):
+        store(codes, i, cell(new, cell(codes, i)))
+
+
 @family(lambda: [(np.dtype(code),) for code in "bBhHiIqQ"])
 def encoder(dtype: np.dtype) -> Task:
     labelled = Annotated[np.ndarray, types.Array(from_dtype(dtype), 1, "C", readonly=True)]
@@ -62,10 +68,14 @@ def encoder(dtype: np.dtype) -> Task:
         labels: labelled,
         low: int,
         bins: int,
+        ranks: ShortInts,
         codes: ShortInts,
         counts: IntTable,
     ) -> int:
-        """A label's code is how far it is above ``low``; or ``bins`` itself, if that is no bin."""
+        """A label's code is how far it is above ``low``; or ``bins`` itself, if that is no bin.
+
+        If there are ``ranks``, it is then replaced by its entry in those.
+        """
         own, (start, stop) = row_of(counts, shard), bounds_of(shard, len(counts), len(codes))
         for first in range(start, stop, BLOCK):
             source = span(labels, first, minimum(BLOCK, stop - first))
@@ -73,6 +83,8 @@ def encoder(dtype: np.dtype) -> Task:
             for i in range(len(source)):
                 code = np.int64(cell(source, i)) - low
                 store(target, i, where((code >= 0) & (code < bins), code, bins))
+            if len(ranks):
+                _replace(target, ranks)
             _count(target, own, address_of(source) + source.itemsize * BLOCK, source.itemsize)
         return 0
 
@@ -90,8 +102,7 @@ def recode(
     )
     for first in range(start, stop, BLOCK):
         block = span(codes, first, minimum(BLOCK, stop - first))
-        for i in range(len(block)):
-            store(block, i, cell(new, cell(block, i)))
+        _replace(block, new)
         if len(counts):
             _count(block, row_of(counts, shard), address_of(block) + 4 * BLOCK, 4)
     return 0

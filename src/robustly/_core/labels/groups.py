@@ -1,7 +1,10 @@
 """Labels of any kind become sorted keys, and a code for each row."""
 
+import collections
 import copy
-from collections.abc import Hashable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -9,12 +12,15 @@ from ..._jit.threads import lazy
 from ..data.gate import is_null
 from ..drivers.shards import Task, workers_for
 from ..types import Keys
-from . import coding, texts
+from . import coding
+
+Sort: TypeAlias = Callable[[list[Keys]], Sequence[Hashable]]
 
 DENSE_SPAN = 1 << 16  # Integers this close together, or no further apart than many, need no hash.
 GLANCE = 1 << 13  # The range of integer labels is guessed from this many at each end.
 FIRST_ROOM = 1 << 12  # For distinct labels; it grows until they fit.
-_NO_COUNTS = np.empty((0, 0), np.int64)
+_REPEATS = 8  # With fewer rows for each object, comparing their addresses first does not pay.
+_NO_COUNTS, _NO_RANKS = np.empty((0, 0), np.int64), np.empty(0, np.int32)
 _PADDING = 9  # The code of missing labels, and what keeps parts on their own cache lines.
 _MOST_GROUPS = 2**31 - 2
 
@@ -111,23 +117,19 @@ def room_for_codes(rows: int) -> np.ndarray:
 
 
 def _encoded(
-    labels: np.ndarray, low: int, bins: int, codes: np.ndarray | None = None
+    labels: np.ndarray,
+    low: int,
+    bins: int,
+    codes: np.ndarray | None = None,
+    ranks: np.ndarray = _NO_RANKS,
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The last of any ``ranks`` is the code of what is missing."""
     codes = np.empty(len(labels), np.int32) if codes is None else codes
-    counts = _no_counts(len(labels), bins)
+    counts = _no_counts(len(labels), int(ranks[-1]) if len(ranks) else bins)
     coding.encoder(labels.dtype).run(
-        len(counts), len(counts), 2 * len(codes), labels, low, bins, codes, counts
+        len(counts), len(counts), 2 * len(codes), labels, low, bins, ranks, codes, counts
     )
     return codes, counts
-
-
-def _recoded(codes: np.ndarray, maps: np.ndarray, bins: int, parts: int = 0) -> np.ndarray:
-    """In place. Gives the counts."""
-    counts = _no_counts(len(codes), bins, parts)
-    coding.recode.run(
-        len(counts), 0, 2 * len(codes), maps.astype(np.int32), len(counts), codes, counts
-    )
-    return counts
 
 
 def _native(labels: np.ndarray) -> np.ndarray:
@@ -140,16 +142,19 @@ def _close_up(codes: np.ndarray, counts: np.ndarray, bins: int) -> np.ndarray:
     used, ranks = np.empty(bins, np.int64), np.empty(bins + 1, np.int32)
     count = coding.drop_empty.call(counts, ranks, used)
     if count < bins:
-        coding.recode.run(
-            len(counts), 0, 2 * len(codes), ranks[None], len(counts), codes, _NO_COUNTS
-        )
+        parts = len(counts)
+        coding.recode.run(parts, parts, 2 * len(codes), ranks[None], parts, codes, _NO_COUNTS)
     return used[:count]
+
+
+def _of_keys_in_use(keys: Keys, codes: np.ndarray, counts: np.ndarray) -> Grouping:
+    used = _close_up(codes, counts, len(keys))
+    return Grouping(keys if len(used) == len(keys) else keys[used], codes, counts)
 
 
 def from_codes(codes: np.ndarray, keys: Keys) -> Grouping:
     """``codes`` index the sorted ``keys``, which need not all occur; any other code is missing."""
-    own, counts = _encoded(_native(codes), 0, len(keys))
-    return Grouping(keys[_close_up(own, counts, len(keys))], own, counts)
+    return _of_keys_in_use(keys, *_encoded(_native(codes), 0, len(keys)))
 
 
 def from_bins(codes: np.ndarray, keys: Keys) -> Grouping:
@@ -164,35 +169,35 @@ def is_missing(label: object) -> bool:
     return is_null(label) or bool(label != label)
 
 
-def _sorted_keys(distinct: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The keys, and the code of each of ``distinct``, which may repeat or be missing."""
-    if distinct.dtype.kind in "OT":
-        present = np.array([not is_missing(key) for key in distinct], bool)
-    else:
-        present = distinct == distinct
+def _sorted_keys(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The keys, and the code of each of the labels, which may repeat or be missing."""
+    order = labels.argsort()  # NaN and NaT come last.
+    ordered, is_new, codes = labels[order], np.empty(len(order), bool), np.empty_like(order)
+    is_new[:1], is_new[1:] = True, ordered[1:] != ordered[:-1]
+    keys = ordered[is_new & (ordered == ordered)]
+    codes[order] = np.minimum(is_new.cumsum() - 1, len(keys))
+    return keys, codes
+
+
+def sorted_objects(labels: list[Hashable], sort: Sort = sorted) -> tuple[np.ndarray, np.ndarray]:
+    """The same for Python's objects."""
+    present = [key for key in dict.fromkeys(labels) if type(key) is str or not is_missing(key)]
     try:
-        keys, ranks = np.unique(distinct[present], return_inverse=True)
+        keys = sort(present)
     except TypeError as error:
         raise TypeError(f"labels must be of one sortable kind: {error}") from None
-    codes = np.full(len(distinct), len(keys))
-    codes[present] = ranks
-    return keys, codes
+    codes = map(dict(zip(keys, itertools.count())).get, labels, itertools.repeat(len(keys)))
+    return np.fromiter(keys, object, len(keys)), np.fromiter(codes, np.int32, len(labels))
 
 
 def from_ranks(
     codes: np.ndarray, ranks: np.ndarray, keys: Keys, into: np.ndarray | None = None
 ) -> Grouping:
     """``codes`` index ``ranks``, which index ``keys``. Whatever is out of range is missing."""
-    own, _ = _encoded(_native(codes), 0, len(ranks), into)
-    maps = np.append(np.where(ranks < 0, len(keys), ranks), len(keys))
-    counts = _recoded(own, maps[None], len(keys))
-    return Grouping(keys[_close_up(own, counts, len(keys))], own, counts)
-
-
-def from_dictionary(codes: np.ndarray, distinct: np.ndarray) -> Grouping:
-    """``codes`` index ``distinct``, which is in any order."""
-    keys, ranks = _sorted_keys(distinct)
-    return from_ranks(codes, ranks, keys)
+    maps = np.empty(len(ranks) + 1, np.int32)
+    maps[:-1], maps[-1] = ranks, -1
+    maps[maps < 0] = len(keys)
+    return _of_keys_in_use(keys, *_encoded(_native(codes), 0, len(ranks), into, maps))
 
 
 def _are_dense(span: int, rows: int) -> bool:
@@ -218,38 +223,56 @@ def _dense(labels: np.ndarray) -> Grouping | None:
     return None
 
 
-def _numbered(task: Task, width: int, codes: np.ndarray, *labels: object) -> list[np.ndarray]:
-    """Fills in codes within each part of the rows. Gives for each the row where each first is."""
+def numbered(
+    task: Task, width: int, codes: np.ndarray, *labels: object, repeats: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fills in codes within each part of the rows. Gives the rows where those first are, and a
+    table of which codes each part has.
+
+    Both are empty if a part has fewer than ``repeats`` rows for each distinct label.
+    """
     rows, room = len(codes), FIRST_ROOM
     parts = workers_for(max(rows >> 14, 1), 5 * rows)
+    most = rows // (parts * repeats) + 2
     while True:
-        room = min(room, rows // parts + 2, _MOST_GROUPS)
+        room = min(room, most)
         slots, found = np.full((parts, 4 * room), -1, np.int32), np.zeros(parts, np.int64)
         firsts, held = np.empty((parts, room), np.int64), np.empty((parts, room * width), np.int64)
         tables = coding.Dictionaries(slots, held, firsts, found)
-        if not task.run(len(found), 0, 2 * rows, *labels, tables, codes):
-            return [own[:count] for own, count in zip(firsts, found, strict=True)]
+        if not task.run(parts, parts, 2 * rows, *labels, tables, codes):
+            in_use = np.arange(max(found.tolist())) < found[:, None]
+            return firsts[:, : in_use.shape[1]][in_use], in_use
+        if room == most:
+            return _NO_RANKS, _NO_COUNTS
         room *= 16
 
 
-def _number_words(words: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
-    width = len(words) // len(codes)
-    return _numbered(coding.number_distinct, width, codes, words, width)
+def from_parts(codes: np.ndarray, in_use: np.ndarray, keys: Keys, ranks: np.ndarray) -> Grouping:
+    """After `numbered`; ``ranks`` has the final code of each of its first rows."""
+    maps = np.zeros(in_use.shape, np.int32)
+    maps[in_use] = ranks
+    counts = _no_counts(len(codes), len(keys), parts := len(maps))
+    coding.recode.run(parts, parts, 2 * len(codes), maps, parts, codes, counts)
+    return Grouping(keys, codes, counts)
 
 
-def number_views(chunks: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
-    """`_numbered`, for Arrow's string views."""
-    return _numbered(texts.number_texts, texts.LABEL_WORDS, codes, chunks)
+def from_objects(labels: np.ndarray, sort: Sort = sorted) -> Grouping:
+    """Labels are often a few objects over and over, which their addresses tell apart."""
+    labels, codes = np.ascontiguousarray(labels).view(), room_for_codes(len(labels))
+    addresses = np.frombuffer(labels, np.intp)
+    firsts, in_use = numbered(coding.number_distinct, 1, codes, addresses, 1, repeats=_REPEATS)
+    if len(firsts):
+        return from_parts(codes, in_use, *sorted_objects(labels[firsts].tolist(), sort))
+    del codes
+    return _by_equality(labels, sort)
 
 
-def from_parts(
-    codes: np.ndarray, firsts: list[np.ndarray], keys: Keys, ranks: np.ndarray
-) -> Grouping:
-    """The result of `_numbered`; ``ranks`` has the final code of each of its first rows."""
-    maps = np.zeros((len(firsts), max(map(len, firsts))), np.int32)
-    for own, rows in zip(maps, firsts, strict=True):
-        own[: len(rows)], ranks = ranks[: len(rows)], ranks[len(rows) :]
-    return Grouping(keys, codes, _recoded(codes, maps, len(keys), len(firsts)))
+def _by_equality(labels: np.ndarray, sort: Sort = sorted) -> Grouping:
+    numbers = collections.defaultdict[Hashable, int](itertools.count().__next__)
+    codes = np.fromiter(map(numbers.__getitem__, labels.flat), np.int32, len(labels))
+    keys, ranks = sorted_objects(list(numbers), sort)
+    maps = np.append(ranks, np.int32(len(keys)))
+    return Grouping(keys, *_encoded(codes, 0, len(ranks), codes, maps))
 
 
 def _words_of(labels: np.ndarray) -> np.ndarray:
@@ -261,34 +284,34 @@ def _words_of(labels: np.ndarray) -> np.ndarray:
     return labels.view(np.int64) if labels.itemsize == 8 else labels.astype(np.int64)
 
 
-def from_labels(labels: np.ndarray, hidden: np.ndarray | np.bool_ | bool) -> Grouping:
-    """``hidden`` is a mask of labels to leave out, or False."""
+def from_labels(labels: np.ndarray, hidden: np.ndarray | np.bool_ = np.False_) -> Grouping:
+    """``hidden`` is a mask of labels to leave out."""
     if labels.dtype.kind in "cV":
         raise TypeError(
             f"labels must be integers, strings, dates or categoricals; got {labels.dtype}"
         )
-    if hidden is not False and np.any(hidden):
+    if hidden is not np.False_ and hidden.any():
         visible = np.logical_not(hidden)
-        found, codes = from_labels(labels[visible], False), np.full(len(visible), -1, np.int32)
+        found, codes = from_labels(labels[visible]), np.full(len(visible), -1, np.int32)
         codes[visible] = found.codes
         return from_codes(codes, found.keys)
     if len(labels) == 0:
         return from_codes(np.empty(0, np.int32), labels.copy())
     if labels.dtype.kind == "f" and labels.itemsize > 8:  # No word holds a long double.
-        return from_dictionary(np.arange(len(labels)), labels)
+        keys, codes = _sorted_keys(labels)
+        return from_bins(codes, keys)
     if labels.dtype.kind in "OT":
-        listed = labels.tolist()
-        numbers = {label: number for number, label in enumerate(dict.fromkeys(listed))}
-        codes = np.fromiter(map(numbers.__getitem__, listed), np.int32, len(listed))
-        return from_dictionary(codes, np.fromiter(numbers, object, len(numbers)))
+        return from_objects(labels) if labels.dtype == object else _by_equality(labels)
     labels = labels.view()
     if not (labels.flags.c_contiguous and labels.flags.aligned and labels.dtype.isnative):
         labels = _native(labels)
     if labels.dtype.kind in "biu" and (dense := _dense(labels)):
         return dense
-    codes = room_for_codes(len(labels))
-    firsts = _number_words(_words_of(labels), codes)
-    return from_parts(codes, firsts, *_sorted_keys(labels[np.concatenate(firsts)]))
+    codes, words = room_for_codes(len(labels)), _words_of(labels)
+    width = len(words) // len(codes)
+    firsts, in_use = numbered(coding.number_distinct, width, codes, words, width)
+    del words
+    return from_parts(codes, in_use, *_sorted_keys(labels[firsts]))
 
 
 def _pair_codes(first: Grouping, second: Grouping, spends_first: bool) -> np.ndarray:
@@ -309,7 +332,7 @@ def _of_pairs(
         _, counts = _encoded(pairs, 0, span, pairs)
         found = Grouping(_close_up(pairs, counts, span), pairs, counts)
     else:
-        found = from_labels(pairs, False)
+        found = from_labels(pairs)
     firsts, seconds = np.divmod(found.keys, latest + 1)
     whole = (firsts < earlier) & (seconds < latest)
     if not whole.all():
