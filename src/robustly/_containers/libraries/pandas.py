@@ -221,8 +221,8 @@ class PandasBox(FrameBox):
         if isinstance(dtype, np.dtype) and dtype.kind != "O":
             return groups.from_labels(self.source.to_numpy())
         if type(self.source) is pd.arrays.NumpyExtensionArray:  # pandas cannot sort its own.
-            labels = self.source.to_numpy()
-            return PandasBox(pd.Series(labels, dtype=labels.dtype), self.name).as_groups()
+            plain = self.source.to_numpy()
+            return PandasBox(pd.Series(plain, dtype=plain.dtype), self.name).as_groups()
         if isinstance(dtype, np.dtype) or getattr(dtype, "storage", None) == "python":
             found = groups.from_objects(np.asarray(self.source, object), _sorted)
             return found.with_keys(pd.Index(found.keys, dtype, tupleize_cols=False))
