@@ -20,7 +20,7 @@ from ..._jit.types import Real
 from ..._scopes.scoped import Scoped, by_part
 from ..scale import median_mad
 from . import thresholds
-from .scores import SCORES, Side, score_of
+from .scores import SCORES, Side, scores_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -72,7 +72,7 @@ def _despike(
     scale = maximum(min_scale, mad)
     far = ((median - x) * down > threshold * scale) | ((x - median) * up > threshold * scale)
     mask, alarm = where(far, 1.0, 0.0), where(far & (scale == 0), 1.0, 0.0)
-    return _Despiked(where(far, median, x), mask, score_of(x, scale, median), median, scale, alarm)
+    return _Despiked(where(far, median, x), mask, scores_of(x, scale, median), median, scale, alarm)
 
 
 @by_part

@@ -18,7 +18,7 @@ from ..._display.courses import Course
 from ..._display.results import Result, Shaped, Value
 from ..._groups.courses import course_of
 from ..._jit.compile import kernel
-from ..._jit.instructions.simd import absolute, where
+from ..._jit.instructions.simd import WIDTH, absolute, count_true, where
 from ..._jit.types import Real
 from ..._scopes.scoped import Scoped, by_part
 from ..._windows.scope import Span
@@ -41,9 +41,17 @@ def score_of(x: Real, scale: Real, center: Real) -> Real:
     return where((score != score) & (scale == scale), gap, score)
 
 
+@kernel
+def scores_of(x: Real, scale: Real, center: Real) -> Real:
+    """The same for a vector, which seldom needs that care."""
+    plain = (x - center) / scale
+    settled = (absolute(plain) < inf) | (x != x)
+    return plain if count_true(settled) == WIDTH else score_of(x, scale, center)
+
+
 @declare_points()
 def _scores(x: Real, scale: Real, center: Real) -> Real:
-    return score_of(x, scale, center)
+    return scores_of(x, scale, center)
 
 
 class _Flagged(NamedTuple):
@@ -53,7 +61,7 @@ class _Flagged(NamedTuple):
 
 @declare_points()
 def _flags(x: Real, scale: Real, center: Real, below: float, above: float) -> _Flagged:
-    score = score_of(x, scale, center)
+    score = scores_of(x, scale, center)
     return _Flagged(where((score < -below) | (score > above), 1.0, 0.0), score)
 
 

@@ -11,7 +11,7 @@ from ..._jit.instructions.simd import (
     WIDTH,
     absolute,
     count_true,
-    lane_sum,
+    lane_max,
     load,
     load_padded,
     maximum,
@@ -60,13 +60,16 @@ def _decline(job: Job, block: Block, strips: Block, suffixes: Floats, results: F
 @kernel
 def _screened(values: Floats) -> tuple[bool, bool]:
     """Whether no sum of the values could overflow, and whether any is missing."""
-    total = known = splat(0.0)
-    for i in range(0, len(values), 2 * WIDTH):
-        first = absolute(load_padded(values, i, 0.0))
-        second = absolute(load_padded(values, minimum(i + WIDTH, len(values)), 0.0))
+    total = greatest = splat(0.0)
+    whole = len(values) & -2 * WIDTH
+    for i in range(0, whole, 2 * WIDTH):
+        first, second = load(values, i), load(values, i + WIDTH)
         total += first + second
-        known += maximum(first, 0.0) + maximum(second, 0.0)
-    return lane_sum(known) < 1e300, count_true(total != total) > 0
+        greatest = maximum(absolute(first), maximum(absolute(second), greatest))
+    for i in range(whole, len(values), WIDTH):
+        last = load_padded(values, i, 0.0)
+        total, greatest = total + last, maximum(absolute(last), greatest)
+    return lane_max(greatest) * len(values) < 1e300, count_true(total != total) > 0
 
 
 def _complete_slider(
@@ -98,7 +101,9 @@ def _complete_slider(
                     prefix = add(prefix, _vector_at(strips.values, first + i + width - 1))
                 suffix = read_record(prefix, rest(suffixes, i * pitch), WIDTH)
                 result = finish(suffix, prefix, float(width), *params)
-                store(results, (first + i) * WIDTH, where(result == result, result, NO_RESULT))
+                if gaps:
+                    result = where(result == result, result, NO_RESULT)
+                store(results, (first + i) * WIDTH, result)
         return as_flag(True)
 
     return slide_complete
