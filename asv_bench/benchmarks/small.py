@@ -32,9 +32,17 @@ def _rolling(method, length, must, goal):
     return Workload(partial(data.sample, length), ours, rivals, must, goal, orders=False)
 
 
-def _table(library, rows):
+def _texts(keys):
+    return np.array([f"host {key}" for key in range(20)], object)[keys].tolist()
+
+
+def _objects(keys):
+    return resolve_name("pandas.Series")(_texts(keys), dtype=object)
+
+
+def _table(library, rows, held):
     values, keys = data.grouped(rows, 20)
-    return resolve_name(f"{library}.DataFrame")({"key": keys, "value": values})
+    return resolve_name(f"{library}.DataFrame")({"key": held(keys), "value": values})
 
 
 def _by_pandas(frame):
@@ -45,12 +53,12 @@ def _by_polars(frame):
     return lambda: frame.group_by("key").median()
 
 
-def _keyed(library, rows, rival, must, goal):
+def _keyed(library, rows, rival, must, goal, held=np.asarray):
     def ours(frame):
         return rb.groupby(frame, by="key").median()
 
     tolerance = 1e-9 if library == "pandas" else None  # polars gives its groups in any order.
-    make = partial(_table, library, rows)
+    make = partial(_table, library, rows, held)
     return Workload(make, ours, {library: rival}, must, goal, tolerance, orders=False)
 
 
@@ -81,6 +89,9 @@ SMALL_CALLS = {
     "median by a key, pandas, 500 rows": _keyed("pandas", 500, _by_pandas, 2, 5),
     "median by a key, polars, 500 rows": _keyed("polars", 500, _by_polars, 0.6, 1.5),
     "median by a key, polars, 20,000 rows": _keyed("polars", 20_000, _by_polars, 1.1, 3),
+    "median by text, pandas, 500 rows": _keyed("pandas", 500, _by_pandas, 2, 5, _texts),
+    "median by objects, pandas, 20,000 rows": _keyed("pandas", 20_000, _by_pandas, 2, 5, _objects),
+    "median by text, polars, 500 rows": _keyed("polars", 500, _by_polars, 0.6, 1.5, _texts),
     "sketch, 10,000 single updates": Workload(
         lambda: data.sample(10_000).tolist(),
         lambda values: _one_at_a_time(rb.QuantileSketch(rng=0), values),
