@@ -12,6 +12,8 @@ from ._core.types import (
     FloatArray,
     Foreign,
     Integer,
+    IteratedAnyhow,
+    IteratedWhole,
     Labelled,
     NanPolicy,
     Number,
@@ -24,7 +26,6 @@ from ._statistics import location, pairwise, trimming
 from ._statistics.builders import reduction
 from ._statistics.location import DEFAULT_LOSS, LocationFit
 from ._statistics.losses import Loss
-from ._statistics.options import IteratedAnyhow, IteratedWhole
 
 __all__ = ["LocationFit", "biweight_location", "fit_location", "hampel_location", "huber_location"]
 

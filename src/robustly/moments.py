@@ -13,13 +13,14 @@ from ._core.types import (
     NanPolicy,
     Number,
     Numbers,
+    WeightedAnyhow,
+    WeightedWhole,
     Whole,
 )
 from ._slices.scope import reduce
 from ._statistics import moments, shape
 from ._statistics.builders import reduction
 from ._statistics.moments import Summary
-from ._statistics.options import WeightedAnyhow, WeightedWhole
 
 __all__ = ["Summary", "kurtosis", "mean", "skew", "std", "summarize", "var"]
 

@@ -16,12 +16,13 @@ from ._core.types import (
     Numbers,
     QuantileMethod,
     Scale,
+    WeightedAnyhow,
+    WeightedWhole,
     Whole,
 )
 from ._slices.scope import reduce
 from ._statistics import order
 from ._statistics.builders import reduction
-from ._statistics.options import WeightedAnyhow, WeightedWhole
 from ._streams import chunk_medians
 
 

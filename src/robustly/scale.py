@@ -14,13 +14,14 @@ from ._core.types import (
     Number,
     Numbers,
     Scale,
+    WeightedAnyhow,
+    WeightedWhole,
     Whole,
 )
 from ._slices.scope import reduce
 from ._statistics import pairwise
 from ._statistics import scale as scales
 from ._statistics.builders import reduction
-from ._statistics.options import WeightedAnyhow, WeightedWhole
 from ._statistics.scale import MedianMad
 
 __all__ = ["MedianMad", "biweight_scale", "mad", "median_mad", "robust_scale"]

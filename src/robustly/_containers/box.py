@@ -266,6 +266,11 @@ class Box:
         numeric = not self.holds_times() and np.asarray(self.as_array()[:1]).dtype.kind in "iuf"
         return self.data.in_memory().as_masked() if numeric else self.as_times()
 
+    def as_filled_clock(self) -> np.ndarray:
+        """The same, with NaN there."""
+        given = self.as_clock()
+        return np.ma.filled(given.astype(np.float64), np.nan) if np.ma.is_masked(given) else given
+
     def own_times(self, axis: int) -> Keys:
         return self.indexes[axis] if self.indexes else None
 

@@ -73,3 +73,25 @@ class Anyhow(_Common, total=False):
 
     axis: Axis
     keepdims: bool
+
+
+class WeightedWhole(Whole, total=False):
+    weights: Container
+
+
+class WeightedAnyhow(Anyhow, total=False):
+    weights: Container
+
+
+class _Iterated(TypedDict, total=False):
+    scale: Container
+    tol: Number
+    max_iter: Integer
+
+
+class IteratedWhole(_Iterated, Whole):
+    """Those of an M-estimate that gives one number."""
+
+
+class IteratedAnyhow(_Iterated, Anyhow):
+    """Those of any M-estimate."""

@@ -100,7 +100,7 @@ def scale_at(v: float) -> float:
 @routine
 def m_scale(
     summed: Callable[[Floats, Floats, float], tuple[float, float]],
-    residuals: Floats,
+    fit: Floats,
     counts: Floats,
     target: float,
     state: Floats,
@@ -108,7 +108,8 @@ def m_scale(
 ) -> float:
     """Solve sum(rho(r / s)) = target. It is concave in v, so Newton steps are safe.
 
-    ``summed`` is `loss_and_slope`; or, in plain Python, what takes its own ``residuals`` likewise.
+    ``summed`` is `loss_and_slope`, and the ``fit`` its residuals; or, in plain Python, a function
+    that finds those from the coefficients.
     """
     least = rounding_of(rest(state, BODY))
     reach, shortest = S_CONSTANT * state[OBJECTIVE], S_CONSTANT * least
@@ -116,7 +117,7 @@ def m_scale(
     # Newton's steps leave an error of about the square of the last, and a search needs little.
     precision = 1e-5 if tol else 0.03
     for _ in range(500):
-        loss, slope = summed(residuals, counts, v)
+        loss, slope = summed(fit, counts, v)
         step = (target - loss) / (3 * slope + 1e-300)
         previous, v = v, minimum(maximum(v + step, 0.0), most)
         if absolute(v - previous) <= precision * v:

@@ -107,10 +107,7 @@ def _halflife_in_ticks(options: Mapping[str, Any], times: np.ndarray) -> float:
 
 def _times_of(clock: Box) -> np.ndarray:
     """As ticks of 64 bits or as float64, with no copy if they are that already."""
-    given = clock.as_clock()
-    if np.ma.is_masked(given):
-        given = np.ma.filled(given.astype(np.float64), np.nan)
-    times = np.asarray(given).view()
+    times = np.asarray(clock.as_filled_clock()).view()
     even = (
         durations.tick_of(times.dtype) > 0 if times.dtype.kind in "Mm" else times.dtype.kind != "u"
     )

@@ -169,11 +169,9 @@ def _is_count(window: Span) -> bool:
 def _by_time(
     window: Span, axis: int, length: int, groups: Grouping | None, clock: Box, options: _Options
 ) -> Windowed:
-    given, arrangement, runs = clock.as_clock(), None, None
+    given, arrangement, runs = clock.as_filled_clock(), None, None
     least, center, ends, step = options
     span = length_of(window, given)
-    if np.ma.is_masked(given):
-        given = np.ma.filled(given.astype(np.float64), np.nan)
     times = bounds.own_copy(np.asarray(given))
     if times.shape != (length,):
         raise ValueError("times changed their shape while they were read")

@@ -53,9 +53,7 @@ class Horizon(NamedTuple):
             return None
         if times is not None and not isinstance(times, str) and not unwrap(times).shape:
             times = np.repeat(unwrap([times], "times").as_clock(), box.extent[0])
-        given = keying.timed(box, times, 0, f"a window of {self}").clock.as_clock()
-        if np.ma.is_masked(given):
-            given = np.ma.filled(given.astype(np.float64), np.nan)
+        given = keying.timed(box, times, 0, f"a window of {self}").clock.as_filled_clock()
         if given.dtype.kind == "u" and given.max(initial=0) >= 2**63:
             raise ValueError(f"times must be below 2**63; got {given.max()}")
         if given.size:
