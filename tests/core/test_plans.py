@@ -56,11 +56,7 @@ def python_calls(call):
         (rb.median, pd.DataFrame(np.tile(X.reshape(-1, 5), (500, 1))), 35),
         (lambda x: rb.groupby(x, by="key").median(), pd.DataFrame(LONG_TABLE), 70),
         (lambda x: rb.groupby(x, by="key").median(), pl.DataFrame(LONG_TABLE), 70),
-        (
-            lambda x: rb.groupby(x, by="key").median(),
-            OBJECT_FRAME,
-            70,
-        ),
+        (lambda x: rb.groupby(x, by="key").median(), OBJECT_FRAME, 70),
     ],
 )
 def test_a_second_call_takes_few_steps(call, x, most):

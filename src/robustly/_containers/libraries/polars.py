@@ -166,8 +166,6 @@ class PolarsBox(ColumnarBox):
             return groups.from_labels(labels.to_numpy())
         if type(dtype) is pl.Enum:
             return groups.from_codes(_category_numbers(labels), dtype.categories.to_numpy())
-        if type(dtype) is pl.Categorical and 0 < len(labels) <= _FEW_TEXTS:
-            return _groups_of_text(labels.cast(pl.String))  # Its numbers take a query to get.
         if type(dtype) is pl.Categorical:
             found = groups.from_labels(_category_numbers(labels))
             keys, ranks = _sorted_texts(_at(labels, found.examples()).cast(pl.String))

@@ -170,7 +170,10 @@ def is_missing(label: object) -> bool:
 
 
 def _sorted_keys(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The keys, and the code of each of the labels, which may repeat or be missing."""
+    """The keys, and the code of each of the labels, which may repeat or be missing.
+
+    ``np.unique`` would add a tenth to the time of a small table.
+    """
     order = labels.argsort()  # NaN and NaT come last.
     ordered, is_new, codes = labels[order], np.empty(len(order), bool), np.empty_like(order)
     is_new[:1], is_new[1:] = True, ordered[1:] != ordered[:-1]
@@ -235,7 +238,7 @@ def numbered(
     parts = workers_for(max(rows >> 14, 1), 5 * rows)
     most = rows // (parts * repeats) + 2
     while True:
-        room = min(room, most)
+        room = min(room, most, _MOST_GROUPS)
         slots, found = np.full((parts, 4 * room), -1, np.int32), np.zeros(parts, np.int64)
         firsts, held = np.empty((parts, room), np.int64), np.empty((parts, room * width), np.int64)
         tables = coding.Dictionaries(slots, held, firsts, found)

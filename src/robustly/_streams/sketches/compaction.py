@@ -6,7 +6,6 @@ only when it holds k sqrt(2**h k / n), so the squares of those moves sum to at m
 3.42 (n / k)², however the values arrived or were merged.
 """
 
-import functools
 import math
 
 import numpy as np
@@ -20,7 +19,6 @@ _FAILURE = 0.01
 Levels = list[np.ndarray]
 
 
-@functools.lru_cache(16)
 def width_for(rank_error: float) -> float:
     """k, from Azuma's inequality at nine tenths of the error, on a grid a tenth of it apart."""
     deviations = math.sqrt(2 * math.log(2 * (10 / rank_error) / _FAILURE))
