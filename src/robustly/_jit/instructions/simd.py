@@ -65,6 +65,13 @@ def call_llvm(builder: Builder, name: str, returns: Any, *args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
+def fenced(builder: Builder, value: Value) -> Any:
+    """The same float, or part of floats, which LLVM may not rewrite together with its uses."""
+    kind = value.type
+    suffix = f"v{kind.count}f64" if isinstance(kind, ir.VectorType) else "f64"
+    return call_llvm(builder, f"llvm.arithmetic.fence.{suffix}", kind, value)
+
+
 def shuffle(builder: Builder, first: Value, second: Value, lanes: Iterable[int]) -> Any:
     lanes = list(lanes)
     return builder.shuffle_vector(first, second, ir.VectorType(INDEX, len(lanes))(lanes))
@@ -123,7 +130,11 @@ def _operate(builder: Builder, instruction: str, left: Value, right: Value) -> A
 
 def _binary(instruction: str) -> Any:
     def codegen(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
-        operands = _promote(context, builder, _common(*signature.args), signature.args, args)
+        common = _common(*signature.args)
+        if isinstance(common, Vector) and not instruction[0].isalpha():
+            # LLVM makes one test of class out of 0 < x < inf, which takes ten instructions.
+            args = [fenced(builder, a) if a.type == ir.DoubleType() else a for a in args]
+        operands = _promote(context, builder, common, signature.args, args)
         return each_part(builder, functools.partial(_operate, builder, instruction), *operands)
 
     return codegen
@@ -181,8 +192,7 @@ def difference(context: Context, builder: Builder, signature: Signature, args: V
     a, b = _promote(context, builder, signature.return_type, signature.args, args)
     if not has_feature("fma"):
         return each_part(builder, builder.fsub, a, b)
-    factor = ir.DoubleType()(-1.0)  # Fenced, or LLVM would make a subtraction of it again.
-    factor = call_llvm(builder, "llvm.arithmetic.fence.f64", factor.type, factor)
+    factor = fenced(builder, ir.DoubleType()(-1.0))  # Or LLVM would make a subtraction again.
     kinds = signature.return_type, types.float64, signature.return_type
     return inspect.unwrap(fma)(context, builder, signature.return_type(*kinds), [b, factor, a])
 

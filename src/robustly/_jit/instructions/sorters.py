@@ -13,7 +13,7 @@ from numba import types
 from ..compile import Builder, Context, Signature, Value, Values, builtin
 from .memory import WORD, element_pointer
 from .shuffles import QUAD, pointer_to, transposed
-from .simd import load_up_to, part_count, shuffle, store_part
+from .simd import fenced, load_up_to, part_count, shuffle, store_part
 
 Network = Sequence[tuple[int, int]]
 
@@ -86,6 +86,8 @@ def _across_lanes(builder: Builder, quads: list[Value], flip: int, mirrored: boo
     for own, other in zip(quads, quads[::-1] if mirrored else quads, strict=True):
         other = shuffle(builder, other, other, (lane ^ flip for lane in range(4)))
         low, high = _ordered(builder, own, other)[0], _ordered(builder, other, own)[1]
+        # Unfenced, LLVM blends the two comparisons' masks in place of their results.
+        low, high = fenced(builder, low), fenced(builder, high)
         result.append(shuffle(builder, low, high, (i + 4 * bool(i & upper) for i in range(4))))
     return result
 
