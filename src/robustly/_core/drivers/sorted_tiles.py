@@ -42,9 +42,10 @@ def tile_sorter(dtype: np.dtype) -> Entry:
     else:
         narrowed, greatest, cells_at = as_short, (1 << 15) - 1, array_at(types.int16)  # type: ignore[assignment]
     together = WIDTH if wide else 2 * WIDTH
+    tally = np.int64 if wide else np.int32  # As wide as a value, or AVX2 repacks each comparison.
 
     def load(source: Triple, shape: Triple, network: Ints, room: int, tile: Floats) -> bool:
-        (first, upcoming, stride), (pitch, lanes, size), missing = source, shape, False
+        (first, upcoming, stride), (pitch, lanes, size), missing = source, shape, tally(0)
         cells = cells_at(address_of(tile) if wide else room, ((size + 3) & -4) * pitch)
         for row in range(size):
             own = span(cells, row * pitch, (lanes + together - 1) & -together)
@@ -55,7 +56,7 @@ def tile_sorter(dtype: np.dtype) -> Entry:
             for i in range(lanes):
                 value = narrowed(read(first + row * stride, i * step))
                 store(own, i, value)
-                missing |= value != value
+                missing = tally(missing + (value != value))
         if missing:
             return False
         for i in range(size * pitch, len(cells)):

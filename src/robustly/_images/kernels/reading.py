@@ -53,7 +53,10 @@ class Reader(NamedTuple):
 
 
 def _prototype(source: int, step: int, target: int, count: int) -> int:
-    """Copy items that are ``step`` apart. Gives 1 if any is NaN."""
+    """Copy items that are ``step`` apart. Gives 1 if any is NaN.
+
+    Those are counted in the items' own width, since AVX2 would repack each comparison for a flag.
+    """
     raise NotImplementedError
 
 
@@ -75,22 +78,22 @@ def _conversions() -> Iterator[tuple[np.dtype, np.dtype]]:
 @family(_conversions)
 def converter(given: np.dtype, wanted: np.dtype) -> Entry:
     given_at, wanted_at = array_at(numba.from_dtype(given)), array_at(numba.from_dtype(wanted))
-    size = given.itemsize
+    size, tally = given.itemsize, np.int64 if given.itemsize == 8 else np.int32
 
     def copy(source: int, step: int, target: int, count: int) -> int:
-        cells, missing = wanted_at(target, count), False
+        cells, missing = wanted_at(target, count), tally(0)
         if step == 1:
             values = given_at(source, count)
             for i in range(count):
                 value = cell(values, i)
                 store(cells, i, value)
-                missing |= value != value
+                missing = tally(missing + (value != value))
         else:
             for i in range(count):
                 value = cell(given_at(source + i * step * size, 1), 0)
                 store(cells, i, value)
-                missing |= value != value
-        return int(missing)
+                missing = tally(missing + (value != value))
+        return int(missing > 0)
 
     return Entry(copy, f"{given.name}_{wanted.name}")
 
