@@ -62,11 +62,27 @@ def test_a_heavy_point_that_sampling_would_miss(rng):
     assert rb.median(x, weights=weights) == 1234.5
 
 
+@pytest.mark.parametrize("at", [0, 40_000, LONG_WEIGHTED + 4])
+def test_one_odd_point_in_a_long_lane_is_noticed(at, rng):
+    x, counts = contaminated(rng, LONG_WEIGHTED + 5), rng.integers(0, 4, LONG_WEIGHTED + 5)
+    weights, gapped, counts[at] = counts.astype(float), x.copy(), 0
+    gapped[at], truth = np.nan, np.quantile(x.repeat(counts), 0.3)
+    for anything in (0.5, -1.0, np.inf, np.nan):
+        weights[at] = anything
+        with pytest.raises(ValueError, match="weights"):
+            rb.quantile(x, 0.3, weights=weights, method="linear")
+        ours = rb.quantile(gapped, 0.3, weights=weights, method="linear", nan_policy="omit")
+        assert_close(ours, truth)
+    assert_close(rb.quantile(gapped, 0.3, weights=counts, method="linear"), truth)
+    assert np.isnan(rb.median(gapped, weights=counts + 0.5))
+
+
 @pytest.mark.parametrize("name", ["median", "mean"])
 @pytest.mark.parametrize("n", [5, 20_000, LONG_WEIGHTED + 5])
 @pytest.mark.parametrize("bad", [-1.0, np.nan, np.inf])
-def test_a_bad_weight_is_refused(name, n, bad, rng):
-    x, weights = contaminated(rng, n), np.ones(n)
+@pytest.mark.parametrize("usual", [1.0, 0.5])
+def test_a_bad_weight_is_refused(name, n, bad, usual, rng):
+    x, weights = contaminated(rng, n), np.full(n, usual)
     weights[-2] = bad
     for data in (x, rb.groupby(x, np.arange(n) % 2)):
         with pytest.raises(ValueError, match="weights"):

@@ -32,6 +32,15 @@ def faults_of(values: Floats, weights: Floats) -> int:
 
 
 @kernel
+def weighed_nans(values: Floats, weights: Floats) -> int:
+    nans = 0
+    for i in range(0, len(values), WIDTH):
+        x, weight = load_padded(values, i, 0.0), load_padded(weights, i, 0.0)
+        nans += count_true(is_true_nan(x) & (weight != 0))
+    return nans
+
+
+@kernel
 def _copy_if_plain(values: Floats, weights: Floats, kept: Floats, factors: Floats) -> int:
     """The usual case, with every value present and weighed. Gives a status, or else -1."""
     odd = fractional = splat(0.0) > 0
@@ -58,11 +67,11 @@ def keep_weighted(
     status = _copy_if_plain(values, weights, kept, factors)
     if status >= 0:
         return size, 0, status
-    status, count, nans = faults_of(span(kept, 0, size), span(factors, 0, size)), 0, 0
+    values, weights = span(kept, 0, size), span(factors, 0, size)
+    status, count, nans = faults_of(values, weights), 0, weighed_nans(values, weights)
     for i in range(0, size, WIDTH):
-        x, weight = load(kept, i), load_padded(span(factors, 0, size), i, 0.0)
+        x, weight = load(kept, i), load_padded(weights, i, 0.0)
         counts = (x == x) & (weight > 0) & (weight < inf)
-        nans += count_true(is_true_nan(x) & (weight != 0))
         pack(factors, count, weight, counts)
         count = pack(kept, count, x, counts)
     return count, nans, status

@@ -12,7 +12,7 @@ from .._kernels.missing import NO_RESULT
 from .._kernels.moments import FIELDS, Moments
 from .._kernels.samples.listed import as_it_is, scalar_slot
 from .._kernels.samples.weighted import GREATEST_TOTAL, LEAST_TOTAL, SPARE, locate, middle
-from .._kernels.status import HAS_NAN, OUT_OF_RANGE, TOO_FEW
+from .._kernels.status import BAD_WEIGHT, HAS_NAN, OUT_OF_RANGE, TOO_FEW
 from . import scans, steps, weighted_scans
 from .steps import Lane
 from .weighted_buckets import run_in_buckets, runs_in_buckets
@@ -84,6 +84,8 @@ class WeightedPasses:
         table, status = self._scan(
             weighted_scans.weigh_bracket, WEIGHING_ROW, center, bounds, kept, cursor
         )
+        if status & BAD_WEIGHT:
+            raise _NoResult(status)
         weighted_scans.merge_weighings.call(table)
         terms = table[0].reshape(-1, TERMS)
         if cursor.item() > kept.shape[1] or not abs(terms).max() <= GREATEST_TOTAL:
