@@ -273,3 +273,16 @@ def test_windows_within_groups_neither_copy_the_frame_nor_share_its_index():
     assert np.shares_memory(windows._scoped.data.values, frame["x"].to_numpy())
     windows.mean().index.name = "result"
     assert frame.index.name is None
+
+
+@pytest.mark.parametrize("kind", [pa.string_view(), pa.binary_view()])
+@pytest.mark.parametrize("rows", [0, 5])
+def test_arrows_views_are_keys_like_any_text(kind, rows):
+    keys = pa.array(["b", "a", None, "b", "a"][:rows], pa.string()).cast(kind)
+    x, times = np.arange(float(rows)), np.arange(rows).astype("M8[s]")
+    wanted = {"k": keys.to_pylist()[1::-1], "x": [2.5, 1.5][:rows]}
+    assert rb.groupby(pa.table({"k": keys, "x": x}), by="k").median().to_pydict() == wanted
+    timed = rb.groupby(pa.table({"k": keys, "t": times, "x": x}), by="k")
+    assert timed.resample("1min", times="t").median().select(["k", "x"]).to_pydict() == wanted
+    frame = pd.DataFrame({"k": pd.arrays.ArrowExtensionArray(keys), "x": x})
+    assert rb.groupby(frame, by="k").median().reset_index().to_dict("list") == wanted

@@ -15,9 +15,13 @@ from .frames import FrameBox
 class ColumnarBox(FrameBox):
     labeller: ColumnarLabeller
 
+    def at_rows(self, rows: np.ndarray) -> Labelled:
+        """Of a lone column, in its own type."""
+        raise NotImplementedError
+
     def key_column(self, found: Grouping, alone: bool) -> Labelled:
         """Its value for each group. If it is their key ``alone``, those are their keys."""
-        raise NotImplementedError
+        return self.at_rows(found.examples())
 
     def key_columns(self, keys: Mapping[Hashable, Box], found: Grouping) -> dict[str, Labelled]:
         columns = {}

@@ -50,7 +50,7 @@ def labels_at(labels: Box, rows: np.ndarray, table: Box) -> Labelled:
     """As a column for a table in the library of ``table``, with their zone if that can keep it."""
     source, library = labels.source, type(labels.source).__module__.partition(".")[0]
     if isinstance(labels, ColumnarBox) and type(labels) is type(table):
-        return source.gather(rows) if library == "polars" else source.take(rows)
+        return labels.at_rows(rows)
     if library == "pandas" and table.indexes:
         return source.iloc[rows].array if hasattr(source, "iloc") else source[rows].to_flat_index()
     dated = labels.holds_times() and not hasattr(source, "calendar")

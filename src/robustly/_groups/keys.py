@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Callable, Hashable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -156,11 +156,6 @@ def by_bins(box: Box, every: object, times: Container, axis: Dimension, sides: b
     )
 
 
-def _rows_of(column: Labelled, rows: np.ndarray) -> Labelled:
-    """Of a column of polars or Arrow."""
-    return column.gather(rows) if hasattr(column, "gather") else column.take(rows)
-
-
 def with_bins(
     keyed: Keyed, every: object, times: Container, sides: bins.Sides, name: Hashable
 ) -> Keyed:
@@ -175,7 +170,10 @@ def with_bins(
         keys = groups.Combinations([keyed.name], [keys], [np.arange(len(keys))])
     codes = [*[own[earlier] for own in keys.codes], latest]
     keys = groups.Combinations([*keys.names, name], [*keys.levels, second.keys], codes)
-    columns = {key: _rows_of(column, earlier) for key, column in keyed.columns.items()}
+    columns = {
+        key: cast(ColumnarBox, unwrap(column)).at_rows(earlier)
+        for key, column in keyed.columns.items()
+    }
     if columns:
         starts = _labels_of(second)[latest]
         holder = clock if isinstance(clock, ColumnarBox) else box

@@ -230,19 +230,24 @@ class PandasBox(FrameBox):
         if isinstance(dtype, pd.CategoricalDtype):
             keys = pd.Categorical.from_codes(range(len(labels.categories)), dtype=dtype)
             return groups.from_codes(labels.codes, keys)
-        if isinstance(dtype, pd.ArrowDtype) and (encoded := self._encoded_groups()):
-            return encoded
+        if isinstance(dtype, pd.ArrowDtype) and (found_in_arrow := self._arrow_groups()):
+            return found_in_arrow
         codes, distinct = labels.factorize()
         order = distinct.argsort()
         ranks = np.empty_like(order)
         ranks[order] = np.arange(len(order))
         return groups.from_ranks(codes, ranks, distinct.take(order))
 
-    def _encoded_groups(self) -> groups.Grouping | None:
-        """pandas cannot sort Arrow's dictionaries, or join those that hold a null."""
-        from .pyarrow import PyarrowBox
+    def _arrow_groups(self) -> groups.Grouping | None:
+        """pandas cannot sort Arrow's views or dictionaries, or join those that hold a null."""
+        from .pyarrow import UNVIEWED, PyarrowBox
 
-        if not hasattr(self.source.dtype.pyarrow_dtype, "index_type"):
+        if (kind := self.source.dtype.pyarrow_dtype) in UNVIEWED:
+            column = pd.array(self.source).__arrow_array__().cast(UNVIEWED[kind])
+            return PandasBox(
+                pd.Series(pd.arrays.ArrowExtensionArray(column)), self.name
+            ).as_groups()
+        if not hasattr(kind, "index_type"):
             return None
         return PyarrowBox(pd.array(self.source).__arrow_array__(), self.name).as_groups()
 

@@ -113,6 +113,9 @@ class PolarsBox(ColumnarBox):
             return PolarsBox(self.source.drop(self.source.columns), self.name)
         return _Picked(self, positions)
 
+    def at_rows(self, rows: np.ndarray) -> pl.Series:
+        return _at(self.source, rows)
+
     def key_column(self, found: groups.Grouping, alone: bool) -> pl.Series:
         column, kind = self.source, type(self.column_types[0])
         if alone and kind in _PLAIN:

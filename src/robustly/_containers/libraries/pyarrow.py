@@ -19,6 +19,8 @@ from ..columnar_labeller import ColumnarLabeller
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 _PLAIN = pa.DoubleArray, pa.FloatArray, pa.Int64Array, pa.Int32Array
 _TEXT = pa.string(), pa.large_string(), pa.string_view()
+# Arrow can neither sort views nor take from them.
+UNVIEWED = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
 def _has_null_entries(column: Column) -> bool:
@@ -110,10 +112,10 @@ class PyarrowBox(ColumnarBox):
         name = getattr(self.column_types[0], "tz", None)
         return None if name is None else pa.scalar(0, pa.timestamp("s", name)).as_py().tzinfo
 
-    def key_column(self, found: Grouping, alone: bool) -> Column:
-        column, rows = self.source, found.examples()
-        if column.type == pa.string_view():  # Which Arrow cannot take from.
-            return column.cast(pa.large_string()).take(rows).cast(column.type)
+    def at_rows(self, rows: np.ndarray) -> Column:
+        column = self.source
+        if column.type in UNVIEWED:
+            return column.cast(UNVIEWED[column.type]).take(rows).cast(column.type)
         if _has_null_entries(column):
             return column.cast(column.type.value_type).take(rows).dictionary_encode()
         return column.take(rows)
@@ -148,7 +150,7 @@ class PyarrowBox(ColumnarBox):
 
     def as_groups(self) -> Grouping:
         labels, kind = self.source, self.source.type
-        if pa.types.is_dictionary(kind) or kind in _TEXT:
+        if len(labels) and (pa.types.is_dictionary(kind) or kind in _TEXT):
             labels = pa.chunked_array([labels]) if isinstance(labels, pa.Array) else labels
             labels = labels.cast(kind.value_type) if _has_null_entries(labels) else labels
             encoded = labels.dictionary_encode().combine_chunks()
