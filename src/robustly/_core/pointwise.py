@@ -44,10 +44,11 @@ class PointFormula:
     parameters: int
     warning: str
 
+    @functools.cache  # noqa: B019 (formulas are never freed)
     def dtypes(self, dtype: np.dtype) -> list[np.dtype]:
         return [np.dtype(bool) if kind == Flag else dtype for kind in self.kinds if kind != Alarm]
 
-    @functools.cache  # noqa: B019 (formulas are never freed)
+    @functools.cache  # noqa: B019
     def target(self, dtype: np.dtype) -> tuple[int, np.ndarray, list[np.dtype]]:
         """Its address, the table for `Scoring.targets`, and the dtypes of those."""
         rows = [(Alarm in self.kinds, 0, 0), *[(0, own.itemsize, 0) for own in self.dtypes(dtype)]]
@@ -140,12 +141,15 @@ def plan_scores(
     return run
 
 
+_common_shape = functools.lru_cache(MOST_KEPT)(np.broadcast_shapes)
+
+
 def score_array(
     pointwise: Pointwise, dtype: np.dtype, data: Array, *operands: object, coded: Coded = UNCODED
 ) -> Sequence[np.ndarray]:
     (shape, *lying), arrays = data.held()
-    first, second = (np.asarray(operand, FLOAT64).view() for operand in operands)
-    if np.broadcast_shapes(shape, first.shape, second.shape) != shape:
+    first, second = np.asarray(operands[0], FLOAT64).view(), np.asarray(operands[1], FLOAT64).view()
+    if _common_shape(shape, first.shape, second.shape) != shape:
         raise ValueError("x has changed its shape; make its groups or windows again")
     given = (first.shape, first.strides), (second.shape, second.strides)
     run = plan_scores(pointwise.declared, dtype, (class_of(shape), *lying), *given)
