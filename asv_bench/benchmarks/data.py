@@ -2,6 +2,7 @@
 
 import os
 import time
+from pkgutil import resolve_name
 
 import numpy as np
 
@@ -18,6 +19,12 @@ def contaminated(shape, seed=0):
     values = rng.standard_normal(shape)
     values[rng.random(shape) < 0.05] *= 10
     return values
+
+
+def with_nulls(values):
+    """As a polars Series in which 2% are null."""
+    places = np.random.default_rng(2).choice(len(values), -(-len(values) // 50), replace=False)
+    return resolve_name("polars.Series")(values).scatter(np.sort(places), None)
 
 
 def sample(shape, order="random", dtype=np.float64):

@@ -103,6 +103,9 @@ NARROW = {
     "weighted mean, 1000x1000, axis 0": _weighted_mean(0),
     "weighted mean, 1000x1000, axis 1": _weighted_mean(1),
     "masked mean": Workload(_masked, rb.mean, {"bottleneck on NaN": _nanmean}, 1.2, 3),
+    "median, polars Series with 2% null": Workload(
+        lambda order="random": data.with_nulls(data.sample(1_000_000, order)), rb.median,
+        {"polars": lambda series: series.median}, 1, 3),
     "rolling median, int16, window 101": _rolling_median(np.int16),
     "rolling median, float32, window 101": _rolling_median(np.float32),
     "median filter 3x3, uint8": _filter(3, np.uint8, 1, 2),

@@ -13,6 +13,7 @@ SIZES = [10, 100] if data.SMALL else [10**power for power in range(1, 8)]
 WINDOW = 9
 DTYPES = ["float64", "float32", "int64", "uint16"]
 CONTAINERS = {"pandas": "pandas.Series", "polars": "polars.Series", "Arrow": "pyarrow.array"}
+WITH_NULLS = "polars, 2% null"
 
 
 def _scores(x):
@@ -94,7 +95,7 @@ FUNCTIONS = {
     "rolling median": _rolling("median"),
     "rolling mean": _rolling("mean"),
 }
-ROWS = [(name, holding) for name in FUNCTIONS for holding in [*DTYPES, *CONTAINERS]]
+ROWS = [(name, holding) for name in FUNCTIONS for holding in [*DTYPES, *CONTAINERS, WITH_NULLS]]
 
 
 class Cell(NamedTuple):
@@ -104,6 +105,8 @@ class Cell(NamedTuple):
 
 
 def _hold(library, values):
+    if library == WITH_NULLS:
+        return data.with_nulls(values)
     return resolve_name(CONTAINERS[library])(values) if library in CONTAINERS else values
 
 
@@ -114,7 +117,8 @@ def measure_cell(name, holding, size):
     """
     ours, peers = FUNCTIONS[name]
     values = (1000 + 10 * data.contaminated(size)).astype(holding if holding in DTYPES else float)
-    rivals = {holding: peers[holding]} if holding in peers else peers
+    library = holding.partition(",")[0]
+    rivals = {holding: peers[library]} if library in peers else peers
     calls = {peer: partial(get(), _hold(peer, values)) for peer, get in rivals.items()}
     calls["ours"] = partial(ours, _hold(holding, values))
     if size > 100_000:  # Only the contenders are worth the long runs.

@@ -15,7 +15,7 @@ from processes import posix, run
 
 import robustly as rb
 from robustly._core.data.layout import CLASSED, LONGEST_IN_CLASS, MOST_KEPT
-from robustly._jit.threads import Ledger
+from robustly._jit.threads import Ledger, ledger
 from robustly._slices import plans
 
 PACKAGE = str(Path(rb.__file__).parent)
@@ -27,7 +27,6 @@ LONG_TABLE = {name: np.tile(column, 200) for name, column in TABLE.items()}
 
 
 def python_calls(call):
-    """Without the ledger's notes, which are made only while the machine is busy."""
     codes = []
     call()
     sys.setprofile(lambda frame, event, _: event == "call" and codes.append(frame.f_code))
@@ -35,8 +34,7 @@ def python_calls(call):
         call()
     finally:
         sys.setprofile(None)
-    own = [code for code in codes if code is not Ledger.note.__code__]
-    return sum(code.co_filename.startswith(PACKAGE) for code in own)
+    return sum(code.co_filename.startswith(PACKAGE) for code in codes)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +57,10 @@ def python_calls(call):
         (lambda x: rb.groupby(x, by="key").median(), OBJECT_FRAME, 70),
     ],
 )
-def test_a_second_call_takes_few_steps(call, x, most):
+def test_a_second_call_takes_few_steps(call, x, most, monkeypatch):
+    """As on a quiet machine, where the ledger takes no notes and both calls use threads."""
+    monkeypatch.setattr(Ledger, "note", lambda *_: None)
+    monkeypatch.setattr(ledger, "serial_until", 0.0)
     assert python_calls(lambda: call(x)) <= most
 
 

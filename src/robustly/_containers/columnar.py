@@ -10,6 +10,7 @@ from .._core.types import Labelled
 from .box import Box
 from .columnar_labeller import ColumnarLabeller
 from .frames import FrameBox
+from .nulls import packed
 
 
 class ColumnarBox(FrameBox):
@@ -34,8 +35,8 @@ class ColumnarBox(FrameBox):
         raise NotImplementedError
 
     def beside(self, values: np.ndarray, like: Labelled) -> Labelled:
-        nulls = values != values
-        return self.labeller.with_nulls(values, nulls if nulls.any() else None)
+        nans = values != values
+        return self.labeller.with_nulls(values, packed(nans) if nans.any() else None)
 
     def with_columns(self, columns: Mapping[Labelled, Labelled]) -> FrameBox:
         return self.library(self.labeller.from_columns(columns), self.name)

@@ -7,8 +7,8 @@ import numpy as np
 
 from .._core.kinds import Kind
 from .._core.types import Keys, Labelled, Plane
-from .._kernels.missing import is_no_result
 from .labeller import Labeller
+from .nulls import nulls_among
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -39,8 +39,18 @@ class ColumnarLabeller(Labeller):
     def null_count(self, column: Labelled) -> int:
         raise NotImplementedError
 
-    def with_nulls(self, values: np.ndarray, nulls: np.ndarray | None) -> Labelled:
+    @staticmethod
+    def nulls_of(column: Labelled) -> np.ndarray:
+        """Flags, for a column that has some."""
         raise NotImplementedError
+
+    def with_nulls(self, values: np.ndarray, nulls: np.ndarray | None) -> Labelled:
+        """``nulls`` has a bit for each value."""
+        raise NotImplementedError
+
+    def nans_as_nulls(self, values: np.ndarray, nans: np.ndarray) -> Labelled:
+        """The same, for floats whose NaNs are just those."""
+        return self.with_nulls(values, nans)
 
     def table(self, columns: list[Labelled]) -> Labelled:
         """These columns, under the source's names."""
@@ -52,12 +62,11 @@ class ColumnarLabeller(Labeller):
         Also where ``like`` is null.
         """
         values = np.ascontiguousarray(values)
-        nulls = values != values
-        if values.dtype.kind == "f" and len(unknown := nulls.nonzero()[0]):
-            nulls[unknown] = is_no_result(values[unknown])
-        if like is not None and self.null_count(like):
-            nulls |= np.asarray(like.is_null())
-        return self.with_nulls(values, nulls if np.count_nonzero(nulls) else None)
+        given = self.nulls_of(like) if like is not None and self.null_count(like) else None
+        nulls, are_nans = nulls_among(values, given)
+        if nulls is not None and are_nans:
+            return self.nans_as_nulls(values, nulls)
+        return self.with_nulls(values, nulls)
 
     def _rebuilt(self, result: np.ndarray, keep_missing: bool = False) -> Labelled:
         models = self.columns if keep_missing else [None] * len(self.columns)

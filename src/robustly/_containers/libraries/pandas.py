@@ -24,6 +24,8 @@ _COPIED_AT_ONCE = 1 << 15  # So few values are quicker copied than looked into.
 _FEW_COLUMNS = 8  # pandas takes longer to make a frame than to hand over this many.
 _AXIS_NAMES = {"index": 0, "rows": 0, "columns": 1}
 
+_NULLABLE = pd.arrays.FloatingArray, pd.arrays.IntegerArray, pd.arrays.BooleanArray
+
 
 def _read_column(column: pd.Series, name: str) -> Array:
     dtype = column.dtype
@@ -44,6 +46,8 @@ def _read_column(column: pd.Series, name: str) -> Array:
         from .pyarrow import PyarrowBox
 
         return PyarrowBox(pd.array(column, copy=False).__arrow_array__(), name).data.in_memory()
+    if isinstance(held := column.array, _NULLABLE):  # No public call gives these without a copy.
+        return Array(held._data, (Mask(held._mask, True),) if held._mask.any() else ())
     nulls = np.asarray(column.isna())
     storage = np.float64 if dtype.kind == "O" else dtype.numpy_dtype
     if not nulls.any():

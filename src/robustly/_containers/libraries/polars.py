@@ -15,7 +15,8 @@ from ..._core.types import Container, Labelled
 from ..._jit.threads import lazy
 from ..columnar import ColumnarBox
 from ..columnar_labeller import ColumnarLabeller
-from .arrow_streams import string_views
+from ..nulls import unpacked
+from .arrow_streams import chunks_of
 
 _INTEGERS = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
 _FEW_TEXTS = 1 << 12  # Python has sorted this many by the time that polars has planned its queries.
@@ -68,19 +69,27 @@ class PolarsLabeller(ColumnarLabeller):
     def null_count(self, column: pl.Series) -> int:
         return column.null_count()
 
+    @staticmethod
+    def nulls_of(column: pl.Series) -> np.ndarray:
+        """``is_null`` goes through polars' query engine."""
+        flags = [chunk.nulls() for chunk in chunks_of(column)]
+        return flags[0] if len(flags) == 1 else np.concatenate(flags)
+
     def with_nulls(self, values: np.ndarray, nulls: np.ndarray | None) -> pl.Series:
         coarse = values.dtype.kind in "Mm" and values.dtype.str[3:] == "[s]"
         values = values.astype(f"{values.dtype.kind}8[ms]") if coarse else values
         name = self.columns[0].name if self.names is None else ""
-        if nulls is not None and values.dtype.kind == "f" and (nulls == (values != values)).all():
-            return pl.Series(name, values, nan_to_null=True)  # Which copies nothing.
         result = pl.Series(name, values)
         if values.dtype.kind == "M":  # They are in UTC, which is how polars holds them too.
             zone = getattr(self.columns[0].dtype, "time_zone", None)
             return result.cast(pl.Datetime(result.dtype.time_unit, zone)) if zone else result
         if nulls is None or values.dtype.kind == "m":
             return result
-        return result.scatter(np.flatnonzero(nulls), None)
+        return result.scatter(np.flatnonzero(unpacked(nulls, 0, len(values))), None)
+
+    def nans_as_nulls(self, values: np.ndarray, nans: np.ndarray) -> pl.Series:
+        name = self.columns[0].name if self.names is None else ""
+        return pl.Series(name, values, nan_to_null=True)  # Which copies nothing.
 
 
 class PolarsBox(ColumnarBox):
@@ -143,18 +152,17 @@ class PolarsBox(ColumnarBox):
         return super().as_keys()
 
     def read_column(self, column: pl.Series, name: str) -> Array:
-        if type(column.dtype) in _PLAIN and not column.null_count():
-            return Array(column.to_numpy())
-        if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
-            raise TypeError(
-                f"{name} must be numeric; got dtype {column.dtype}: leave it out, or cast it"
-            )
-        if column.dtype.is_decimal() or str(column.dtype) in ("Null", "Int128", "UInt128"):
-            column = column.cast(pl.Float64)
+        if type(dtype := column.dtype) not in _PLAIN:
+            if not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
+                raise TypeError(
+                    f"{name} must be numeric; got dtype {dtype}: leave it out, or cast it"
+                )
+            if dtype.is_decimal() or str(dtype) in ("Null", "Int128", "UInt128"):
+                column = column.cast(pl.Float64)
         if not column.null_count():
             return Array(column.to_numpy())
-        filled = column.fill_null(False if column.dtype == pl.Boolean else 0)
-        return Array(filled.to_numpy(), (Mask(column.is_null().to_numpy(), True),))
+        (chunk,) = chunks_of(column.rechunk())
+        return Array(chunk.values(), (Mask(chunk.nulls(), True),))
 
     def as_array(self) -> np.ndarray:
         if str(self.source.dtype) in ("Int128", "UInt128"):
@@ -219,10 +227,10 @@ def _sorted_texts(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _groups_of_text(labels: pl.Series) -> groups.Grouping:
-    with string_views(labels) as chunks:
-        if chunks is None:
-            keys, ranks = _sorted_texts(labels)
-            return groups.from_bins(ranks, keys)
-        codes = np.empty(len(labels), np.int32)
-        firsts, in_use = groups.numbered(number_texts, LABEL_WORDS, codes, chunks)
+    chunks = chunks_of(labels)
+    if chunks[0].form != "vu":  # Arrow's name for string views.
+        keys, ranks = _sorted_texts(labels)
+        return groups.from_bins(ranks, keys)
+    codes = np.empty(len(labels), np.int32)
+    firsts, in_use = groups.numbered(number_texts, LABEL_WORDS, codes, np.array(chunks))
     return groups.from_parts(codes, in_use, *_sorted_texts(_at(labels, firsts)))

@@ -15,12 +15,26 @@ from ..._core.types import Container
 from ..._jit.threads import lazy
 from ..columnar import ColumnarBox
 from ..columnar_labeller import ColumnarLabeller
+from ..nulls import unpacked
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 _PLAIN = pa.DoubleArray, pa.FloatArray, pa.Int64Array, pa.Int32Array
+_CLOCKS = pa.TimestampType, pa.DurationType
 _TEXT = pa.string(), pa.large_string(), pa.string_view()
 # Arrow can neither sort views nor take from them.
 UNVIEWED = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+
+
+def _whole(column: Column) -> pa.Array:
+    if isinstance(column, pa.ChunkedArray):
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return column
+
+
+def _flags(column: pa.BooleanArray) -> np.ndarray:
+    """Under a null there may be either."""
+    bits = np.frombuffer(column.buffers()[1] or b"", np.uint8)
+    return unpacked(bits, column.offset, column.offset + len(column))
 
 
 def _has_null_entries(column: Column) -> bool:
@@ -54,7 +68,15 @@ class PyarrowLabeller(ColumnarLabeller):
     def null_count(self, column: Column) -> int:
         return column.null_count
 
+    @staticmethod
+    def nulls_of(column: Column) -> np.ndarray:
+        return _flags(_whole(column.is_null()))
+
     def with_nulls(self, values: np.ndarray, nulls: np.ndarray | None) -> Column:
+        if nulls is not None and values.dtype.kind == "f":  # ``mask=`` sets its bits one by one.
+            buffers = [pa.py_buffer(~nulls), pa.py_buffer(np.ascontiguousarray(values))]
+            return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+        nulls = None if nulls is None else unpacked(nulls, 0, len(values))
         result = pa.array(values, mask=nulls)
         if values.dtype.kind != "M" or values.dtype == "M8[D]":
             return result
@@ -91,8 +113,7 @@ class PyarrowBox(ColumnarBox):
 
     @staticmethod
     def is_time(column_type: pa.DataType) -> bool:
-        tests = pa.types.is_timestamp, pa.types.is_duration, pa.types.is_date
-        return any(test(column_type) for test in tests)
+        return isinstance(column_type, _CLOCKS) or pa.types.is_date(column_type)
 
     @staticmethod
     def is_categorical(column: Column) -> bool:
@@ -126,22 +147,18 @@ class PyarrowBox(ColumnarBox):
         return super().as_keys()
 
     def read_column(self, column: Column, name: str) -> Array:
-        if isinstance(column, pa.ChunkedArray):
-            column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-        kind = column.type
-        if pa.types.is_decimal(kind) or pa.types.is_null(kind):
-            return self.read_column(column.cast(pa.float64()), name)
-        if pa.types.is_boolean(kind):
-            values = column.fill_null(False).to_numpy(zero_copy_only=False)
-        elif pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        column, kind = _whole(column), column.type
+        if pa.types.is_floating(kind) or pa.types.is_integer(kind):
             # The value buffer alone, which needs no copy even when there are nulls.
             buffers = [None, column.buffers()[1]]
             values = pa.Array.from_buffers(kind, len(column), buffers, 0, column.offset).to_numpy()
+        elif pa.types.is_boolean(kind):
+            values = _flags(column)
+        elif pa.types.is_decimal(kind) or pa.types.is_null(kind):
+            return self.read_column(column.cast(pa.float64()), name)
         else:
             raise TypeError(f"{name} must be numeric; got type {kind}: leave it out, or cast it")
-        return Array(
-            values, (Mask(np.asarray(column.is_null()), True),) if column.null_count else ()
-        )
+        return Array(values, (Mask(_flags(column.is_null()), True),) if column.null_count else ())
 
     @staticmethod
     def bare_values(source: Column, lone: bool) -> np.ndarray | None:

@@ -330,6 +330,14 @@ def count_true(context: Context, builder: Builder, signature: Signature, args: V
     return functools.reduce(builder.add, counts)
 
 
+@builtin(types.int64)
+def true_lanes(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+    """A bit for each, from the lowest."""
+    masks = enumerate(parts(builder, args[0]))
+    bits = (builder.shl(mask_bits(builder, mask), WORD(i * mask.type.count)) for i, mask in masks)
+    return functools.reduce(builder.or_, bits)
+
+
 def constant_table(builder: Builder, name: str, contents: Callable[[], bytes], element: Any) -> Any:
     """A pointer to read-only data, which is defined on first use."""
     if name not in builder.module.globals:
