@@ -1,6 +1,7 @@
 """Columns with nulls are read where they lie, and results get theirs from bits."""
 
 import gc
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,7 @@ HOLDERS = {
     "polars": pl.Series,
     "polars chunks": lambda column: pl.from_arrow(in_two_chunks(column), rechunk=False),
     "pandas": nullable,
+    "pandas array": lambda column: nullable(column).array,
 }
 
 
@@ -87,3 +89,35 @@ def test_borrowed_values_are_given_back():
     del series
     gc.collect()
     assert pa.total_allocated_bytes() <= before
+
+
+@pytest.mark.parametrize("third", [3.0, None])
+def test_a_scope_sees_a_null_that_pandas_gets_later(third):
+    series = pd.Series([1, 2, third, 100], dtype="Float64")
+    groups = rb.groupby(series, [0] * 4)
+    assert groups.max().item() == 100
+    series.iloc[3] = pd.NA
+    assert groups.max().item() == (third or 2)
+
+
+@pytest.mark.parametrize("rows", [9, 5_000, 70_000])
+def test_nullable_columns_with_and_without_nulls_share_a_frame(rows, rng):
+    frame = pd.DataFrame(rng.standard_normal((rows, 3))).astype("Float64")
+    for column in (None, 1, 0, 2):
+        if column is not None:
+            frame.iloc[frame[column].argmax(), column] = pd.NA
+        assert rb.median(frame).tolist() == pytest.approx(frame.median().tolist())
+        assert rb.mean(frame).tolist() == pytest.approx(frame.mean().tolist())
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_a_signalling_nan_under_a_null_gives_no_warning(holder):
+    values, places = np.arange(6, dtype="f4"), np.arange(6.0)
+    values.view("u4")[2] = 0x7F800001
+    column = HOLDERS[holder](pa.array(values, mask=places == 2))
+    frame = {"Arrow": pa.table, "pandas": pd.DataFrame, "polars": pl.DataFrame}[holder.split()[0]]
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert rb.theil_sen(column, places).slope == 1
+        medians = rb.median(frame({"a": column, "b": places}), axis=1)
+    assert np.array_equal(medians, places)

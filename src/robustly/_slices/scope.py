@@ -53,9 +53,9 @@ def reduce_array(
 def _by_column(statistic: Statistic, nan_policy: str, dtype: np.dtype, table: Table) -> np.ndarray:
     form, (rows, count), statuses = statistic.form, table.shape, list[int]()
     planes = np.empty((form.width, count), dtype)
-    alike = len({len(column.masks) for column in table.columns}) == 1
-    if alike and form.borrows(rows) and not lane_runner(form, rows):
-        layouts = [column.lay_out((0,)) for column in table.columns]
+    together = form.borrows(rows) and not lane_runner(form, rows)
+    layouts = [column.lay_out((0,)) for column in table.columns] if together else []
+    if len({len(layout.table) for layout in layouts}) == 1:  # They have as many masks.
         apart = np.array([layout.addressed() for layout in layouts])
         first, *arrays = layouts[0].table
         run = one_at_a_time(form, layouts[0]._replace(table=(first,)), nan_policy == "omit", apart)

@@ -46,8 +46,9 @@ def _read_column(column: pd.Series, name: str) -> Array:
         from .pyarrow import PyarrowBox
 
         return PyarrowBox(pd.array(column, copy=False).__arrow_array__(), name).data.in_memory()
-    if isinstance(held := column.array, _NULLABLE):  # No public call gives these without a copy.
-        return Array(held._data, (Mask(held._mask, True),) if held._mask.any() else ())
+    held = getattr(column, "array", column)
+    if isinstance(held, _NULLABLE):  # No public call gives these without a copy.
+        return Array(held._data, (Mask(held._mask, True),))
     nulls = np.asarray(column.isna())
     storage = np.float64 if dtype.kind == "O" else dtype.numpy_dtype
     if not nulls.any():

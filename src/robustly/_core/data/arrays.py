@@ -136,11 +136,14 @@ class Array(Data):
             )
         if not self.masks:
             return (shape, dtype, values.strides, ()), (values,)
-        views = [flags.view() for flags, _ in self.masks]
-        if any(view.shape != shape for view in views):
-            raise ValueError("the mask of x was reshaped; make its groups or windows again")
-        hiding = zip([view.strides for view in views], [m[1] for m in self.masks], strict=True)
-        return (shape, dtype, values.strides, tuple(hiding)), (values, *views)
+        hiding, views = [], [values]
+        for flags, hides_when in self.masks:
+            if (view := flags.view()).shape != shape:
+                raise ValueError("the mask of x was reshaped; make its groups or windows again")
+            if not hides_when or view.any():  # One that hides nothing yet would only cost time.
+                hiding.append((view.strides, hides_when))
+                views.append(view)
+        return (shape, dtype, values.strides, tuple(hiding)), tuple(views)
 
     def lay_out(self, axes: Shape, weights: np.ndarray | None = None) -> Layout:
         storage, arrays = self.held()
@@ -164,8 +167,10 @@ class Array(Data):
 
     def as_floats(self) -> np.ndarray:
         """The values as float64, copied only if need be, with NaN for the masked."""
-        floats = self.values.astype(np.float64, copy=False)
-        return np.where(self.hidden(), np.nan, floats) if self.masks else floats
+        if not self.masks:
+            return self.values.astype(np.float64, copy=False)
+        with np.errstate(invalid="ignore"):  # A signalling NaN may lie under a null.
+            return np.where(self.hidden(), np.nan, self.values.astype(np.float64, copy=False))
 
     def as_masked(self) -> np.ndarray:
         return np.ma.MaskedArray(self.values, self.hidden()) if self.masks else self.values
@@ -204,9 +209,11 @@ def mapped(
 
 
 def stacked(arrays: Sequence[Array], dtype: DTypeLike | None = None) -> Array:
-    values = np.array([array.values for array in arrays], dtype)
+    own = [array.values for array in arrays]
     if not any(array.masks for array in arrays):
-        return Array(values)
+        return Array(np.array(own, dtype))
+    with np.errstate(invalid="ignore"):  # As in `Array.as_floats`.
+        values = np.array(own, dtype)
     hidden = np.array([np.broadcast_to(array.hidden(), array.shape) for array in arrays])
     return Array(values, (Mask(hidden, True),))
 
