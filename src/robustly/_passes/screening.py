@@ -24,6 +24,7 @@ _PART = BLOCK // 2
 _USUAL = 4  # So many of the values that are screened together are kept without a branch.
 _CROWD = SCREENED // 3  # With more left, as among ties, it is quicker to widen them all.
 _survivor_space = stack_array(types.float64, BLOCK + SCREENED)
+_left_space = stack_array(types.int64, _PART // SCREENED)
 _NONE = np.zeros(16, np.int32)
 _CENTER, _BOUNDS = scans.Center(), scans.Bounds()
 
@@ -31,7 +32,7 @@ _CENTER, _BOUNDS = scans.Center(), scans.Bounds()
 def _prototype(
     address: int, count: int, center: float, low: float, high: float, kept: Floats
 ) -> int:
-    """Widen the values, but for most of those that are surely outside a bracket.
+    """Widen up to `_PART` values, but for most of those that are surely outside a bracket.
 
     Gives how many were kept, and 2**32 for each of the others that was below.
     """
@@ -52,8 +53,9 @@ def _screen(dtype: np.dtype) -> Entry:
             reach = absolute(center) + (high if high < inf else absolute(low))
             slack = 2.0**-21 * reach + 1e-44 if reach < 1e37 else inf
             low, high = low - slack, high + slack
-        below, taken = load(_NONE, 0), 0
-        for start in range(address, address + 4 * (count & -SCREENED), 4 * SCREENED):
+        below, taken, lefts = load(_NONE, 0), 0, span(_left_space(), 0, count // SCREENED)
+        for run in range(len(lefts)):
+            start = address + 4 * SCREENED * run
             for line in range(0, 4 * SCREENED, 64):
                 prefetch_at(start + 2048 + line)
             under, left = (
@@ -61,12 +63,17 @@ def _screen(dtype: np.dtype) -> Entry:
                 if center == center
                 else plain(start, center, low, high)
             )
+            store(lefts, run, left)
+            if count_bits(left) <= _CROWD:
+                below += under
+        for run in range(len(lefts)):  # Apart, so that no load waits for a comparison.
+            start, left = address + 4 * SCREENED * run, cell(lefts, run)
             if count_bits(left) > _CROWD:
                 for i in range(SCREENED):
                     store(kept, taken + i, read(start, 4 * i))
                 taken += SCREENED
                 continue
-            below, at, taken = below + under, taken, taken + count_bits(left)
+            at, taken = taken, taken + count_bits(left)
             while True:
                 for i in range(_USUAL):
                     store(kept, at + i, read(start, 4 * (lowest_bit(left) & (SCREENED - 1))))
