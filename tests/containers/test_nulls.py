@@ -1,6 +1,7 @@
 """Columns with nulls are read where they lie, and results get theirs from bits."""
 
 import gc
+import tracemalloc
 import warnings
 
 import numpy as np
@@ -121,3 +122,14 @@ def test_a_signalling_nan_under_a_null_gives_no_warning(holder):
         assert rb.theil_sen(column, places).slope == 1
         medians = rb.median(frame({"a": column, "b": places}), axis=1)
     assert np.array_equal(medians, places)
+
+
+def test_nullable_weights_without_nulls_are_not_copied(rng):
+    x, counts = rng.standard_normal((200_000, 2)), rng.integers(1, 9, 200_000)
+    weights, wanted = pd.array(counts, "Int64"), rb.mean(x, axis=0, weights=counts)
+    tracemalloc.start()
+    try:
+        ours, (_, peak) = rb.mean(x, axis=0, weights=weights), tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert np.array_equal(ours, wanted) and peak < counts.nbytes / 2

@@ -35,8 +35,9 @@ class ColumnarBox(FrameBox):
         raise NotImplementedError
 
     def beside(self, values: np.ndarray, like: Labelled) -> Labelled:
-        nans = values != values
-        return self.labeller.with_nulls(values, packed(nans) if nans.any() else None)
+        if (nans := values != values).any():
+            return self.labeller.nans_as_nulls(values, packed(nans))
+        return self.labeller.with_nulls(values, None)
 
     def with_columns(self, columns: Mapping[Labelled, Labelled]) -> FrameBox:
         return self.library(self.labeller.from_columns(columns), self.name)

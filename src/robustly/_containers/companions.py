@@ -41,7 +41,8 @@ def read_where(box: Box, where: object) -> Any:
 
 def read_raw_weights(box: Box) -> np.ndarray:
     array = box.data.in_memory()
-    return array.as_floats() if array.masks else array.values
+    _, (values, *hiding) = array.held()
+    return array.as_floats() if hiding else values
 
 
 def read_weights(box: Box, weights: object, axes: tuple[int, ...]) -> np.ndarray:
