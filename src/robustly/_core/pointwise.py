@@ -27,6 +27,7 @@ from .diagnostics import warn
 from .drivers import points
 from .drivers.binding import NO_FLOATS
 from .drivers.points import Coded
+from .types import Plane
 
 # How a result may be annotated, beside `Real`. Each is 1 or 0.
 Flag = Annotated[Real, "flag"]
@@ -145,10 +146,15 @@ _common_shape = functools.lru_cache(MOST_KEPT)(np.broadcast_shapes)
 
 
 def score_array(
-    pointwise: Pointwise, dtype: np.dtype, data: Array, *operands: object, coded: Coded = UNCODED
+    pointwise: Pointwise,
+    dtype: np.dtype,
+    data: Array,
+    first: Plane,
+    second: Plane,
+    coded: Coded = UNCODED,
 ) -> Sequence[np.ndarray]:
     (shape, *lying), arrays = data.held()
-    first, second = np.asarray(operands[0], FLOAT64).view(), np.asarray(operands[1], FLOAT64).view()
+    first, second = np.asarray(first, FLOAT64).view(), np.asarray(second, FLOAT64).view()
     if _common_shape(shape, first.shape, second.shape) != shape:
         raise ValueError("x has changed its shape; make its groups or windows again")
     given = (first.shape, first.strides), (second.shape, second.strides)

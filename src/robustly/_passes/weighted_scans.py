@@ -181,13 +181,10 @@ def weigh_bracket(
 @Entry
 def merge_weighings(table: FloatTable) -> None:
     """Add the other shards' rows to the first, in twice the precision."""
-    merged = row_of(table, 0)
     for at in range(0, WEIGHING_ROW, TERMS):
-        sums = moments.Compensated(load(merged, at), load(merged, at + WIDTH))
         for shard in range(1, len(table)):
-            total, error = moments.accumulate(sums, load(row_of(table, shard), at))
-            sums = moments.Compensated(total, error + load(row_of(table, shard), at + WIDTH))
-        write_record(rest(merged, at), WIDTH, sums)
+            row = row_of(table, shard)
+            _add_to(row_of(table, 0), at, moments.Compensated(load(row, at), load(row, at + WIDTH)))
 
 
 weighted_pair = Entry(crossings)
